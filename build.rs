@@ -1,0 +1,131 @@
+//! Finds an LLVM, compiles the C++ shim against its headers, and links no libLLVM.
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+const SUPPORTED: RangeInclusive<u32> = 19..=22;
+const SHIM: &str = "src/llvm/shim";
+
+/// The objects that implement the C API, by archive. They hold none of LLVM's state.
+const C_API_WRAPPERS: &[(&str, &[&str])] =
+    &[("libLLVMCore.a", &["Core.cpp.o"]), ("libLLVMTarget.a", &["Target.cpp.o"])];
+
+type Result<T> = std::result::Result<T, String>;
+
+fn output(command: &mut Command) -> Result<Vec<u8>> {
+    let done = command.output().map_err(|error| format!("cannot run {command:?}: {error}"))?;
+    if !done.status.success() {
+        return Err(format!("{command:?} failed: {}", String::from_utf8_lossy(&done.stderr)));
+    }
+    Ok(done.stdout)
+}
+
+struct Llvm {
+    config: PathBuf,
+    version: String,
+    major: u32,
+}
+
+impl Llvm {
+    fn at(config: PathBuf) -> Result<Self> {
+        let mut llvm = Llvm { config, version: String::new(), major: 0 };
+        llvm.version = llvm.ask("--version")?;
+        llvm.major = llvm.version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0);
+        let (config, version) = (llvm.config.display(), &llvm.version);
+        if !SUPPORTED.contains(&llvm.major) {
+            let (oldest, newest) = SUPPORTED.into_inner();
+            return Err(format!("{config} is LLVM {version}, but amdgpu-rs needs LLVM {oldest} to {newest}"));
+        }
+        if !Path::new(&llvm.ask("--includedir")?).join("llvm/IR/Module.h").exists() {
+            return Err(format!("{config} has no headers beside it; install llvm-{}-dev", llvm.major));
+        }
+        Ok(llvm)
+    }
+
+    fn find() -> Result<Self> {
+        if let Some(config) = env::var_os("LLVM_CONFIG").filter(|config| !config.is_empty()) {
+            return Self::at(config.into()).map_err(|error| format!("LLVM_CONFIG: {error}"));
+        }
+        SUPPORTED
+            .flat_map(|major| [format!("/usr/lib/llvm-{major}/bin/llvm-config"), format!("llvm-config-{major}")])
+            .chain(["llvm-config".to_owned()])
+            .filter_map(|config| Self::at(config.into()).ok())
+            .max_by_key(|llvm| llvm.major)
+            .ok_or_else(|| {
+                let (oldest, newest) = SUPPORTED.into_inner();
+                format!(
+                    "found no LLVM {oldest} to {newest} with headers. Install one (on Debian: apt-get install \
+                     llvm-{newest}-dev), or set LLVM_CONFIG to the llvm-config of your compiler"
+                )
+            })
+    }
+
+    fn ask(&self, question: &str) -> Result<String> {
+        let answer = output(Command::new(&self.config).arg(question))?;
+        Ok(String::from_utf8_lossy(&answer).trim().to_owned())
+    }
+}
+
+fn compile_shim(llvm: &Llvm) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(SHIM).map_err(|error| format!("{SHIM}: {error}"))?;
+    let mut sources: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
+    sources.retain(|path| path.extension().is_some_and(|extension| extension == "cpp"));
+    sources.sort();
+
+    let mut build = cc::Build::new();
+    build.cpp(true).opt_level(1).debug(false).files(sources);
+    build.flag("-isystem").flag(llvm.ask("--includedir")?);
+    for flag in llvm.ask("--cxxflags")?.split_whitespace() {
+        if flag.starts_with('-') && !flag.starts_with("-I") {
+            build.flag(flag);
+        }
+    }
+    if llvm.ask("--assertion-mode")? == "OFF" {
+        build.define("NDEBUG", None);
+    }
+    build.try_compile_intermediates().map_err(|error| error.to_string())
+}
+
+/// Copies the C API's wrappers out of LLVM's archives. Without archives the host supplies them.
+fn extract_wrappers(llvm: &Llvm, out: &Path) -> Result<Vec<PathBuf>> {
+    let libraries = PathBuf::from(llvm.ask("--libdir")?);
+    let mut objects = Vec::new();
+    for (archive, members) in C_API_WRAPPERS {
+        if libraries.join(archive).exists() {
+            output(Command::new("ar").arg("x").arg(libraries.join(archive)).args(*members).current_dir(out))?;
+            objects.extend(members.iter().map(|member| out.join(member)));
+        }
+    }
+    Ok(objects)
+}
+
+fn build() -> Result<()> {
+    println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
+    println!("cargo::rerun-if-changed={SHIM}");
+    let llvm = Llvm::find()?;
+    println!("cargo::rustc-env=AMDGPU_RS_LLVM_VERSION={}", llvm.version);
+    println!("cargo::rustc-check-cfg=cfg(llvm_has_pre_codegen_callback)");
+    if llvm.major >= 22 {
+        println!("cargo::rustc-cfg=llvm_has_pre_codegen_callback");
+    }
+
+    let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
+    let objects = [compile_shim(&llvm)?, extract_wrappers(&llvm, &out)?].concat();
+    for object in &objects {
+        // With weak references the plugin loads into any LLVM, and can then say which one it needs.
+        output(Command::new("objcopy").args(["--wildcard", "--weaken-symbol=*llvm*"]).arg(object))?;
+    }
+    cc::Build::new()
+        .cpp(true)
+        .objects(objects)
+        .try_compile("amdgpu_rs_shim")
+        .map_err(|error| error.to_string())
+}
+
+fn main() {
+    if let Err(message) = build() {
+        println!("cargo::error={}", message.replace('\n', " "));
+    }
+}

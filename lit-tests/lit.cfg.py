@@ -1,0 +1,50 @@
+"""lit's configuration. scripts/test passes the parameters `bindir`, `plugin` and `scratch`."""
+
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import lit.formats  # type: ignore[import-not-found]
+
+config: Any
+lit_config: Any
+
+
+def configure(config: Any, parameters: dict[str, str]) -> None:
+    bindir, plugin = Path(parameters["bindir"]), parameters["plugin"]
+    tests = Path(__file__).resolve().parent
+    version = subprocess.check_output([bindir / "llvm-config", "--version"], text=True)
+    major = int(version.split(".")[0])
+
+    config.name = f"amdgpu-rs on LLVM {major}"
+    config.test_format = lit.formats.ShTest()
+    config.suffixes = [".ll", ".hip", ".cl", ".test"]
+    config.excludes = ["support", "Inputs"]
+    config.test_source_root = str(tests)
+    config.test_exec_root = parameters["scratch"]
+    config.available_features.add(f"llvm-{major}")
+
+    # conda-forge keeps FileCheck and its kin in libexec.
+    path = [str(bindir), str(bindir.parent / "libexec" / "llvm"), os.environ["PATH"]]
+    config.environment.update(
+        PATH=os.pathsep.join(path),
+        HOME=os.environ.get("HOME", "/"),
+        PYTHONPATH=str(tests / "support"),
+        PYTHONDONTWRITEBYTECODE="1",
+        TEST_LLVM_BINDIR=str(bindir),
+        TEST_PLUGIN=plugin,
+    )
+    config.substitutions += [
+        ("%opt", f"opt -load-pass-plugin {shlex.quote(plugin)}"),
+        ("%plugin", shlex.quote(plugin)),
+        ("%python", shlex.quote(sys.executable)),
+        ("%{root}", shlex.quote(str(tests.parent))),
+        ("%{support}", shlex.quote(str(tests / "support"))),
+        ("%{major}", str(major)),
+    ]
+
+
+configure(config, lit_config.params)  # noqa: F821

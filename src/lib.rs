@@ -1,0 +1,13 @@
+//! An LLVM pass plugin for AMD GPUs. docs/architecture.md is the map of this crate.
+//!
+//! Dependencies point one way: `plugin -> passes -> {report -> plan -> model, llvm}`.
+
+#[allow(unsafe_code)]
+mod llvm;
+mod model;
+mod options;
+mod output;
+mod passes;
+mod plan;
+mod plugin;
+mod report;

@@ -1,0 +1,174 @@
+//! Global values: what variables, aliases and functions have in common, and the first two.
+
+use llvm_sys::LLVMLinkage;
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+
+use super::sys::{Sink, Text, collect_string};
+use super::value::subclass;
+use super::{Constant, Type};
+
+unsafe extern "C" {
+    fn amdgpu_rs_demangle(name: Text<'_>, sink: Sink<'_>);
+    fn amdgpu_rs_print_operand(value: LLVMValueRef, sink: Sink<'_>);
+    fn amdgpu_rs_is_interposable(global: LLVMValueRef) -> bool;
+    fn amdgpu_rs_pointer_alignment(global: LLVMValueRef) -> u64;
+    fn amdgpu_rs_set_alignment(variable: LLVMValueRef, bytes: u64);
+    // llvm-sys returns an enum here, which is unsound on an LLVM with more linkages.
+    #[link_name = "LLVMGetLinkage"]
+    fn linkage(global: LLVMValueRef) -> u32;
+}
+
+subclass!(Global: Constant, as_global, LLVMIsAGlobalValue);
+subclass!(GlobalVar: Global, as_variable, LLVMIsAGlobalVariable);
+subclass!(Alias: Global, as_alias, LLVMIsAGlobalAlias);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    External,
+    AvailableExternally,
+    LinkOnceAny,
+    LinkOnceOdr,
+    WeakAny,
+    WeakOdr,
+    Appending,
+    Internal,
+    Private,
+    ExternalWeak,
+    Common,
+}
+
+const LINKAGES: [(Linkage, LLVMLinkage); 11] = [
+    (Linkage::External, LLVMLinkage::LLVMExternalLinkage),
+    (Linkage::AvailableExternally, LLVMLinkage::LLVMAvailableExternallyLinkage),
+    (Linkage::LinkOnceAny, LLVMLinkage::LLVMLinkOnceAnyLinkage),
+    (Linkage::LinkOnceOdr, LLVMLinkage::LLVMLinkOnceODRLinkage),
+    (Linkage::WeakAny, LLVMLinkage::LLVMWeakAnyLinkage),
+    (Linkage::WeakOdr, LLVMLinkage::LLVMWeakODRLinkage),
+    (Linkage::Appending, LLVMLinkage::LLVMAppendingLinkage),
+    (Linkage::Internal, LLVMLinkage::LLVMInternalLinkage),
+    (Linkage::Private, LLVMLinkage::LLVMPrivateLinkage),
+    (Linkage::ExternalWeak, LLVMLinkage::LLVMExternalWeakLinkage),
+    (Linkage::Common, LLVMLinkage::LLVMCommonLinkage),
+];
+
+impl Linkage {
+    pub fn is_local(self) -> bool {
+        matches!(self, Linkage::Internal | Linkage::Private)
+    }
+}
+
+/// The source-level name, or `name` itself if it is not mangled.
+pub fn demangle(name: &[u8]) -> String {
+    // SAFETY: the shim only reads the name.
+    collect_string(|sink| unsafe { amdgpu_rs_demangle(Text::new(name), sink) })
+}
+
+impl<'m> Global<'m> {
+    pub fn global(self) -> Self {
+        self
+    }
+
+    /// As the IR spells it, for messages: `@name`, `@"a name"` or `@3`. Slow for unnamed globals.
+    pub fn symbol(self) -> String {
+        // SAFETY: the global is live.
+        collect_string(|sink| unsafe { amdgpu_rs_print_operand(self.raw(), sink) })
+    }
+
+    pub fn is_declaration(self) -> bool {
+        // SAFETY: the global is live.
+        unsafe { LLVMIsDeclaration(self.raw()) != 0 }
+    }
+
+    /// Whether the linker may put another definition in its place.
+    pub fn is_interposable(self) -> bool {
+        // SAFETY: the global is live.
+        unsafe { amdgpu_rs_is_interposable(self.raw()) }
+    }
+
+    pub fn linkage(self) -> Linkage {
+        // SAFETY: the global is live.
+        let raw = unsafe { linkage(self.raw()) };
+        LINKAGES
+            .into_iter()
+            .find(|(_, theirs)| *theirs as u32 == raw)
+            .map_or(Linkage::WeakAny, |(ours, _)| ours)
+    }
+
+    pub fn set_linkage(self, linkage: Linkage) {
+        if let Some((_, theirs)) = LINKAGES.into_iter().find(|(ours, _)| *ours == linkage) {
+            // SAFETY: the global is live.
+            unsafe { LLVMSetLinkage(self.raw(), theirs) }
+        }
+    }
+
+    pub fn value_type(self) -> Type<'m> {
+        // SAFETY: the global is live.
+        unsafe { Type::from_raw(LLVMGlobalGetValueType(self.raw())) }
+    }
+
+    pub fn address_space(self) -> u32 {
+        self.ty().address_space().unwrap_or(0)
+    }
+}
+
+impl<'m> GlobalVar<'m> {
+    pub fn initializer(self) -> Option<Constant<'m>> {
+        // SAFETY: the variable is live, and so is its initializer.
+        unsafe {
+            let raw = LLVMGetInitializer(self.raw());
+            (!raw.is_null()).then(|| Constant::from_raw(raw))
+        }
+    }
+
+    pub fn set_initializer(self, initializer: Constant<'m>) {
+        // SAFETY: both are live.
+        unsafe { LLVMSetInitializer(self.raw(), initializer.raw()) }
+    }
+
+    pub fn is_read_only(self) -> bool {
+        // SAFETY: the variable is live.
+        unsafe { LLVMIsGlobalConstant(self.raw()) != 0 }
+    }
+
+    pub fn set_read_only(self) {
+        // SAFETY: the variable is live.
+        unsafe { LLVMSetGlobalConstant(self.raw(), 1) }
+    }
+
+    /// What every load from the variable sees, if nothing can change or replace it.
+    pub fn final_contents(self) -> Option<Constant<'m>> {
+        // SAFETY: the variable is live.
+        let is_set_by_loader = unsafe { LLVMIsExternallyInitialized(self.raw()) != 0 };
+        self.initializer().filter(|_| self.is_read_only() && !is_set_by_loader && !self.is_interposable())
+    }
+
+    /// `llvm.used` or `llvm.compiler.used`, which keep globals alive and give their addresses to nobody.
+    pub fn is_used_list(self) -> bool {
+        self.linkage() == Linkage::Appending && matches!(&*self.name(), b"llvm.used" | b"llvm.compiler.used")
+    }
+
+    /// The alignment that optimizers may have assumed, whether it is written out or not.
+    pub fn alignment(self) -> u64 {
+        // SAFETY: the variable is live.
+        unsafe { amdgpu_rs_pointer_alignment(self.raw()) }
+    }
+
+    pub fn set_alignment(self, bytes: u64) {
+        assert!(bytes.is_power_of_two());
+        // SAFETY: the variable is live, and the alignment is valid.
+        unsafe { amdgpu_rs_set_alignment(self.raw(), bytes) }
+    }
+
+    pub fn set_section(self, section: &std::ffi::CStr) {
+        // SAFETY: the variable is live, and LLVM copies the name.
+        unsafe { LLVMSetSection(self.raw(), section.as_ptr()) }
+    }
+}
+
+impl<'m> Alias<'m> {
+    pub fn aliasee(self) -> Constant<'m> {
+        // SAFETY: a live alias has a live aliasee.
+        unsafe { Constant::from_raw(LLVMAliasGetAliasee(self.raw())) }
+    }
+}

@@ -1,0 +1,176 @@
+//! Instructions and calls.
+
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMOpcode};
+
+use super::value::subclass;
+use super::{Block, Function, Module, Value};
+
+unsafe extern "C" {
+    fn amdgpu_rs_constant_gep_offset(module: LLVMModuleRef, gep: LLVMValueRef, offset: &mut i64) -> bool;
+    fn amdgpu_rs_is_immediate_argument(call: LLVMValueRef, index: u32) -> bool;
+    // llvm-sys returns enums here, which is unsound on an LLVM with more opcodes.
+    #[link_name = "LLVMGetInstructionOpcode"]
+    fn instruction_opcode(instruction: LLVMValueRef) -> u32;
+    #[link_name = "LLVMGetConstOpcode"]
+    fn expression_opcode(expression: LLVMValueRef) -> u32;
+}
+
+subclass!(Instruction: Value, as_instruction, LLVMIsAInstruction);
+
+/// A `call`, `invoke` or `callbr`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Call<'m>(Instruction<'m>);
+
+/// The operations that some pass tells apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Opcode {
+    Alloca,
+    /// `atomicrmw` or `cmpxchg`.
+    Atomic,
+    Call,
+    GetElementPtr,
+    Load,
+    /// The start of an exception handler.
+    Pad,
+    Phi,
+    /// `bitcast` or `addrspacecast`.
+    PointerCast,
+    Select,
+    Store,
+    Other,
+}
+
+impl Opcode {
+    fn from_raw(raw: u32) -> Self {
+        use LLVMOpcode::*;
+        const TABLE: [Opcode; 128] = {
+            let mut table = [Opcode::Other; 128];
+            table[LLVMAlloca as usize] = Opcode::Alloca;
+            table[LLVMAtomicRMW as usize] = Opcode::Atomic;
+            table[LLVMAtomicCmpXchg as usize] = Opcode::Atomic;
+            table[LLVMCall as usize] = Opcode::Call;
+            table[LLVMInvoke as usize] = Opcode::Call;
+            table[LLVMCallBr as usize] = Opcode::Call;
+            table[LLVMGetElementPtr as usize] = Opcode::GetElementPtr;
+            table[LLVMLoad as usize] = Opcode::Load;
+            table[LLVMLandingPad as usize] = Opcode::Pad;
+            table[LLVMCatchPad as usize] = Opcode::Pad;
+            table[LLVMCleanupPad as usize] = Opcode::Pad;
+            table[LLVMPHI as usize] = Opcode::Phi;
+            table[LLVMBitCast as usize] = Opcode::PointerCast;
+            table[LLVMAddrSpaceCast as usize] = Opcode::PointerCast;
+            table[LLVMSelect as usize] = Opcode::Select;
+            table[LLVMStore as usize] = Opcode::Store;
+            table
+        };
+        TABLE.get(raw as usize).copied().unwrap_or(Opcode::Other)
+    }
+}
+
+impl Value<'_> {
+    /// What an instruction or a constant expression does.
+    pub fn operation(self) -> Option<Opcode> {
+        if let Some(instruction) = self.as_instruction() {
+            return Some(instruction.opcode());
+        }
+        let expression = self.as_constant().filter(|constant| constant.is_expression())?;
+        // SAFETY: it is a live constant expression.
+        Some(Opcode::from_raw(unsafe { expression_opcode(expression.raw()) }))
+    }
+}
+
+impl<'m> Module<'m> {
+    /// The bytes that a GEP adds, if all its indices are constants.
+    pub fn constant_offset(&self, gep: Value<'m>) -> Option<i64> {
+        let mut offset = 0;
+        // SAFETY: both are live, and the shim checks that the value is a GEP.
+        unsafe { amdgpu_rs_constant_gep_offset(self.raw(), gep.raw(), &mut offset) }.then_some(offset)
+    }
+}
+
+impl<'m> Instruction<'m> {
+    pub fn opcode(self) -> Opcode {
+        // SAFETY: the instruction is live.
+        Opcode::from_raw(unsafe { instruction_opcode(self.raw()) })
+    }
+
+    pub fn block(self) -> Block<'m> {
+        // SAFETY: handles are given out only for instructions in a block.
+        unsafe { Block::from_raw(LLVMGetInstructionParent(self.raw())) }
+    }
+
+    pub fn function(self) -> Function<'m> {
+        self.block().function()
+    }
+
+    pub fn as_call(self) -> Option<Call<'m>> {
+        (self.opcode() == Opcode::Call).then_some(Call(self))
+    }
+
+    pub fn set_operand(self, index: u32, value: Value<'m>) {
+        assert_eq!(self.operand(index).ty(), value.ty());
+        // SAFETY: the index is in range, and the types agree.
+        unsafe { LLVMSetOperand(self.raw(), index, value.raw()) }
+    }
+
+    /// The block that a phi's operand comes from, or `None` for any other instruction.
+    pub fn incoming_block(self, index: u32) -> Option<Block<'m>> {
+        let is_edge = self.opcode() == Opcode::Phi && index < self.operand_count();
+        // SAFETY: it is a live phi with that many edges.
+        is_edge.then(|| unsafe { Block::from_raw(LLVMGetIncomingBlock(self.raw(), index)) })
+    }
+
+    /// The index of the pointer that a load, store or atomic goes through.
+    pub fn address_operand(self) -> Option<u32> {
+        match self.opcode() {
+            Opcode::Load | Opcode::Atomic => Some(0),
+            Opcode::Store => Some(1),
+            _ => None,
+        }
+    }
+
+    /// Lets a load, store or atomic claim an alignment, unless it claims more already.
+    pub fn raise_alignment(self, bytes: u32) {
+        assert!(self.address_operand().is_some() && bytes.is_power_of_two());
+        // SAFETY: it is a live memory access. The C API reports the largest alignment, 2^32, as 0.
+        unsafe {
+            if (1..bytes).contains(&LLVMGetAlignment(self.raw())) {
+                LLVMSetAlignment(self.raw(), bytes);
+            }
+        }
+    }
+}
+
+impl<'m> std::ops::Deref for Call<'m> {
+    type Target = Instruction<'m>;
+    fn deref(&self) -> &Instruction<'m> {
+        &self.0
+    }
+}
+
+impl<'m> Call<'m> {
+    pub fn callee(self) -> Value<'m> {
+        // SAFETY: it is a live call.
+        unsafe { Value::from_raw(LLVMGetCalledValue(self.raw())) }
+    }
+
+    /// Whether the call's type is that of `function`.
+    pub fn has_type_of(self, function: Function<'m>) -> bool {
+        // SAFETY: it is a live call.
+        unsafe { LLVMGetCalledFunctionType(self.raw()) == function.value_type().raw() }
+    }
+
+    /// Whether the operand is an `immarg`, which must stay a constant.
+    pub fn needs_constant(self, index: u32) -> bool {
+        // SAFETY: it is a live call, and the shim checks the index.
+        unsafe { amdgpu_rs_is_immediate_argument(self.raw(), index) }
+    }
+
+    pub fn remove_string_attribute(self, key: &str) {
+        let index = LLVMAttributeFunctionIndex;
+        // SAFETY: it is a live call.
+        unsafe { LLVMRemoveCallSiteStringAttribute(self.raw(), index, key.as_ptr().cast(), key.len() as u32) }
+    }
+}

@@ -1,0 +1,115 @@
+//! Metadata nodes, their attachments, and debug info.
+
+use std::marker::PhantomData;
+use std::ptr;
+
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+
+use super::sys::Text;
+use super::{Constant, GlobalVar, Module, Value};
+
+unsafe extern "C" {
+    fn amdgpu_rs_attachment(holder: LLVMValueRef, kind: u32) -> LLVMMetadataRef;
+    fn amdgpu_rs_attach(holder: LLVMValueRef, kind: u32, node: LLVMMetadataRef);
+    fn amdgpu_rs_node_size(node: LLVMMetadataRef) -> u32;
+    fn amdgpu_rs_node_operand(node: LLVMMetadataRef, index: u32) -> LLVMMetadataRef;
+    fn amdgpu_rs_metadata_constant(metadata: LLVMMetadataRef) -> LLVMValueRef;
+    fn amdgpu_rs_new_alias_scope(context: LLVMContextRef, domain: LLVMMetadataRef) -> LLVMMetadataRef;
+    fn amdgpu_rs_source_line<'m>(value: LLVMValueRef, file: &mut Text<'m>) -> u32;
+    fn amdgpu_rs_move_debug_info(from: LLVMValueRef, to: LLVMValueRef, prefix: *const u64, size: usize);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Metadata<'m>(LLVMMetadataRef, PhantomData<&'m ()>);
+
+/// The name of an attachment, such as `callees`, as the context numbers it.
+#[derive(Clone, Copy)]
+pub struct MetadataKind(u32);
+
+impl<'m> Metadata<'m> {
+    /// # Safety
+    /// `raw` is null, or metadata whose context lives for `'m`.
+    pub(super) unsafe fn from_raw(raw: LLVMMetadataRef) -> Option<Self> {
+        (!raw.is_null()).then_some(Metadata(raw, PhantomData))
+    }
+
+    /// A node's operands, with `None` for a null one.
+    pub fn operands(self) -> impl Iterator<Item = Option<Metadata<'m>>> {
+        // SAFETY: the metadata is live, and the size of anything but a node is 0.
+        unsafe {
+            (0..amdgpu_rs_node_size(self.0))
+                .map(move |i| Metadata::from_raw(amdgpu_rs_node_operand(self.0, i)))
+        }
+    }
+
+    pub fn as_constant(self) -> Option<Constant<'m>> {
+        // SAFETY: the metadata is live, and so is a constant that it wraps.
+        unsafe {
+            let raw = amdgpu_rs_metadata_constant(self.0);
+            (!raw.is_null()).then(|| Constant::from_raw(raw))
+        }
+    }
+}
+
+impl<'m> Module<'m> {
+    pub fn metadata_kind(&self, name: &str) -> MetadataKind {
+        // SAFETY: the context is live, and copies the name.
+        MetadataKind(unsafe {
+            LLVMGetMDKindIDInContext(self.context(), name.as_ptr().cast(), name.len() as u32)
+        })
+    }
+
+    pub fn node(&self, operands: &[Metadata<'m>]) -> Metadata<'m> {
+        let raw = operands.as_ptr().cast_mut().cast();
+        // SAFETY: `Metadata` is a transparent `LLVMMetadataRef`, and LLVM only reads the array.
+        Metadata(unsafe { LLVMMDNodeInContext2(self.context(), raw, operands.len()) }, PhantomData)
+    }
+
+    /// A node of `i32` constants.
+    pub fn number_node(&self, numbers: &[u64]) -> Metadata<'m> {
+        // SAFETY: the constant is live.
+        let wrap = |&number: &u64| {
+            Metadata(unsafe { LLVMValueAsMetadata(self.int_type(32).int(number).raw()) }, PhantomData)
+        };
+        self.node(&numbers.iter().map(wrap).collect::<Vec<_>>())
+    }
+
+    /// A new anonymous alias scope in `domain`, or without one, a new domain.
+    pub fn new_alias_scope(&self, domain: Option<Metadata<'m>>) -> Metadata<'m> {
+        let domain = domain.map_or(ptr::null_mut(), |domain| domain.0);
+        // SAFETY: the context and the domain are live.
+        Metadata(unsafe { amdgpu_rs_new_alias_scope(self.context(), domain) }, PhantomData)
+    }
+}
+
+impl<'m> Value<'m> {
+    /// The node attached to an instruction, function or variable.
+    pub fn attachment(self, kind: MetadataKind) -> Option<Metadata<'m>> {
+        // SAFETY: the value is live, and the shim checks its class.
+        unsafe { Metadata::from_raw(amdgpu_rs_attachment(self.raw(), kind.0)) }
+    }
+
+    pub fn attach(self, kind: MetadataKind, node: Metadata<'m>) {
+        // SAFETY: both are live, and the shim checks their classes.
+        unsafe { amdgpu_rs_attach(self.raw(), kind.0, node.0) }
+    }
+
+    /// The file and line of an instruction, function or variable that has debug info.
+    pub fn source_line(self) -> Option<(String, u32)> {
+        let mut file = Text::new("");
+        // SAFETY: the value is live, and the context owns the file's name.
+        let line = unsafe { amdgpu_rs_source_line(self.raw(), &mut file) };
+        (line != 0).then(|| (file.to_lossy_string(), line))
+    }
+}
+
+impl<'m> GlobalVar<'m> {
+    /// Hands its debug info to `holder`. The DWARF operations in `prefix` must turn the holder's
+    /// address into the variable's.
+    pub fn move_debug_info(self, holder: GlobalVar<'m>, prefix: &[u64]) {
+        // SAFETY: both are live, and the shim only reads the array.
+        unsafe { amdgpu_rs_move_debug_info(self.raw(), holder.raw(), prefix.as_ptr(), prefix.len()) }
+    }
+}

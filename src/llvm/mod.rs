@@ -1,0 +1,33 @@
+//! The only code that touches LLVM: typed handles, edits, and the plugin's entry points.
+//!
+//! A handle `Value<'m>` is valid for the whole of `'m`, one run of a pass, because nothing is erased
+//! until that run ends (see [`Module::erase_if_unused`]). SAFETY notes that say "live" rely on this.
+//! This layer knows no AMDGPU policy, and holds every test of LLVM's version.
+
+mod builder;
+mod constant;
+mod diagnostics;
+mod function;
+mod global;
+mod host;
+mod instruction;
+mod metadata;
+mod module;
+mod registration;
+mod sys;
+mod types;
+mod value;
+pub mod version;
+
+pub use builder::Builder;
+pub use constant::Constant;
+pub use diagnostics::{Remark, RemarkKind};
+pub use function::{Block, Function};
+pub use global::{Alias, Global, GlobalVar, Linkage, demangle};
+pub use host::Host;
+pub use instruction::{Call, Instruction, Opcode};
+pub use metadata::{Metadata, MetadataKind};
+pub use module::Module;
+pub use registration::{Changed, Pass, PassName, Plugin, PluginInfo, Refusal, plugin_info};
+pub use types::Type;
+pub use value::Value;

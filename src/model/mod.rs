@@ -1,0 +1,8 @@
+//! Plain data that describes a module. Nothing here names an LLVM type.
+#![forbid(unsafe_code)]
+
+pub mod call_graph;
+pub mod calls;
+pub mod lds_map;
+pub mod symbol;
+pub mod target;

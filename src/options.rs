@@ -1,0 +1,117 @@
+//! The `key=value;flag` text between a pass name's angle brackets.
+
+use std::str::FromStr;
+
+use itertools::Itertools;
+use thiserror::Error;
+
+#[derive(Clone, Debug, Error, PartialEq, Eq)]
+pub enum ParameterError {
+    #[error("unknown parameter '{key}'; the valid ones are: {valid}")]
+    Unknown { key: String, valid: String },
+    #[error("parameter '{0}' is given twice")]
+    Repeated(String),
+    #[error("parameter '{0}' takes no value")]
+    UnwantedValue(String),
+    #[error("parameter '{0}' needs a value, as in {0}=...")]
+    MissingValue(String),
+    #[error("'{value}' is not a valid value for '{key}'; expected {expected}")]
+    BadValue { key: String, value: String, expected: String },
+    /// Parameters that are missing or do not go together.
+    #[error("{0}")]
+    Inconsistent(String),
+}
+
+/// Parameters whose keys are known to be valid.
+pub struct Parameters<'a>(Vec<(&'a str, Option<&'a str>)>);
+
+impl<'a> Parameters<'a> {
+    /// `valid` lists the keys; one that ends in `=` takes a value.
+    pub fn parse(text: &'a str, valid: &[&str]) -> Result<Self, ParameterError> {
+        let mut given: Vec<(&str, Option<&str>)> = Vec::new();
+        for entry in text.split(';').filter(|entry| !entry.is_empty()) {
+            let (key, value) = entry.split_once('=').map_or((entry, None), |(key, value)| (key, Some(value)));
+            let Some(spelling) = valid.iter().find(|spelling| spelling.trim_end_matches('=') == key) else {
+                let valid = if valid.is_empty() { "none".to_owned() } else { valid.join(", ") };
+                return Err(ParameterError::Unknown { key: key.to_owned(), valid });
+            };
+            match (spelling.ends_with('='), value) {
+                (true, None | Some("")) => return Err(ParameterError::MissingValue(key.to_owned())),
+                (false, Some(_)) => return Err(ParameterError::UnwantedValue(key.to_owned())),
+                _ if given.iter().any(|(earlier, _)| *earlier == key) => {
+                    return Err(ParameterError::Repeated(key.to_owned()));
+                }
+                _ => given.push((key, value)),
+            }
+        }
+        Ok(Self(given))
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.0.iter().any(|(given, _)| *given == key)
+    }
+
+    pub fn text(&self, key: &str) -> Option<&'a str> {
+        self.0.iter().find(|(given, _)| *given == key).and_then(|(_, value)| *value)
+    }
+
+    /// A value that parses as `T` and is `acceptable`; `expected` describes such values to the user.
+    pub fn number<T: FromStr>(
+        &self,
+        key: &str,
+        expected: &str,
+        acceptable: impl Fn(&T) -> bool,
+    ) -> Result<Option<T>, ParameterError> {
+        self.convert(key, expected, |text| text.parse().ok().filter(&acceptable))
+    }
+
+    pub fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Result<Option<T>, ParameterError> {
+        let expected = format!("one of {}", choices.iter().map(|(name, _)| name).join(", "));
+        self.convert(key, &expected, |text| {
+            choices.iter().find(|(name, _)| *name == text).map(|found| found.1)
+        })
+    }
+
+    fn convert<T>(
+        &self,
+        key: &str,
+        expected: &str,
+        convert: impl Fn(&str) -> Option<T>,
+    ) -> Result<Option<T>, ParameterError> {
+        let bad = |value: &str| ParameterError::BadValue {
+            key: key.to_owned(),
+            value: value.to_owned(),
+            expected: expected.to_owned(),
+        };
+        self.text(key).map(|text| convert(text).ok_or_else(|| bad(text))).transpose()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const VALID: &[&str] = &["parts=", "out=", "fast"];
+
+    fn error(text: &str) -> String {
+        Parameters::parse(text, VALID).err().unwrap().to_string()
+    }
+
+    #[test]
+    fn reads_flags_and_values() {
+        let parameters = Parameters::parse("fast;out=a=b c;parts=4", VALID).unwrap();
+        assert!(parameters.has("fast"));
+        assert_eq!(parameters.text("out"), Some("a=b c"));
+        assert_eq!(parameters.number::<u32>("parts", "a count", |_| true), Ok(Some(4)));
+    }
+
+    #[test]
+    fn says_what_is_wrong() {
+        assert_eq!(error("slow"), "unknown parameter 'slow'; the valid ones are: parts=, out=, fast");
+        assert_eq!(error("fast=1"), "parameter 'fast' takes no value");
+        assert_eq!(error("out="), "parameter 'out' needs a value, as in out=...");
+        assert_eq!(error("fast;fast"), "parameter 'fast' is given twice");
+        let bad = Parameters::parse("out=c", VALID).unwrap().choice("out", &[("a", 1), ("b", 2)]);
+        assert_eq!(bad.unwrap_err().to_string(), "'c' is not a valid value for 'out'; expected one of a, b");
+    }
+}

@@ -1,0 +1,128 @@
+//! The one walk from a module's instructions to its calls.
+
+mod escape;
+mod targets;
+
+use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
+
+use crate::llvm::{self, Call, Function, Global, Instruction, Module};
+use crate::model::calls::{Calls, FuncId, FunctionCalls, Role};
+use crate::model::symbol::{SourceLine, Symbol};
+use targets::Narrower;
+
+/// The table between ids and handles.
+pub struct Functions<'m> {
+    pub handles: IndexVec<FuncId, Function<'m>>,
+    ids: FxHashMap<Function<'m>, FuncId>,
+}
+
+impl<'m> Functions<'m> {
+    pub fn id(&self, function: Function<'m>) -> FuncId {
+        self.ids[&function]
+    }
+}
+
+/// How a global is shown to people. Demangling is slow, so ask only for what will be shown.
+pub fn symbol(global: Global<'_>) -> Symbol {
+    let name = Some(global.name_text()).filter(|name| !name.is_empty());
+    let name = name.unwrap_or_else(|| global.symbol().trim_start_matches('@').to_owned());
+    let source = global.source_line().map(|(file, line)| SourceLine { file, line });
+    Symbol { demangled: llvm::demangle(name.as_bytes()), name, source }
+}
+
+fn role(function: Function<'_>) -> Role {
+    // The numbers of `llvm::CallingConv`, which are part of the bitcode format.
+    const SPIR_KERNEL: u32 = 76;
+    const AMDGPU_KERNEL: u32 = 91;
+    const SHADERS: [u32; 7] = [87, 88, 89, 90, 93, 95, 96];
+    match function.calling_convention() {
+        SPIR_KERNEL | AMDGPU_KERNEL => Role::Kernel,
+        convention if SHADERS.contains(&convention) => Role::Shader,
+        _ => Role::Callable,
+    }
+}
+
+pub fn calls<'m>(module: &Module<'m>) -> (Calls, Functions<'m>) {
+    let handles: IndexVec<FuncId, Function<'m>> = module.functions().collect();
+    let ids = handles.iter_enumerated().map(|(id, &function)| (function, id)).collect();
+    let functions = Functions { handles, ids };
+    let may_call_back =
+        functions.handles.iter().map(|f| f.is_declaration() && !f.has_attribute("nocallback"));
+    let mut reader = Reader {
+        functions: &functions,
+        may_call_back: may_call_back.collect(),
+        narrower: Narrower::new(module, &functions),
+    };
+    let summaries = functions.handles.indices().map(|id| reader.summarize(id)).collect();
+    (Calls { functions: summaries, targets: reader.narrower.finish() }, functions)
+}
+
+struct Reader<'a, 'm> {
+    functions: &'a Functions<'m>,
+    may_call_back: IndexVec<FuncId, bool>,
+    narrower: Narrower<'a, 'm>,
+}
+
+impl<'m> Reader<'_, 'm> {
+    fn summarize(&mut self, id: FuncId) -> FunctionCalls {
+        let function = self.functions.handles[id];
+        let mut summary = FunctionCalls {
+            role: role(function),
+            is_defined: !function.is_declaration(),
+            ..FunctionCalls::default()
+        };
+        if function.is_intrinsic() {
+            return summary;
+        }
+        summary.calls_unknown = self.may_call_back[id];
+        (summary.escapes, summary.is_address_taken) = escape::classify(function);
+        for call in function.instructions().filter_map(Instruction::as_call) {
+            self.add_call(&mut summary, call);
+        }
+        for callees in [&mut summary.direct, &mut summary.renamed] {
+            callees.sort_unstable();
+            callees.dedup();
+        }
+        summary.narrowed.sort_unstable();
+        summary.narrowed.dedup();
+        summary
+    }
+
+    fn add_call(&mut self, summary: &mut FunctionCalls, call: Call<'m>) {
+        let callee = call.callee();
+        if let Some(function) = callee.as_function().filter(|&function| call.has_type_of(function)) {
+            let id = self.functions.id(function);
+            if function.is_intrinsic() {
+                summary.has_opaque_code |= self.may_call_back[id];
+            } else {
+                summary.direct.push(id);
+            }
+        } else if callee.is_inline_asm() {
+            summary.has_opaque_code = true;
+        } else if let Some((function, is_final)) = named_function(callee) {
+            summary.renamed.push(self.functions.id(function));
+            summary.calls_unknown |= !is_final;
+        } else {
+            match self.narrower.targets_of(call) {
+                Some(lists) => summary.narrowed.extend(lists),
+                None => summary.calls_unknown = true,
+            }
+        }
+    }
+}
+
+/// The function behind any aliases and casts, and whether no linker can redirect those aliases.
+pub fn named_function(mut value: llvm::Value<'_>) -> Option<(Function<'_>, bool)> {
+    let mut is_final = true;
+    loop {
+        if let Some(alias) = value.as_alias() {
+            is_final &= !alias.is_interposable();
+            value = alias.aliasee().value();
+        } else if value.as_constant().is_some() && value.operation() == Some(llvm::Opcode::PointerCast) {
+            value = value.operand(0);
+        } else {
+            return Some((value.as_function()?, is_final));
+        }
+    }
+}

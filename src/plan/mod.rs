@@ -1,0 +1,5 @@
+//! Planners: plain data in, plain data out. Each has a checker that shares no logic with it.
+#![forbid(unsafe_code)]
+
+#[cfg(test)]
+pub mod testing;

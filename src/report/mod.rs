@@ -1,0 +1,2 @@
+//! Plans as text, JSON and HTML.
+#![forbid(unsafe_code)]
