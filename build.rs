@@ -38,7 +38,7 @@ impl Llvm {
             let (oldest, newest) = SUPPORTED.into_inner();
             return Err(format!("{config} is LLVM {version}, but amdgpu-rs needs LLVM {oldest} to {newest}"));
         }
-        if !Path::new(&llvm.ask("--includedir")?).join("llvm/IR/Module.h").exists() {
+        if !llvm.header("llvm/IR/Module.h")?.exists() {
             return Err(format!("{config} has no headers beside it; install llvm-{}-dev", llvm.major));
         }
         Ok(llvm)
@@ -66,6 +66,23 @@ impl Llvm {
         let answer = output(Command::new(&self.config).arg(question))?;
         Ok(String::from_utf8_lossy(&answer).trim().to_owned())
     }
+
+    fn header(&self, name: &str) -> Result<PathBuf> {
+        Ok(Path::new(&self.ask("--includedir")?).join(name))
+    }
+
+    /// A C++ compiler with LLVM's own standard library, whose types cross the boundary.
+    fn compiler(&self) -> Result<cc::Build> {
+        let mut build = cc::Build::new();
+        build.cpp(true);
+        if self.ask("--cxxflags")?.contains("-stdlib=libc++") {
+            build.cpp_link_stdlib("c++");
+            if env::var_os("CXX").is_none() {
+                build.compiler(Path::new(&self.ask("--bindir")?).join("clang++"));
+            }
+        }
+        Ok(build)
+    }
 }
 
 fn compile_shim(llvm: &Llvm) -> Result<Vec<PathBuf>> {
@@ -74,8 +91,8 @@ fn compile_shim(llvm: &Llvm) -> Result<Vec<PathBuf>> {
     sources.retain(|path| path.extension().is_some_and(|extension| extension == "cpp"));
     sources.sort();
 
-    let mut build = cc::Build::new();
-    build.cpp(true).opt_level(1).debug(false).files(sources);
+    let mut build = llvm.compiler()?;
+    build.opt_level(1).debug(false).files(sources);
     build.flag("-isystem").flag(llvm.ask("--includedir")?);
     for flag in llvm.ask("--cxxflags")?.split_whitespace() {
         if flag.starts_with('-') && !flag.starts_with("-I") {
@@ -107,7 +124,9 @@ fn build() -> Result<()> {
     let llvm = Llvm::find()?;
     println!("cargo::rustc-env=AMDGPU_RS_LLVM_VERSION={}", llvm.version);
     println!("cargo::rustc-check-cfg=cfg(llvm_has_pre_codegen_callback)");
-    if llvm.major >= 22 {
+    // ROCm ships snapshots from between releases, so the headers tell more than the major.
+    let header = llvm.header("llvm/Plugins/PassPlugin.h")?;
+    if fs::read_to_string(header).is_ok_and(|text| text.contains("PreCodeGenCallback")) {
         println!("cargo::rustc-cfg=llvm_has_pre_codegen_callback");
     }
 
@@ -115,13 +134,10 @@ fn build() -> Result<()> {
     let objects = [compile_shim(&llvm)?, extract_wrappers(&llvm, &out)?].concat();
     for object in &objects {
         // With weak references the plugin loads into any LLVM, and can then say which one it needs.
+        // It checks at load that every one of them was resolved.
         output(Command::new("objcopy").args(["--wildcard", "--weaken-symbol=*llvm*"]).arg(object))?;
     }
-    cc::Build::new()
-        .cpp(true)
-        .objects(objects)
-        .try_compile("amdgpu_rs_shim")
-        .map_err(|error| error.to_string())
+    llvm.compiler()?.objects(objects).try_compile("amdgpu_rs_shim").map_err(|error| error.to_string())
 }
 
 fn main() {

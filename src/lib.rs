@@ -1,7 +1,8 @@
 //! An LLVM pass plugin for AMD GPUs. docs/architecture.md is the map of this crate.
 //!
-//! Dependencies point one way: `plugin -> passes -> {report -> plan -> model, llvm}`.
+//! Dependencies point one way: `plugin -> automatic -> passes -> {report -> plan -> model, llvm}`.
 
+mod automatic;
 #[allow(unsafe_code)]
 mod llvm;
 mod model;

@@ -22,6 +22,16 @@ pub enum ParameterError {
     Inconsistent(String),
 }
 
+/// The name and parameters of `name` or `name<parameters>`. A printer's name is `print<analysis>`.
+pub fn split_element(element: &str) -> Option<(&str, &str)> {
+    let printed = element.strip_prefix("print<").and_then(|rest| rest.find('>'));
+    let name_end = printed.map(|end| "print<>".len() + end).or_else(|| element.find('<'));
+    match element.split_at(name_end.unwrap_or(element.len())) {
+        (name, "") => Some((name, "")),
+        (name, rest) => Some((name, rest.strip_prefix('<')?.strip_suffix('>')?)),
+    }
+}
+
 /// Parameters whose keys are known to be valid.
 pub struct Parameters<'a>(Vec<(&'a str, Option<&'a str>)>);
 
@@ -103,6 +113,15 @@ mod tests {
         assert!(parameters.has("fast"));
         assert_eq!(parameters.text("out"), Some("a=b c"));
         assert_eq!(parameters.number::<u32>("parts", "a count", |_| true), Ok(Some(4)));
+    }
+
+    #[test]
+    fn splits_names_from_parameters() {
+        assert_eq!(split_element("a"), Some(("a", "")));
+        assert_eq!(split_element("a<b=<c>>"), Some(("a", "b=<c>")));
+        assert_eq!(split_element("print<a>"), Some(("print<a>", "")));
+        assert_eq!(split_element("print<a><b>"), Some(("print<a>", "b")));
+        assert_eq!(split_element("a<b"), None);
     }
 
     #[test]

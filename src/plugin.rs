@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use once_cell::sync::OnceCell;
 
-use crate::llvm::{self, Changed, Host, Module, Pass, PassName, Refusal};
-use crate::options::ParameterError;
+use crate::automatic::{Automatic, Catalog};
+use crate::llvm::{self, Changed, Element, Host, Machine, Module, Pass, PassName, Point, Refusal};
+use crate::options::{ParameterError, split_element};
 use crate::passes::{Shared, const_expr, lds};
 
 type Constructor = fn(&str, &Rc<Shared>) -> Result<Box<dyn Pass>, ParameterError>;
@@ -30,33 +31,41 @@ impl Pass for Requested {
     }
 }
 
+fn create(spelling: &str, shared: &Rc<Shared>) -> Option<Element> {
+    let (wanted, parameters) = split_element(spelling)?;
+    let (name, construct) = PASSES.iter().find(|(name, _)| name.in_pipelines == wanted)?;
+    let pass = Box::new(Requested(construct(parameters, shared)));
+    Some(Element { name: *name, spelling: spelling.to_owned(), pass })
+}
+
 /// The plugin's state for one pass builder.
-#[derive(Default)]
 struct AmdgpuRs {
     shared: Rc<Shared>,
+    automatic: Automatic,
 }
 
 impl llvm::Plugin for AmdgpuRs {
-    fn pass_names(&self) -> Vec<PassName> {
-        PASSES.iter().map(|(name, _)| *name).collect()
+    fn parse(&self, spelling: &str) -> Option<Element> {
+        create(spelling, &self.shared)
     }
 
-    fn create_pass(&self, index: usize, parameters: &str) -> Box<dyn Pass> {
-        Box::new(Requested((PASSES[index].1)(parameters, &self.shared)))
+    fn passes_at(&self, point: Point, machine: Machine<'_>) -> Vec<Element> {
+        self.automatic.passes_at(point, machine)
     }
 }
 
-fn start() -> Rc<dyn llvm::Plugin> {
+fn start() -> Box<dyn llvm::Plugin> {
     static LOGGER: OnceCell<()> = OnceCell::new();
     LOGGER.get_or_init(|| {
         let filter = env_logger::Env::new().filter_or("AMDGPU_RS_LOG", "off");
         env_logger::Builder::from_env(filter).format_timestamp(None).init();
     });
-    Rc::new(AmdgpuRs::default())
+    let catalog = Catalog { names: PASSES.iter().map(|(name, _)| *name).collect(), create };
+    Box::new(AmdgpuRs { shared: Rc::default(), automatic: Automatic::new(catalog) })
 }
 
 #[allow(unsafe_code)]
 #[unsafe(export_name = "llvmGetPassPluginInfo")]
 pub extern "C" fn plugin_info() -> llvm::PluginInfo {
-    llvm::plugin_info(start)
+    llvm::plugin_info(start, "amdgpu-expand-constexprs")
 }

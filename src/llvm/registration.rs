@@ -3,13 +3,12 @@
 use std::error::Error;
 use std::ffi::{c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::rc::Rc;
 
 use llvm_sys::prelude::LLVMModuleRef;
 use once_cell::sync::OnceCell;
 
 use super::sys::Text;
-use super::{Host, Module, version};
+use super::{Host, Machine, Module, version};
 
 /// Why a pass did not do its job. It is shown as an error after the pass's name.
 pub type Refusal = Box<dyn Error>;
@@ -25,17 +24,43 @@ pub trait Pass {
     fn run(&self, module: &Module<'_>, host: &Host<'_>) -> Result<Changed, Refusal>;
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PassName {
     pub in_pipelines: &'static str,
     /// For `-debug-pass-manager` and `-time-passes`.
     pub in_logs: &'static str,
 }
 
+/// A pass in a pipeline.
+pub struct Element {
+    pub name: PassName,
+    /// For `-print-pipeline-passes`.
+    pub spelling: String,
+    pub pass: Box<dyn Pass>,
+}
+
+/// A place in a pipeline that the host builds; the twin of `Point` in shim/registration.cpp.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u32)]
+#[allow(dead_code, reason = "the shim makes the values")]
+pub enum Point {
+    /// The end of one source file's optimization. Code generation may or may not follow.
+    CompileEnd,
+    /// The end of one module's optimization in a ThinLTO link.
+    ThinLinkEnd,
+    /// In a full LTO link, just ahead of the target's last passes, which lower LDS.
+    LinkLowering,
+    /// After those passes.
+    LinkEnd,
+    /// Reached only where [`version::CALLS_BEFORE_CODEGEN`].
+    BeforeCodegen,
+}
+
 pub trait Plugin {
-    fn pass_names(&self) -> Vec<PassName>;
-    /// Makes the pass that has this index among the names.
-    fn create_pass(&self, index: usize, parameters: &str) -> Box<dyn Pass>;
+    /// Makes the pass, if `spelling` is `name` or `name<parameters>` with one of our names.
+    fn parse(&self, spelling: &str) -> Option<Element>;
+    /// The passes that run at this point without being asked for.
+    fn passes_at(&self, point: Point, machine: Machine<'_>) -> Vec<Element>;
 }
 
 /// The twin of `llvm::PassPluginLibraryInfo`.
@@ -46,7 +71,7 @@ pub struct PluginInfo {
     version: *const c_char,
     register: extern "C" fn(*mut c_void),
     #[cfg(llvm_has_pre_codegen_callback)]
-    before_codegen: Option<extern "C" fn()>,
+    before_codegen: extern "C" fn(LLVMModuleRef, Machine<'_>, u32, *mut c_void) -> bool,
 }
 
 /// A pass that LLVM owns; the twin of `RustPass` in shim/registration.cpp.
@@ -55,6 +80,7 @@ struct ErasedPass {
     state: *mut c_void,
     run: extern "C" fn(*mut c_void, LLVMModuleRef, &Host<'_>) -> bool,
     drop: extern "C" fn(*mut c_void),
+    name_in_pipelines: Text<'static>,
     name_in_logs: Text<'static>,
 }
 
@@ -62,45 +88,82 @@ struct ErasedPass {
 #[repr(C)]
 struct ErasedPlugin {
     state: *mut c_void,
-    parse: extern "C" fn(*mut c_void, Text<'_>, *mut ErasedPass) -> bool,
+    parse: extern "C" fn(*mut c_void, Text<'_>, Pipeline) -> bool,
+    extend: extern "C" fn(*mut c_void, Point, Machine<'_>, Pipeline),
     drop: extern "C" fn(*mut c_void),
 }
 
+/// A `Pipeline` of shim/registration.cpp, live during the call that was given it.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+struct Pipeline(*mut c_void);
+
 unsafe extern "C" {
     safe fn amdgpu_rs_plugin_api_version() -> u32;
+    fn amdgpu_rs_parses(builder: *mut c_void, element: Text<'_>) -> bool;
     fn amdgpu_rs_register(builder: *mut c_void, plugin: ErasedPlugin);
-    fn amdgpu_rs_name_pass(builder: *mut c_void, in_logs: Text<'static>, in_pipelines: Text<'static>);
+    fn amdgpu_rs_add_pass(pipeline: Pipeline, pass: ErasedPass, spelling: Text<'_>);
+    #[cfg(llvm_has_pre_codegen_callback)]
+    fn amdgpu_rs_run_before_codegen(
+        module: LLVMModuleRef,
+        machine: Machine<'_>,
+        plugin: ErasedPlugin,
+        log_passes: bool,
+    ) -> bool;
 }
 
-static START: OnceCell<fn() -> Rc<dyn Plugin>> = OnceCell::new();
+struct Entry {
+    start: fn() -> Box<dyn Plugin>,
+    own_pass: &'static str,
+}
 
-/// What `llvmGetPassPluginInfo` returns. `start` is called once for each pass builder.
-pub fn plugin_info(start: fn() -> Rc<dyn Plugin>) -> PluginInfo {
-    if let Some(message) = version::mismatch() {
-        // This host's diagnostics cannot be called safely, and some hosts ignore a plugin that fails.
-        eprintln!("error: amdgpu-rs: {message}");
-        std::process::exit(1);
-    }
-    START.get_or_init(|| start);
+static ENTRY: OnceCell<Entry> = OnceCell::new();
+
+/// What `llvmGetPassPluginInfo` returns. `start` is called once for each pass builder. `own_pass`
+/// is a name that only this plugin has, by which it notices being loaded twice.
+pub fn plugin_info(start: fn() -> Box<dyn Plugin>, own_pass: &'static str) -> PluginInfo {
+    ENTRY.get_or_init(|| {
+        if let Some(message) = version::mismatch() {
+            // This host's diagnostics cannot be called safely, and some hosts ignore a plugin that fails.
+            eprintln!("error: amdgpu-rs: {message}");
+            std::process::exit(1);
+        }
+        Entry { start, own_pass }
+    });
     PluginInfo {
         api_version: amdgpu_rs_plugin_api_version(),
         name: c"amdgpu-rs".as_ptr(),
         version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
         register,
         #[cfg(llvm_has_pre_codegen_callback)]
-        before_codegen: None,
+        before_codegen,
+    }
+}
+
+impl Entry {
+    fn plugin(&self) -> ErasedPlugin {
+        let state = Box::into_raw(Box::new((self.start)())).cast();
+        ErasedPlugin { state, parse, extend, drop: drop_box::<Box<dyn Plugin>> }
     }
 }
 
 extern "C" fn register(builder: *mut c_void) {
-    let Some(plugin) = START.get().map(|start| start()) else { return };
-    for name in plugin.pass_names() {
-        // SAFETY: LLVM passed a live pass builder.
-        unsafe { amdgpu_rs_name_pass(builder, Text::new(name.in_logs), Text::new(name.in_pipelines)) };
+    let Some(entry) = ENTRY.get() else { return };
+    // SAFETY: LLVM passed a live pass builder; the shim drops the state once, after its last use.
+    unsafe {
+        if !amdgpu_rs_parses(builder, Text::new(entry.own_pass)) {
+            amdgpu_rs_register(builder, entry.plugin());
+        }
     }
-    let state = Box::into_raw(Box::new(plugin)).cast();
-    // SAFETY: as above; the shim drops the state once, after its last use.
-    unsafe { amdgpu_rs_register(builder, ErasedPlugin { state, parse, drop: drop_box::<Rc<dyn Plugin>> }) }
+}
+
+/// Returns true, which skips code generation, after an error.
+#[cfg(llvm_has_pre_codegen_callback)]
+extern "C" fn before_codegen(module: LLVMModuleRef, machine: Machine<'_>, _: u32, _: *mut c_void) -> bool {
+    let Some(entry) = ENTRY.get() else { return false };
+    let log_passes = machine.compiler_arguments().iter().any(|argument| argument == "-fdebug-pass-manager");
+    // SAFETY: LLVM passed a live module and machine; the shim drops the state once.
+    unsafe { amdgpu_rs_run_before_codegen(module, machine, entry.plugin(), log_passes) }
 }
 
 extern "C" fn drop_box<T>(state: *mut c_void) {
@@ -108,36 +171,41 @@ extern "C" fn drop_box<T>(state: *mut c_void) {
     drop(unsafe { Box::from_raw(state.cast::<T>()) });
 }
 
-/// The text between the brackets, if `element` is `name` or `name<...>`.
-fn parameters_of<'a>(element: &'a str, name: &str) -> Option<&'a str> {
-    match element.strip_prefix(name)? {
-        "" => Some(""),
-        rest => rest.strip_prefix('<')?.strip_suffix('>'),
-    }
-}
-
 type NamedPass = (PassName, Box<dyn Pass>);
 
-extern "C" fn parse(state: *mut c_void, element: Text<'_>, out: *mut ErasedPass) -> bool {
-    // SAFETY: it is the state that `register` made.
-    let plugin = unsafe { &*state.cast::<Rc<dyn Plugin>>() };
-    let find = || -> Option<NamedPass> {
-        let element = std::str::from_utf8(element.bytes()).ok()?;
-        plugin.pass_names().into_iter().enumerate().find_map(|(index, name)| {
-            Some((name, plugin.create_pass(index, parameters_of(element, name.in_pipelines)?)))
-        })
-    };
-    let Ok(Some(pass)) = catch_unwind(AssertUnwindSafe(find)) else { return false };
-    let name_in_logs = Text::new(pass.0.in_logs);
-    let state = Box::into_raw(Box::new(pass)).cast();
-    // SAFETY: the shim passed room for one pass.
-    unsafe { out.write(ErasedPass { state, run, drop: drop_box::<NamedPass>, name_in_logs }) };
-    true
+/// Adds the passes that `choose` picks, and returns whether there were any.
+fn add_passes(state: *mut c_void, to: Pipeline, choose: impl FnOnce(&dyn Plugin) -> Vec<Element>) -> bool {
+    // SAFETY: it is the state that `Entry::plugin` made.
+    let plugin = unsafe { &**state.cast::<Box<dyn Plugin>>() };
+    let elements = catch_unwind(AssertUnwindSafe(|| choose(plugin))).unwrap_or_default();
+    let any = !elements.is_empty();
+    for Element { name, spelling, pass } in elements {
+        let pass = ErasedPass {
+            state: Box::into_raw(Box::<NamedPass>::new((name, pass))).cast(),
+            run,
+            drop: drop_box::<NamedPass>,
+            name_in_pipelines: Text::new(name.in_pipelines),
+            name_in_logs: Text::new(name.in_logs),
+        };
+        // SAFETY: the pipeline is live, and the shim copies the spelling.
+        unsafe { amdgpu_rs_add_pass(to, pass, Text::new(&spelling)) };
+    }
+    any
+}
+
+extern "C" fn parse(state: *mut c_void, element: Text<'_>, to: Pipeline) -> bool {
+    add_passes(state, to, |plugin| {
+        std::str::from_utf8(element.bytes()).ok().and_then(|text| plugin.parse(text)).into_iter().collect()
+    })
+}
+
+extern "C" fn extend(state: *mut c_void, point: Point, machine: Machine<'_>, to: Pipeline) {
+    add_passes(state, to, |plugin| plugin.passes_at(point, machine));
 }
 
 /// Returns whether the module may have changed.
 extern "C" fn run(state: *mut c_void, module: LLVMModuleRef, host: &Host<'_>) -> bool {
-    // SAFETY: it is the state that `parse` made.
+    // SAFETY: it is the state that `add_passes` made.
     let (name, pass) = unsafe { &*state.cast::<NamedPass>() };
     let body = |module: &Module<'_>| {
         let (message, changed) = match catch_unwind(AssertUnwindSafe(|| pass.run(module, host))) {

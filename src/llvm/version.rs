@@ -2,11 +2,14 @@
 
 use std::ffi::c_uint;
 
+use itertools::Itertools;
+
 use super::sys::{Sink, collect_string};
 
 unsafe extern "C" {
     safe fn amdgpu_rs_llvm_major() -> c_uint;
     safe fn amdgpu_rs_host_version(sink: Sink<'_>);
+    safe fn amdgpu_rs_unresolved_symbols(sink: Sink<'_>);
 }
 
 const BUILT_FOR: &str = env!("AMDGPU_RS_LLVM_VERSION");
@@ -16,19 +19,32 @@ pub fn realigns_placed_lds() -> bool {
     amdgpu_rs_llvm_major() == 19
 }
 
-/// The first number in a version or a library's file name.
+/// Whether clang and llc call plugins just before code generation.
+pub const CALLS_BEFORE_CODEGEN: bool = cfg!(llvm_has_pre_codegen_callback);
+
+/// The major in a version, a tool's banner or a library's file name.
 fn major_in(text: &str) -> Option<u32> {
-    text.split(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())?.parse().ok()
+    text.split([' ', '-']).find_map(|word| word.split_once('.')?.0.parse().ok())
 }
 
 /// Why the plugin cannot run in this process, if it cannot. Calls nothing that varies by version.
 pub(super) fn mismatch() -> Option<String> {
     let host = collect_string(|sink| amdgpu_rs_host_version(sink));
-    let major = major_in(&host).filter(|&major| major != amdgpu_rs_llvm_major())?;
+    if let Some(major) = major_in(&host).filter(|&major| major != amdgpu_rs_llvm_major()) {
+        return Some(format!(
+            "this plugin was built for LLVM {BUILT_FOR}, but was loaded into LLVM {major} ({host}); use a tool \
+             of LLVM {}, or rebuild the plugin with LLVM_CONFIG set to this tool's llvm-config",
+            amdgpu_rs_llvm_major()
+        ));
+    }
+    let missing = collect_string(|sink| amdgpu_rs_unresolved_symbols(sink));
+    let missing: Vec<&str> = missing.lines().unique().collect();
+    let example = missing.first()?;
     Some(format!(
-        "this plugin was built for LLVM {BUILT_FOR}, but was loaded into LLVM {major} ({host}); use a tool of \
-         LLVM {}, or rebuild the plugin with LLVM_CONFIG set to this tool's llvm-config",
-        amdgpu_rs_llvm_major()
+        "this tool lacks {} of the LLVM symbols that the plugin needs, such as '{example}'. The plugin was built \
+         for LLVM {BUILT_FOR}; rebuild it with LLVM_CONFIG set to this tool's llvm-config. A statically linked \
+         tool must also export its symbols",
+        missing.len()
     ))
 }
 
@@ -37,8 +53,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn reads_versions_and_library_names() {
+    fn reads_versions_banners_and_library_names() {
         assert_eq!(major_in("19.1.7"), Some(19));
+        assert_eq!(major_in("AMD clang version 20.0.0git (roc-7.0.0 25314)"), Some(20));
+        assert_eq!(major_in("x86_64 Vendor2 LLD 22.1.8"), Some(22));
         assert_eq!(major_in("libLLVM-14.so.1"), Some(14));
         assert_eq!(major_in("libLLVM.so"), None);
     }

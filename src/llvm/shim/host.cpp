@@ -2,45 +2,74 @@
 
 #include "shim.h"
 
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/LLVMContext.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Target/TargetMachine.h"
 
-#include <dlfcn.h>
-
 using namespace llvm;
 
-template <typename T> static bool readFlag(Text Name, T *Value) {
+static cl::Option *givenFlag(Text Name) {
   cl::Option *Flag = cl::getRegisteredOptions().lookup(Name.str());
-  if (!Flag || !Flag->getNumOccurrences())
+  return Flag && Flag->getNumOccurrences() ? Flag : nullptr;
+}
+
+template <typename T> static bool readFlag(Text Name, T *Value) {
+  cl::Option *Flag = givenFlag(Name);
+  if (!Flag)
     return false;
   *Value = static_cast<cl::opt<T> *>(Flag)->getValue();
   return true;
 }
 
-extern "C" {
-
-unsigned amdgpu_rs_llvm_major() { return LLVM_VERSION_MAJOR; }
-
-// Runs before the version is known to match, so it links to nothing of LLVM's.
-void amdgpu_rs_host_version(Sink Out) {
-  using GetVersion = void(unsigned *, unsigned *, unsigned *);
-  if (auto *Get = reinterpret_cast<GetVersion *>(dlsym(RTLD_DEFAULT, "LLVMGetVersion"))) {
-    unsigned Major, Minor, Patch;
-    Get(&Major, &Minor, &Patch);
-    char Version[40];
-    snprintf(Version, sizeof Version, "%u.%u.%u", Major, Minor, Patch);
-    return Out.append(Version);
-  }
-  // Before LLVM 16 only the library's file name tells.
-  Dl_info Library;
-  if (void *Symbol = dlsym(RTLD_DEFAULT, "LLVMContextCreate"); Symbol && dladdr(Symbol, &Library))
-    if (const char *Name = strstr(Library.dli_fname, "libLLVM"))
-      Out.append(Name);
+// clang's arguments were a list, and became one quoted string during LLVM 20's development.
+template <typename Options>
+static auto printArguments(const Options &From, Sink Out) -> decltype(void(From.CommandlineArgs)) {
+  Out.append(From.CommandlineArgs);
 }
+
+template <typename Options>
+static auto printArguments(const Options &From, Sink Out) -> decltype(void(From.CommandLineArgs)) {
+  for (StringRef Argument : From.CommandLineArgs) {
+    Out.append(" \"");
+    for (char C : Argument) {
+      if (C == '"' || C == '\\')
+        Out.append("\\");
+      Out.append({&C, 1});
+    }
+    Out.append("\"");
+  }
+}
+
+extern "C" {
 
 Text amdgpu_rs_target_cpu(TargetMachine *Machine) {
   return toText(Machine ? Machine->getTargetCPU() : "");
 }
+
+Text amdgpu_rs_target_triple(TargetMachine *Machine) {
+  return toText(Machine->getTargetTriple().str());
+}
+
+Text amdgpu_rs_target_features(TargetMachine *Machine) {
+  return toText(Machine->getTargetFeatureString());
+}
+
+void amdgpu_rs_compiler_arguments(TargetMachine *Machine, Sink Out) {
+  printArguments(Machine->Options.MCOptions, Out);
+}
+
+void amdgpu_rs_source_in_bitcode(Text Bitcode, Sink Out) {
+  LLVMContext Context;
+  auto M = getLazyBitcodeModule({Bitcode.str(), ""}, Context, /*ShouldLazyLoadMetadata=*/true);
+  if (M)
+    Out.append((*M)->getSourceFileName());
+  else
+    consumeError(M.takeError());
+}
+
+bool amdgpu_rs_flag_is_given(Text Name) { return givenFlag(Name); }
 
 bool amdgpu_rs_bool_flag(Text Name, bool *Value) { return readFlag(Name, Value); }
 

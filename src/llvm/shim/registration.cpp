@@ -2,12 +2,16 @@
 
 #include "shim.h"
 
+#include "llvm/IR/DiagnosticHandler.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
-#if LLVM_VERSION_MAJOR >= 22
+#if __has_include("llvm/Plugins/PassPlugin.h")
 #include "llvm/Plugins/PassPlugin.h"
 #else
 #include "llvm/Passes/PassPlugin.h"
+#endif
+#if LLVM_PLUGIN_API_VERSION >= 2
+#include "llvm/Passes/StandardInstrumentations.h"
 #endif
 
 using namespace llvm;
@@ -17,13 +21,25 @@ struct RustPass {
   void *State;
   bool (*Run)(void *, LLVMModuleRef, const Host *);
   void (*Drop)(void *);
+  Text NameInPipelines;
   Text NameInLogs;
 };
+
+// Where Rust adds passes.
+struct Pipeline {
+  ModulePassManager &Manager;
+  TargetMachine *Machine;
+  PassInstrumentationCallbacks *Instrumentation;
+};
+
+// The twin of `Point` in registration.rs.
+enum class Point : uint32_t { CompileEnd, ThinLinkEnd, LinkLowering, LinkEnd, BeforeCodegen };
 
 // The twin of `ErasedPlugin` in registration.rs.
 struct RustPlugin {
   void *State;
-  bool (*Parse)(void *, Text, RustPass *);
+  bool (*Parse)(void *, Text, Pipeline *);
+  void (*Extend)(void *, Point, TargetMachine *, Pipeline *);
   void (*Drop)(void *);
 };
 
@@ -40,6 +56,7 @@ template <typename Tag, auto Member> struct Expose {
 
 EXPOSE(TM);
 EXPOSE(ModulePipelineParsingCallbacks);
+EXPOSE(FullLinkTimeOptimizationLastEPCallbacks);
 
 // The target registers its callbacks before any plugin, and earlier ones win.
 template <typename List> void moveLastToFront(List &Callbacks) {
@@ -79,22 +96,86 @@ extern "C" {
 
 uint32_t amdgpu_rs_plugin_api_version() { return LLVM_PLUGIN_API_VERSION; }
 
-void amdgpu_rs_name_pass(PassBuilder *PB, Text InLogs, Text InPipelines) {
-  if (auto *Callbacks = PB->getPassInstrumentationCallbacks())
-    Callbacks->addClassToPassName(InLogs.str(), InPipelines.str());
+void amdgpu_rs_add_pass(Pipeline *To, RustPass Pass, Text Spelling) {
+  if (To->Instrumentation)
+    To->Instrumentation->addClassToPassName(Pass.NameInLogs.str(), Pass.NameInPipelines.str());
+  PassList::of(To->Manager).push_back(std::make_unique<Adapter>(Pass, Spelling.str(), To->Machine));
+}
+
+bool amdgpu_rs_parses(PassBuilder *PB, Text Element) {
+  ModulePassManager Scratch;
+  return any_of(member(ModulePipelineParsingCallbacks{}, *PB),
+                [&](auto &Parse) { return Parse(Element.str(), Scratch, {}); });
 }
 
 void amdgpu_rs_register(PassBuilder *PB, RustPlugin Plugin) {
   std::shared_ptr<void> State(Plugin.State, Plugin.Drop);
   TargetMachine *Machine = member(TM{}, *PB);
+  auto *Instrumentation = PB->getPassInstrumentationCallbacks();
   PB->registerPipelineParsingCallback([=](StringRef Element, ModulePassManager &Manager,
                                           ArrayRef<PassBuilder::PipelineElement> Inner) {
-    RustPass Pass;
-    if (!Inner.empty() || !Plugin.Parse(State.get(), toText(Element), &Pass))
-      return false;
-    PassList::of(Manager).push_back(std::make_unique<Adapter>(Pass, Element, Machine));
-    return true;
+    Pipeline To{Manager, Machine, Instrumentation};
+    return Inner.empty() && Plugin.Parse(State.get(), toText(Element), &To);
   });
   moveLastToFront(member(ModulePipelineParsingCallbacks{}, *PB));
+  if (!Machine)
+    return;
+
+  auto At = [=](Point Where) {
+    return [=](ModulePassManager &Manager, auto...) {
+      Pipeline To{Manager, Machine, Instrumentation};
+      Plugin.Extend(State.get(), Where, Machine, &To);
+    };
+  };
+  PB->registerFullLinkTimeOptimizationLastEPCallback(At(Point::LinkLowering));
+  moveLastToFront(member(FullLinkTimeOptimizationLastEPCallbacks{}, *PB));
+  PB->registerFullLinkTimeOptimizationLastEPCallback(At(Point::LinkEnd));
+
+  // Registering once the pipeline has started puts us after clang's sanitizers and other plugins.
+  // Only ThinLTO's link pipeline reaches its end without a start.
+  auto HasStarted = std::make_shared<bool>(false);
+  PB->registerPipelineStartEPCallback([=](ModulePassManager &, auto...) {
+    if (!std::exchange(*HasStarted, true))
+      PB->registerOptimizerLastEPCallback(At(Point::CompileEnd));
+  });
+  PB->registerOptimizerLastEPCallback([=](ModulePassManager &Manager, auto...) {
+    if (!*HasStarted)
+      At(Point::ThinLinkEnd)(Manager);
+  });
 }
+
+#if LLVM_PLUGIN_API_VERSION >= 2
+// No pass builder exists at this point, so it makes one. Returns whether an error was reported.
+bool amdgpu_rs_run_before_codegen(Module *M, TargetMachine *Machine, RustPlugin Plugin,
+                                  bool LogPasses) {
+  std::shared_ptr<void> State(Plugin.State, Plugin.Drop);
+  // A plugin that is named twice is called twice.
+  const char *Mark = "amdgpu-rs.passes-ran";
+  if (M->getNamedMetadata(Mark))
+    return false;
+
+  PassInstrumentationCallbacks Instrumentation;
+  ModulePassManager Manager;
+  Pipeline To{Manager, Machine, &Instrumentation};
+  Plugin.Extend(State.get(), Point::BeforeCodegen, Machine, &To);
+  if (Manager.isEmpty())
+    return false;
+
+  LoopAnalysisManager Loops;
+  FunctionAnalysisManager Functions;
+  CGSCCAnalysisManager Components;
+  ModuleAnalysisManager Modules;
+  StandardInstrumentations Standard(M->getContext(), LogPasses);
+  Standard.registerCallbacks(Instrumentation, &Modules);
+  PassBuilder PB(Machine, {}, {}, &Instrumentation);
+  PB.registerModuleAnalyses(Modules);
+  PB.registerCGSCCAnalyses(Components);
+  PB.registerFunctionAnalyses(Functions);
+  PB.registerLoopAnalyses(Loops);
+  PB.crossRegisterProxies(Loops, Functions, Components, Modules);
+  Manager.run(*M, Modules);
+  M->getOrInsertNamedMetadata(Mark);
+  return M->getContext().getDiagHandlerPtr()->HasErrors;
+}
+#endif
 }
