@@ -17,7 +17,7 @@ unsafe extern "C" {
     fn amdgpu_rs_metadata_constant(metadata: LLVMMetadataRef) -> LLVMValueRef;
     fn amdgpu_rs_new_alias_scope(context: LLVMContextRef, domain: LLVMMetadataRef) -> LLVMMetadataRef;
     fn amdgpu_rs_source_line<'m>(value: LLVMValueRef, file: &mut Text<'m>) -> u32;
-    fn amdgpu_rs_move_debug_info(from: LLVMValueRef, to: LLVMValueRef, prefix: *const u64, size: usize);
+    fn amdgpu_rs_copy_debug_info(from: LLVMValueRef, to: LLVMValueRef, prefix: *const u64, size: usize);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -96,6 +96,11 @@ impl<'m> Value<'m> {
         unsafe { amdgpu_rs_attach(self.raw(), kind.0, node.0) }
     }
 
+    pub fn detach(self, kind: MetadataKind) {
+        // SAFETY: as in `attach`; null removes the attachment.
+        unsafe { amdgpu_rs_attach(self.raw(), kind.0, ptr::null_mut()) }
+    }
+
     /// The file and line of an instruction, function or variable that has debug info.
     pub fn source_line(self) -> Option<(String, u32)> {
         let mut file = Text::new("");
@@ -106,10 +111,10 @@ impl<'m> Value<'m> {
 }
 
 impl<'m> GlobalVar<'m> {
-    /// Hands its debug info to `holder`. The DWARF operations in `prefix` must turn the holder's
+    /// Copies its debug info to `holder`. The DWARF operations in `prefix` must turn the holder's
     /// address into the variable's.
-    pub fn move_debug_info(self, holder: GlobalVar<'m>, prefix: &[u64]) {
+    pub fn copy_debug_info(self, holder: GlobalVar<'m>, prefix: &[u64]) {
         // SAFETY: both are live, and the shim only reads the array.
-        unsafe { amdgpu_rs_move_debug_info(self.raw(), holder.raw(), prefix.as_ptr(), prefix.len()) }
+        unsafe { amdgpu_rs_copy_debug_info(self.raw(), holder.raw(), prefix.as_ptr(), prefix.len()) }
     }
 }

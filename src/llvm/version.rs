@@ -14,6 +14,11 @@ unsafe extern "C" {
 
 const BUILT_FOR: &str = env!("AMDGPU_RS_LLVM_VERSION");
 
+/// Whether the back end moves LDS for the address sanitizer, which it does only before lowering.
+pub fn sanitizes_lds() -> bool {
+    amdgpu_rs_llvm_major() >= 20
+}
+
 /// Whether the back end raises the alignment of LDS definitions that already have an address.
 pub fn realigns_placed_lds() -> bool {
     amdgpu_rs_llvm_major() == 19

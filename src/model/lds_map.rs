@@ -29,3 +29,15 @@ pub struct PlacedVariable {
     /// Indices into the kernel's `variables` of those that `overlay` put on the same bytes.
     pub shares_with: Vec<usize>,
 }
+
+impl KernelLds {
+    /// The bytes that no variable covers.
+    pub fn padding(&self) -> u64 {
+        let (mut covered, mut end) = (0, 0);
+        for variable in &self.variables {
+            covered += (variable.offset + variable.size).saturating_sub(end.max(variable.offset));
+            end = end.max(variable.offset + variable.size);
+        }
+        self.bytes.saturating_sub(covered)
+    }
+}

@@ -46,8 +46,8 @@ impl Pass for ExpandConstExprs {
                 module.variables().filter(|variable| variable.address_space() == LDS_ADDRESS_SPACE);
             Expansion::above(variables.map(|variable| variable.value()), false)
         };
-        let added: usize =
-            functions.into_iter().map(|function| expansion.apply(module, function).len()).sum();
+        let expand = |function| expansion.apply(module, &expansion.users_in(function)).len();
+        let added: usize = functions.into_iter().map(expand).sum();
         Ok(if added == 0 { Changed::No } else { Changed::Yes })
     }
 }
@@ -58,6 +58,8 @@ pub struct Expansion<'m> {
     constants: FxHashSet<Value<'m>>,
     users: FxHashSet<Instruction<'m>>,
     blocks: FxHashSet<Block<'m>>,
+    /// Variables whose initializers hold a root.
+    holders: FxHashSet<Value<'m>>,
     /// Inline assembly may need an operand to be constant, and only lowering has to override that.
     spares_inline_asm: bool,
 }
@@ -75,6 +77,8 @@ impl<'m> Expansion<'m> {
             for user in value.users() {
                 if let Some(instruction) = user.as_instruction() {
                     this.add_user(instruction);
+                } else if user.as_variable().is_some() {
+                    this.holders.insert(user);
                 } else if user.as_alias().is_some() && !dissolve_aliases {
                     pending.push(user);
                 } else if (user.as_alias().is_some()
@@ -123,19 +127,27 @@ impl<'m> Expansion<'m> {
         self.blocks.insert(instruction.block());
     }
 
+    pub fn is_holder(&self, variable: Value<'m>) -> bool {
+        self.holders.contains(&variable)
+    }
+
+    pub fn is_expanded(&self, constant: Value<'m>) -> bool {
+        self.constants.contains(&constant)
+    }
+
+    /// In no particular order.
+    pub fn users(&self) -> impl Iterator<Item = Instruction<'m>> {
+        self.users.iter().copied()
+    }
+
     /// The function's instructions that use a root or a constant above one, in order.
     pub fn users_in(&self, function: Function<'m>) -> Vec<Instruction<'m>> {
         let blocks = function.blocks().filter(|block| self.blocks.contains(block));
         blocks.flat_map(Block::instructions).filter(|instruction| self.users.contains(instruction)).collect()
     }
 
-    /// Expands the constants in one function, each once a block. Returns the new instructions.
-    pub fn apply(&self, module: &Module<'m>, function: Function<'m>) -> Vec<Instruction<'m>> {
-        self.apply_to(module, &self.users_in(function))
-    }
-
-    /// The same, given the function's `users_in`.
-    pub fn apply_to(&self, module: &Module<'m>, users: &[Instruction<'m>]) -> Vec<Instruction<'m>> {
+    /// Expands the constants of one function's `users_in`, each once a block. Returns the new instructions.
+    pub fn apply(&self, module: &Module<'m>, users: &[Instruction<'m>]) -> Vec<Instruction<'m>> {
         let mut added = Vec::new();
         if self.constants.is_empty() {
             return added;

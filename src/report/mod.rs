@@ -1,2 +1,4 @@
 //! Plans as text, JSON and HTML.
 #![forbid(unsafe_code)]
+
+pub mod lds;

@@ -32,7 +32,7 @@ LLVMMetadataRef amdgpu_rs_attachment(LLVMValueRef Holder, uint32_t Kind) {
 }
 
 void amdgpu_rs_attach(LLVMValueRef Holder, uint32_t Kind, LLVMMetadataRef Attachment) {
-  auto *Node = dyn_cast<MDNode>(unwrap(Attachment));
+  auto *Node = dyn_cast_or_null<MDNode>(unwrap(Attachment));
   if (auto *I = dyn_cast<Instruction>(unwrap(Holder)))
     I->setMetadata(Kind, Node);
   else if (auto *Object = dyn_cast<GlobalObject>(unwrap(Holder)))
@@ -70,7 +70,7 @@ uint32_t amdgpu_rs_source_line(LLVMValueRef V, Text *File) {
   return 0;
 }
 
-void amdgpu_rs_move_debug_info(LLVMValueRef From, LLVMValueRef To, const uint64_t *Prefix,
+void amdgpu_rs_copy_debug_info(LLVMValueRef From, LLVMValueRef To, const uint64_t *Prefix,
                                size_t Size) {
   auto *Variable = unwrap<GlobalVariable>(From);
   LLVMContext &Context = Variable->getContext();
@@ -80,6 +80,5 @@ void amdgpu_rs_move_debug_info(LLVMValueRef From, LLVMValueRef To, const uint64_
     unwrap<GlobalVariable>(To)->addDebugInfo(DIGlobalVariableExpression::get(
         Context, Entry->getVariable(), DIExpression::get(Context, Operations)));
   }
-  Variable->eraseMetadata(LLVMContext::MD_dbg);
 }
 }

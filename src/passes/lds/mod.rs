@@ -1,18 +1,125 @@
 //! `amdgpu-lower-module-lds`: gives every LDS variable an address in each kernel that reaches it.
 
+mod accesses;
+mod apply;
+mod debug_info;
+mod error;
+mod explain;
+mod options;
+mod storage;
+mod survey;
+mod used_lists;
+mod vet;
+
+use std::ffi::CStr;
 use std::rc::Rc;
 
+use index_vec::IndexVec;
+
 use super::Shared;
-use crate::llvm::{Host, Module, Pass};
+use crate::llvm::{Changed, Host, Module, Pass, Refusal, Remark, RemarkKind};
+use crate::model::lds::{KernelId, Lifetimes};
 use crate::model::lds_map::KernelLds;
 use crate::options::ParameterError;
+use crate::plan::lds::{Plan, Problem, Strategy, check};
+use error::LdsError;
+use explain::Explainer;
+pub use options::Options;
+use options::Requested;
+use survey::Survey;
+use vet::Verdict;
 
-pub fn create(_: &str, _: &Rc<Shared>) -> Result<Box<dyn Pass>, ParameterError> {
-    Err(ParameterError::Inconsistent("this pass is not written yet".to_owned()))
+const NAME: &CStr = c"amdgpu-lower-module-lds";
+
+struct LowerModuleLds {
+    requested: Requested,
+    shared: Rc<Shared>,
+}
+
+pub fn create(parameters: &str, shared: &Rc<Shared>) -> Result<Box<dyn Pass>, ParameterError> {
+    Ok(Box::new(LowerModuleLds { requested: Requested::parse(parameters)?, shared: Rc::clone(shared) }))
+}
+
+impl Pass for LowerModuleLds {
+    fn run(&self, module: &Module<'_>, host: &Host<'_>) -> Result<Changed, Refusal> {
+        Ok(lower_for(module, host, &self.requested.resolve(host), &self.shared)?)
+    }
+}
+
+/// Lowers a module outside any pipeline.
+pub fn lower(module: &Module<'_>, host: &Host<'_>, options: &Options) -> Result<Changed, Refusal> {
+    Ok(lower_for(module, host, options, &Shared::default())?)
+}
+
+fn lower_for(
+    module: &Module<'_>,
+    host: &Host<'_>,
+    options: &Options,
+    shared: &Shared,
+) -> Result<Changed, LdsError> {
+    let Some(survey) = Survey::take(module, host, options) else { return Ok(Changed::No) };
+    let problem = Problem::new(&survey.lds, &survey.calls);
+    match vet::module(module, &survey, &problem)? {
+        Verdict::Lower => {}
+        Verdict::AlreadyLowered => return Ok(Changed::No),
+        Verdict::LeaveToStock { function, reason } => {
+            let message = format!("LDS is left for the back end to lower, because {reason}");
+            if shared.is_automatic.get() {
+                Remark::new(RemarkKind::Missed, NAME, "LeftToStock").text(message).emit(function);
+            } else {
+                module.warn(&format!("{}: {message}", NAME.to_string_lossy()));
+            }
+            return Ok(Changed::No);
+        }
+    }
+
+    let lifetimes = IndexVec::new();
+    let plan = make_plan(&survey, &problem, options.strategy, &lifetimes)?;
+    let explainer = Explainer::new(&survey, &problem, &plan);
+    vet::limits(&survey, &plan, &explainer, || {
+        problem
+            .plan(Strategy::Packed, &IndexVec::new())
+            .map(|plan| ("strategy=packed", plan))
+            .into_iter()
+            .collect()
+    })?;
+    vet::names(module, &survey, &plan)?;
+
+    if module.wants_remarks(NAME) {
+        explainer.remark();
+    }
+    if shared.wants_lds_map.get() {
+        shared.lds_map.replace(Some(explainer.all_kernels()));
+    }
+    survey.warn_of_leftovers(module);
+    apply::apply(module, &survey, &problem, &plan, &lifetimes);
+    Ok(Changed::Yes)
+}
+
+fn make_plan(
+    survey: &Survey<'_>,
+    problem: &Problem<'_>,
+    strategy: Strategy,
+    lifetimes: &IndexVec<KernelId, Lifetimes>,
+) -> Result<Plan, LdsError> {
+    let plan = problem.plan(strategy, lifetimes).map_err(|ambiguous| LdsError::Ambiguous {
+        variable: survey.variables[ambiguous.variable].symbol(),
+        kernels: ambiguous.kernels.map(|kernel| survey.kernel(kernel).symbol()),
+    })?;
+    debug_assert_eq!(check::check(problem.module, problem.calls, lifetimes, &plan), Ok(()));
+    Ok(plan)
 }
 
 /// Each kernel's LDS as the back end will find it, without editing the module: the symbols of a
 /// lowered module, or else the layout of stock's strategy. Empty if the module cannot be lowered.
-pub fn describe(_: &Module<'_>, _: &Host<'_>) -> Vec<KernelLds> {
-    Vec::new()
+pub fn describe(module: &Module<'_>, host: &Host<'_>) -> Vec<KernelLds> {
+    let options = Options::like_stock(host);
+    let Some(survey) = Survey::take(module, host, &options) else { return Vec::new() };
+    let problem = Problem::new(&survey.lds, &survey.calls);
+    match vet::module(module, &survey, &problem) {
+        Ok(Verdict::AlreadyLowered) => explain::already_lowered(&survey, &problem),
+        Ok(Verdict::Lower) => make_plan(&survey, &problem, options.strategy, &IndexVec::new())
+            .map_or_else(|_| Vec::new(), |plan| Explainer::new(&survey, &problem, &plan).all_kernels()),
+        _ => Vec::new(),
+    }
 }

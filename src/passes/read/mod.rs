@@ -31,7 +31,7 @@ pub fn symbol(global: Global<'_>) -> Symbol {
     Symbol { demangled: llvm::demangle(name.as_bytes()), name, source }
 }
 
-fn role(function: Function<'_>) -> Role {
+pub fn role(function: Function<'_>) -> Role {
     // The numbers of `llvm::CallingConv`, which are part of the bitcode format.
     const SPIR_KERNEL: u32 = 76;
     const AMDGPU_KERNEL: u32 = 91;
@@ -43,10 +43,25 @@ fn role(function: Function<'_>) -> Role {
     }
 }
 
-pub fn calls<'m>(module: &Module<'m>) -> (Calls, Functions<'m>) {
+fn without_calls(function: Function<'_>) -> FunctionCalls {
+    FunctionCalls { role: role(function), is_defined: !function.is_declaration(), ..FunctionCalls::default() }
+}
+
+fn number_functions<'m>(module: &Module<'m>) -> Functions<'m> {
     let handles: IndexVec<FuncId, Function<'m>> = module.functions().collect();
     let ids = handles.iter_enumerated().map(|(id, &function)| (function, id)).collect();
-    let functions = Functions { handles, ids };
+    Functions { handles, ids }
+}
+
+/// The functions as if none called another, for when the walk could not change the answer.
+pub fn roles<'m>(module: &Module<'m>) -> (Calls, Functions<'m>) {
+    let functions = number_functions(module);
+    let summaries = functions.handles.iter().copied().map(without_calls).collect();
+    (Calls { functions: summaries, targets: IndexVec::new() }, functions)
+}
+
+pub fn calls<'m>(module: &Module<'m>) -> (Calls, Functions<'m>) {
+    let functions = number_functions(module);
     let may_call_back =
         functions.handles.iter().map(|f| f.is_declaration() && !f.has_attribute("nocallback"));
     let mut reader = Reader {
@@ -67,11 +82,7 @@ struct Reader<'a, 'm> {
 impl<'m> Reader<'_, 'm> {
     fn summarize(&mut self, id: FuncId) -> FunctionCalls {
         let function = self.functions.handles[id];
-        let mut summary = FunctionCalls {
-            role: role(function),
-            is_defined: !function.is_declaration(),
-            ..FunctionCalls::default()
-        };
+        let mut summary = without_calls(function);
         if function.is_intrinsic() {
             return summary;
         }

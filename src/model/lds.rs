@@ -1,0 +1,86 @@
+//! The LDS variables of a module, and who names them.
+
+use std::cmp::Reverse;
+
+use fixedbitset::FixedBitSet;
+use index_vec::{IndexVec, define_index_type};
+use rustc_hash::FxHashMap;
+
+use super::calls::FuncId;
+
+define_index_type! {
+    /// Numbered by [`Variable::placement_key`], so that a sorted set is ready to be laid out.
+    pub struct VarId = u32;
+}
+
+define_index_type! {
+    /// A defined kernel, numbered in name order.
+    pub struct KernelId = u32;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Variable {
+    /// 0 for dynamic LDS, whose bytes the launch supplies.
+    pub size: u64,
+    /// What the program relies on.
+    pub align: u64,
+    /// At least `align`; what lets the back end use wide loads.
+    pub wide_align: u64,
+    /// What its type gets as a field of a struct.
+    pub type_align: u64,
+    /// Its place in name order.
+    pub name_rank: u32,
+}
+
+impl Variable {
+    pub fn is_dynamic(&self) -> bool {
+        self.size == 0
+    }
+
+    pub fn placement_key(&self) -> impl Ord + use<> {
+        (Reverse(self.wide_align), Reverse(self.size), self.name_rank)
+    }
+}
+
+/// The alignment that the widest LDS access to an object of this size can use.
+pub fn alignment_for_wide_access(size: u64) -> u64 {
+    size.clamp(1, 16).next_power_of_two()
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Use {
+    pub variable: VarId,
+    /// At least this many operands name it.
+    pub count: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Kernel {
+    pub function: FuncId,
+    /// The LDS that its processor has, if that is known.
+    pub limit: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LdsModule {
+    pub variables: IndexVec<VarId, Variable>,
+    pub kernels: IndexVec<KernelId, Kernel>,
+    /// For each kernel and callable function, the variables that its body names, in id order.
+    pub uses: IndexVec<FuncId, Vec<Use>>,
+    /// Whether the back end will add a kernel that calls the constructors or destructors.
+    pub has_constructors: bool,
+}
+
+/// For one kernel, the phases in which each variable is live. One that is absent is live throughout.
+#[derive(Clone, Debug, Default)]
+pub struct Lifetimes(pub FxHashMap<VarId, FixedBitSet>);
+
+impl Lifetimes {
+    pub fn is_limited(&self, variable: VarId) -> bool {
+        self.0.contains_key(&variable)
+    }
+
+    pub fn are_apart(&self, first: VarId, second: VarId) -> bool {
+        self.0.get(&first).zip(self.0.get(&second)).is_some_and(|(first, second)| first.is_disjoint(second))
+    }
+}

@@ -1,0 +1,175 @@
+//! A plan in the user's terms: names, source lines and call paths.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::NAME;
+use super::survey::{Placement, Survey};
+use crate::llvm::{Global, Remark, RemarkKind};
+use crate::model::call_graph::{CallGraph, Precision};
+use crate::model::lds::{KernelId, VarId};
+use crate::model::lds_map::{KernelLds, PlacedVariable};
+use crate::model::symbol::Symbol;
+use crate::passes::read;
+use crate::plan::lds::{Plan, Problem};
+
+/// The functions kept at each end of a longer call path.
+const PATH_ENDS: usize = 12;
+
+/// Demangles each name once.
+#[derive(Default)]
+struct Symbols<'m>(RefCell<FxHashMap<Global<'m>, Rc<Symbol>>>);
+
+impl<'m> Symbols<'m> {
+    fn of(&self, global: Global<'m>) -> Rc<Symbol> {
+        Rc::clone(self.0.borrow_mut().entry(global).or_insert_with(|| Rc::new(read::symbol(global))))
+    }
+
+    fn kernel_lds(
+        &self,
+        survey: &Survey<'m>,
+        graph: &CallGraph,
+        kernel: KernelId,
+        bytes: u64,
+        placed: &[(VarId, u64)],
+    ) -> KernelLds {
+        let paths = graph.paths_from(survey.lds.kernels[kernel].function);
+        let mut nearest_user = FxHashMap::default();
+        for &function in paths.functions().iter().rev() {
+            nearest_user.extend(survey.lds.uses[function].iter().map(|a_use| (a_use.variable, function)));
+        }
+        let path_to = |variable: VarId| {
+            let path = nearest_user.get(&variable).map_or_else(Vec::new, |&user| paths.to(user));
+            let symbols = |part: &[_]| {
+                part.iter()
+                    .map(|&f: &crate::model::calls::FuncId| self.of(survey.functions.handles[f].global()))
+                    .collect_vec()
+            };
+            if path.len() <= 2 * PATH_ENDS + 1 {
+                return symbols(&path);
+            }
+            let gap = format!("({} more)", path.len() - 2 * PATH_ENDS);
+            let gap = Rc::new(Symbol { name: gap.clone(), demangled: gap, source: None });
+            [symbols(&path[..PATH_ENDS]), vec![gap], symbols(&path[path.len() - PATH_ENDS..])].concat()
+        };
+        let describe = |&(variable, offset): &(VarId, u64)| PlacedVariable {
+            symbol: self.of(survey.variables[variable].global()),
+            offset,
+            size: survey.lds.variables[variable].size,
+            path: path_to(variable),
+            ..PlacedVariable::default()
+        };
+        let kernel = self.of(survey.kernel(kernel).global());
+        KernelLds {
+            kernel,
+            bytes,
+            variables: placed.iter().map(describe).collect(),
+            overlay_notes: Vec::new(),
+        }
+    }
+}
+
+pub struct Explainer<'a, 'm> {
+    survey: &'a Survey<'m>,
+    problem: &'a Problem<'a>,
+    plan: &'a Plan,
+    symbols: Symbols<'m>,
+}
+
+impl<'a, 'm> Explainer<'a, 'm> {
+    pub fn new(survey: &'a Survey<'m>, problem: &'a Problem<'a>, plan: &'a Plan) -> Self {
+        Explainer { survey, problem, plan, symbols: Symbols::default() }
+    }
+
+    pub fn kernel(&self, kernel: KernelId) -> KernelLds {
+        let mut placed = self.plan.addresses(self.problem, kernel);
+        placed.sort_unstable_by_key(|&(variable, address)| (address, variable));
+        let (graph, bytes) = (self.problem.graph(self.plan.precision), self.plan.frames[kernel].size);
+        let mut lds = self.symbols.kernel_lds(self.survey, graph, kernel, bytes, &placed);
+        let reach = &self.problem.reach(self.plan.precision)[kernel];
+        for (index, &(variable, address)) in placed.iter().enumerate() {
+            let is_indirect = [&reach.indirect, &reach.indirect_dynamic]
+                .iter()
+                .any(|list| list.binary_search(&variable).is_ok());
+            lds.variables[index].is_looked_up = is_indirect && self.plan.routes[variable].is_look_up();
+            let end = address + lds.variables[index].size;
+            for other in (index + 1..placed.len()).take_while(|&other| placed[other].1 < end) {
+                lds.variables[index].shares_with.push(other);
+                lds.variables[other].shares_with.push(index);
+            }
+        }
+        lds
+    }
+
+    pub fn all_kernels(&self) -> Vec<KernelLds> {
+        self.plan.frames.indices().map(|kernel| self.kernel(kernel)).collect()
+    }
+
+    /// For each kernel with LDS, a summary and then each variable.
+    pub fn remark(&self) {
+        for kernel in self.plan.frames.indices() {
+            let (lds, function) = (self.kernel(kernel), self.survey.kernel(kernel));
+            if lds.variables.is_empty() {
+                continue;
+            }
+            let remark =
+                |kind, name| Remark::new(kind, NAME, name).field("Kernel", &lds.kernel.demangled).text(": ");
+            remark(RemarkKind::Passed, "KernelLayout")
+                .field("Bytes", lds.bytes)
+                .text(" bytes of LDS; variables: ")
+                .field("Variables", lds.variables.len())
+                .text(", padding: ")
+                .field("Padding", lds.padding())
+                .text(", found by table look-up: ")
+                .field("LookUps", lds.variables.iter().filter(|variable| variable.is_looked_up).count())
+                .emit(function);
+            for variable in &lds.variables {
+                let mut line = remark(RemarkKind::Passed, "Variable")
+                    .field("Variable", &variable.symbol.demangled)
+                    .text(" at ")
+                    .field("Offset", variable.offset);
+                line = match variable.size {
+                    0 => line.text(", dynamic"),
+                    size => line.text(", ").field("Size", size).text(" bytes"),
+                };
+                if variable.is_looked_up {
+                    line = line.text(", ").field("Access", "table look-up");
+                }
+                if !variable.shares_with.is_empty() {
+                    let others =
+                        variable.shares_with.iter().map(|&other| &lds.variables[other].symbol.demangled);
+                    line = line.text(", shares bytes with ").field("SharesWith", others.format(", "));
+                }
+                line.emit(function);
+            }
+            for note in &lds.overlay_notes {
+                remark(RemarkKind::Missed, "NotOverlaid").field("Reason", note).emit(function);
+            }
+        }
+    }
+}
+
+/// The symbols of a module that was lowered earlier; the variables inside them are gone.
+pub fn already_lowered(survey: &Survey<'_>, problem: &Problem<'_>) -> Vec<KernelLds> {
+    let symbols = Symbols::default();
+    let describe = |kernel: KernelId| {
+        let reach = &problem.reach(Precision::Exact)[kernel];
+        let address = |variable: VarId| match survey.placements[variable] {
+            Placement::At(address) => Some((variable, address)),
+            _ => None,
+        };
+        let placed = reach.statics().chain(reach.dynamic.iter().copied()).filter_map(address);
+        let placed = placed.sorted_by_key(|&(_, address)| address).collect_vec();
+        symbols.kernel_lds(
+            survey,
+            problem.graph(Precision::Exact),
+            kernel,
+            survey.reserved_bytes(kernel),
+            &placed,
+        )
+    };
+    survey.lds.kernels.indices().map(describe).collect()
+}

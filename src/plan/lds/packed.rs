@@ -1,0 +1,206 @@
+//! The `packed` strategy: no kernel larger than under `hybrid`, and no more look-ups in all.
+//!
+//! Each kernel's budget is its own tightest packing, and variables are pinned within those budgets.
+//! If that leaves more look-ups than a known layout has, the search starts again from that layout's
+//! pins. The known layout is `hybrid`, and for an overlay the packing without one.
+
+use index_vec::{IndexVec, index_vec};
+
+use super::pack::{Item, Packer};
+use super::pin;
+use super::reach::kernels_by_variable;
+use super::setting::{Pins, Setting};
+use super::stock::Layout;
+use super::{Block, Frame, Member, Plan, Problem, Route, Shape, StockStrategy, Tables};
+use crate::model::call_graph::Precision;
+use crate::model::lds::{KernelId, Lifetimes, VarId};
+use crate::model::target::USUAL_LDS_LIMIT;
+
+/// The raised alignments to try in turn, for a kernel that does not fit.
+const ALIGN_CAPS: [u64; 5] = [u64::MAX, 8, 4, 2, 1];
+
+type Addresses = Vec<(VarId, u64)>;
+
+/// Addresses for all kernels, within which no two live variables overlap.
+struct Packing {
+    pins: Pins,
+    /// Where the variables that are not pinned are.
+    movable: IndexVec<KernelId, Addresses>,
+    sizes: IndexVec<KernelId, u64>,
+}
+
+/// A layout to be no worse than.
+struct Known<'a> {
+    pins: &'a Pins,
+    sizes: &'a IndexVec<KernelId, u64>,
+    look_ups: usize,
+    /// At least the variables that the kernel reaches and `pins` leaves movable.
+    addresses: &'a dyn Fn(KernelId) -> Addresses,
+}
+
+pub fn plan(problem: &Problem<'_>, lifetimes: &IndexVec<KernelId, Lifetimes>) -> Plan {
+    let (module, reach) = (problem.module, problem.reach(Precision::Exact));
+    let kernels_of = kernels_by_variable(module, reach);
+    let stock_reach = problem.reach(Precision::Stock);
+    let wider_kernels_of =
+        (!std::ptr::eq(reach, stock_reach)).then(|| kernels_by_variable(module, stock_reach));
+    let stock_kernels_of = wider_kernels_of.as_ref().unwrap_or(&kernels_of);
+    let hybrid = Layout::new(problem, StockStrategy::Hybrid, stock_kernels_of);
+    let hybrid_sizes = module.kernels.indices().map(|kernel| hybrid.frame(kernel).size).collect();
+
+    let mut weights = index_vec![0; module.variables.len()];
+    let (mut stock_look_ups, mut hybrid_look_ups) = (0, 0);
+    for (_, a_use) in problem.function_uses() {
+        weights[a_use.variable] += 1;
+        if hybrid.routes[a_use.variable] == Route::Table {
+            stock_look_ups += a_use.count as usize;
+            hybrid_look_ups += 1;
+        }
+    }
+
+    let throughout = Lifetimes::default();
+    let mut setting = Setting {
+        module,
+        reach,
+        kernels_of: &kernels_of,
+        lifetimes: index_vec![&throughout; module.kernels.len()],
+        align_caps: index_vec![u64::MAX; module.kernels.len()],
+        weights: &weights,
+    };
+    let mut module_pins: Pins = index_vec![None; module.variables.len()];
+    hybrid.module_block.addresses().for_each(|(variable, address)| module_pins[variable] = Some(address));
+    let addresses = |kernel: KernelId| {
+        let frame = hybrid.frame(kernel);
+        let in_module = hybrid.module_block.addresses().filter(|_| frame.carries_module_block);
+        frame.block.addresses().chain(in_module).collect()
+    };
+    let known =
+        Known { pins: &module_pins, sizes: &hybrid_sizes, look_ups: stock_look_ups, addresses: &addresses };
+    let mut packing = improve(&mut setting, &known);
+
+    if lifetimes.iter().any(|lifetimes| !lifetimes.0.is_empty()) {
+        setting.lifetimes = lifetimes.iter().collect();
+        let addresses = |kernel: KernelId| {
+            let pinned = reach[kernel].indirect.iter().filter_map(|&v| Some((v, packing.pins[v]?)));
+            packing.movable[kernel].iter().copied().chain(pinned).collect()
+        };
+        let known = Known { pins: &packing.pins, sizes: &packing.sizes, addresses: &addresses, ..known };
+        let overlaid = improve(&mut setting, &known);
+        if overlaid.sizes != packing.sizes {
+            packing = overlaid;
+        }
+    }
+
+    let gains = packing.sizes != hybrid_sizes || setting.look_ups(&packing.pins) < hybrid_look_ups;
+    let (mut plan, kernels_of) = if gains {
+        (into_plan(&setting, packing), &kernels_of)
+    } else {
+        (hybrid.into_plan(), stock_kernels_of)
+    };
+    plan.tables = if gains || hybrid_look_ups > 0 {
+        Tables::compact(problem, &plan, kernels_of)
+    } else {
+        Tables::like_stock(problem, &plan)
+    };
+    plan
+}
+
+fn limit(setting: &Setting<'_>, kernel: KernelId) -> u64 {
+    setting.module.kernels[kernel].limit.unwrap_or(USUAL_LDS_LIMIT)
+}
+
+fn improve(setting: &mut Setting<'_>, known: &Known<'_>) -> Packing {
+    let fresh = pack_from(setting, &index_vec![None; known.pins.len()], known);
+    if setting.look_ups(&fresh.pins) <= known.look_ups {
+        return fresh;
+    }
+    let seeded = pack_from(setting, known.pins, known);
+    // A kernel that fits is worth any number of look-ups.
+    let only_fresh_fits =
+        |kernel| (fresh.sizes[kernel]..seeded.sizes[kernel]).contains(&limit(setting, kernel));
+    if fresh.sizes.indices().any(only_fresh_fits) { fresh } else { seeded }
+}
+
+fn pack_from(setting: &mut Setting<'_>, seed: &Pins, known: &Known<'_>) -> Packing {
+    let mut frames = FramePacker::default();
+    let mut budgets = IndexVec::new();
+    for kernel in known.sizes.indices() {
+        let mut size_with = |setting: &mut Setting<'_>, cap| {
+            setting.align_caps[kernel] = cap;
+            frames.pack(setting, kernel, seed).min(known.sizes[kernel])
+        };
+        let fitting = ALIGN_CAPS
+            .into_iter()
+            .find_map(|cap| Some(size_with(setting, cap)).filter(|&size| size <= limit(setting, kernel)));
+        budgets.push(fitting.unwrap_or_else(|| size_with(setting, u64::MAX)));
+    }
+    let pins = pin::search(setting, seed, &budgets);
+    let mut finish = |kernel: KernelId| {
+        let size = frames.pack(setting, kernel, &pins);
+        if size <= known.sizes[kernel] {
+            return (frames.packer.addresses.clone(), size);
+        }
+        // The search added no pin to this kernel, so the known addresses still serve.
+        let mut movable: Vec<VarId> = frames.items.iter().map(|item| item.variable).collect();
+        movable.sort_unstable();
+        let mut addresses = (known.addresses)(kernel);
+        addresses.retain(|(variable, _)| movable.binary_search(variable).is_ok());
+        (addresses, known.sizes[kernel])
+    };
+    let (movable, sizes) = known.sizes.indices().map(&mut finish).unzip();
+    Packing { pins, movable, sizes }
+}
+
+#[derive(Default)]
+struct FramePacker {
+    packer: Packer,
+    items: Vec<Item>,
+}
+
+impl FramePacker {
+    /// Returns the frame's size.
+    fn pack(&mut self, setting: &Setting<'_>, kernel: KernelId, pins: &Pins) -> u64 {
+        setting.movable(kernel, pins, &mut self.items);
+        let end = self.packer.pack(&setting.taken(kernel, pins), &self.items, setting.lifetimes[kernel], 0);
+        end.next_multiple_of(setting.reach[kernel].dynamic_symbol_align(setting.module).unwrap_or(1))
+    }
+}
+
+fn into_plan(setting: &Setting<'_>, packing: Packing) -> Plan {
+    let variables = &setting.module.variables;
+    let route = |(variable, kernels): (VarId, &Vec<KernelId>)| match packing.pins[variable] {
+        _ if kernels.is_empty() => Route::Unchanged,
+        _ if variables[variable].is_dynamic() => Route::DynamicTable,
+        Some(address) => Route::Fixed(address),
+        None => Route::Table,
+    };
+    let mut routes: IndexVec<VarId, Route> = setting.kernels_of.iter_enumerated().map(route).collect();
+    let mut frames = IndexVec::new();
+    for (kernel, addresses) in packing.movable.iter_enumerated() {
+        let mut members = Vec::new();
+        for &(variable, offset) in addresses {
+            // A variable that only this kernel's functions use is fixed wherever it landed.
+            if setting.kernels_of[variable] == [kernel] {
+                routes[variable] = Route::Fixed(offset);
+            } else {
+                members.push(Member { variable, offset, padding: 0 });
+            }
+        }
+        let (reach, size) = (&setting.reach[kernel], packing.sizes[kernel]);
+        let align = reach.statics().next().map_or(1, |first| variables[first].wide_align);
+        let block = Block { shape: Shape::Bytes, address: 0, size, align, members };
+        frames.push(Frame {
+            carries_module_block: false,
+            block,
+            size,
+            dynamic_align: reach.dynamic_symbol_align(setting.module),
+        });
+    }
+    Plan {
+        precision: Precision::Exact,
+        routes,
+        module_block: Block::default(),
+        frames,
+        tables: Tables::default(),
+    }
+}
