@@ -6,4 +6,5 @@ pub mod calls;
 pub mod lds;
 pub mod lds_map;
 pub mod symbol;
+pub mod symbol_graph;
 pub mod target;

@@ -4,6 +4,7 @@
 pub mod const_expr;
 pub mod lds;
 pub mod read;
+pub mod split;
 
 use std::cell::{Cell, RefCell};
 

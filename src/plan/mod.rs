@@ -2,5 +2,6 @@
 #![forbid(unsafe_code)]
 
 pub mod lds;
+pub mod split;
 #[cfg(test)]
 pub mod testing;

@@ -1,0 +1,62 @@
+//! The definitions that an object file must keep together.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::read::{Symbols, global_behind};
+use crate::llvm::{Module, Value};
+use crate::model::symbol_graph::{Kind, Reason, SymbolGraph, SymbolId};
+use crate::model::target::LDS_ADDRESS_SPACE;
+
+pub fn add<'m>(graph: &mut SymbolGraph, module: &Module<'m>, symbols: &Symbols<'m>) {
+    let associated = module.metadata_kind("associated");
+    let mut first_in_comdat: FxHashMap<&[u8], SymbolId> = FxHashMap::default();
+    let mut first_in_section: FxHashMap<&[u8], SymbolId> = FxHashMap::default();
+    let id_behind = |value: Value<'m>| global_behind(value).map(|global| symbols.id(global));
+    for (id, global) in symbols.globals.iter_enumerated() {
+        if !graph.nodes[id].is_definition() {
+            continue;
+        }
+        if let Some(first) = global.comdat().map(|name| *first_in_comdat.entry(name).or_insert(id)) {
+            if first != id {
+                graph.bond(id, first, Reason::Comdat);
+            }
+            // The linker may discard the group, and with it a member that no other object can supply.
+            if global.linkage().is_local() && global.comdat() != Some(&global.name()) {
+                graph.nodes[id].confined = Some(Reason::Comdat);
+            }
+        }
+        // Variables in a section of their own are often walked as one array, in the module's order.
+        let section =
+            global.section().filter(|&name| global.as_variable().is_some() && name != b"llvm.metadata");
+        if let Some(first) = section.map(|name| *first_in_section.entry(name).or_insert(id)) {
+            graph.bond(id, first, Reason::Section);
+        }
+        let partner = global.attachment(associated).and_then(|node| node.operands().next()??.as_constant());
+        if let Some(partner) = partner.and_then(|partner| id_behind(partner.value())) {
+            graph.pin(id, partner, Reason::Associated);
+            graph.nodes[id].mentions.push(partner);
+        }
+        match graph.nodes[id].kind {
+            Kind::Alias => {
+                let node = &graph.nodes[id];
+                for target in node.calls.iter().chain(&node.mentions).copied().collect_vec() {
+                    graph.bond(id, target, Reason::Alias);
+                }
+                // Neither an LDS address nor a local ifunc can be given a symbol for other objects.
+                let is_local_ifunc = global.as_alias().is_none() && global.linkage().is_local();
+                if is_local_ifunc || global.address_space() == LDS_ADDRESS_SPACE {
+                    graph.nodes[id].confined = Some(Reason::Alias);
+                }
+            }
+            Kind::Startup => {
+                // The back end drops an entry whose key is only declared.
+                let entries = global.parts().flat_map(|list| list.parts());
+                for key in entries.filter_map(|entry| id_behind(entry.operands().nth(2)?)) {
+                    graph.bond(id, key, Reason::Associated);
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The splitter's parameters.
+
+use std::path::PathBuf;
+
+use crate::options::{ParameterError, Parameters};
+use crate::plan::split::StockSearch;
+
+/// Far above any machine's cores, and low enough that a slip does not fill a folder with files.
+const MAX_PARTS: usize = 4096;
+
+pub struct Options {
+    pub parts: usize,
+    prefix: String,
+    pub manifest: Option<PathBuf>,
+    /// Set if the user asked for stock's grouping.
+    pub stock_search: Option<StockSearch>,
+    pub externalizes_globals: bool,
+    pub externalizes_address_taken: bool,
+}
+
+impl Options {
+    pub fn parse(text: &str) -> Result<Self, ParameterError> {
+        let valid = [
+            "parts=",
+            "out=",
+            "manifest=",
+            "max-depth=",
+            "large-threshold=",
+            "merge-threshold=",
+            "no-externalize-globals",
+            "no-externalize-address-taken",
+        ];
+        let given = Parameters::parse(text, &valid)?;
+        let missing = |key: &str| {
+            let example = "amdgpu-split-module<parts=4;out=build/part>";
+            ParameterError::Inconsistent(format!("parameter '{key}' is required, as in {example}"))
+        };
+        let count = format!("a count from 1 to {MAX_PARTS}");
+        let parts = given.number("parts", &count, |parts| (1..=MAX_PARTS).contains(parts))?;
+        let factor =
+            |key| given.number(key, "a number that is 0 or more", |x: &f32| x.is_finite() && *x >= 0.0);
+        let (large, merge) = (factor("large-threshold")?, factor("merge-threshold")?);
+        let depth = given.number("max-depth", "a depth from 0 to 16", |depth| *depth <= 16)?;
+        let stock = StockSearch::default();
+        let options = Options {
+            parts: parts.ok_or_else(|| missing("parts"))?,
+            prefix: given.text("out").ok_or_else(|| missing("out"))?.to_owned(),
+            manifest: given.text("manifest").map(PathBuf::from),
+            stock_search: (depth.is_some() || large.or(merge).is_some()).then(|| StockSearch {
+                max_depth: depth.unwrap_or(stock.max_depth),
+                large_threshold: large.unwrap_or(stock.large_threshold),
+                merge_threshold: merge.unwrap_or(stock.merge_threshold),
+            }),
+            externalizes_globals: !given.has("no-externalize-globals"),
+            externalizes_address_taken: !given.has("no-externalize-address-taken"),
+        };
+        match (0..options.parts).find(|&number| Some(options.file(number)) == options.manifest) {
+            Some(number) => Err(ParameterError::Inconsistent(format!(
+                "the manifest would overwrite part {number}; give manifest= another name"
+            ))),
+            None => Ok(options),
+        }
+    }
+
+    pub fn file(&self, part: usize) -> PathBuf {
+        format!("{}{part}", self.prefix).into()
+    }
+}

@@ -1,0 +1,126 @@
+//! From the functions that each part was dealt to all that it defines, copies and declares.
+
+use index_vec::{IndexVec, index_vec};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::ties::{GroupId, Ties};
+use super::{Deal, Holding, Part, Plan, flood, no_symbols};
+use crate::model::symbol_graph::{Kind, SymbolGraph, SymbolId};
+
+#[derive(Clone, Default)]
+struct Contents {
+    held: FxHashSet<SymbolId>,
+    cost: u64,
+}
+
+struct Filler<'a> {
+    graph: &'a SymbolGraph,
+    ties: &'a Ties,
+    parts: Vec<Contents>,
+    homes: IndexVec<GroupId, Option<usize>>,
+    /// The first part that came to hold or mention each symbol.
+    first_user: IndexVec<SymbolId, Option<usize>>,
+}
+
+impl Filler<'_> {
+    /// Adds definitions to a part, with those that they call and the constants that they read.
+    fn hold(&mut self, part: usize, symbols: impl IntoIterator<Item = SymbolId>) {
+        let nodes = &self.graph.nodes;
+        let mut pending = symbols.into_iter().collect_vec();
+        while let Some(id) = pending.pop() {
+            if !nodes[id].is_definition() || !self.parts[part].held.insert(id) {
+                continue;
+            }
+            self.parts[part].cost += nodes[id].cost;
+            self.first_user[id].get_or_insert(part);
+            pending.extend(&nodes[id].calls);
+            for &mentioned in &nodes[id].mentions {
+                if nodes[mentioned].is_copied_data() || nodes[mentioned].kind == Kind::Foldable {
+                    pending.push(mentioned);
+                } else if !nodes[mentioned].has_code() {
+                    self.first_user[mentioned].get_or_insert(part);
+                }
+            }
+        }
+    }
+
+    /// Puts a group's originals into a part, with all that a kernel among them may reach.
+    fn settle(&mut self, groups: &[GroupId], part: usize) {
+        let nodes = &self.graph.nodes;
+        let members =
+            groups.iter().flat_map(|&group| &self.ties.groups[group].members).copied().collect_vec();
+        groups.iter().for_each(|&group| self.homes[group] = Some(part));
+        let launched = members.iter().copied().filter(|&id| nodes[id].is_launched()).collect_vec();
+        if !launched.is_empty() {
+            self.hold(part, flood(&mut no_symbols(self.graph), launched, |id| nodes[id].possible_callees()));
+        }
+        self.hold(part, members);
+    }
+
+    /// Where a group without a home costs least, if anything speaks for a part.
+    fn natural_home(&self, group: GroupId) -> Option<usize> {
+        let members = &self.ties.groups[group].members;
+        let (code, data): (Vec<SymbolId>, Vec<SymbolId>) =
+            members.iter().partition(|&&id| self.graph.nodes[id].has_code());
+        let constructors = data.iter().flat_map(|&id| &self.graph.nodes[id].may_call);
+        let pointees = data.iter().flat_map(|&id| &self.graph.nodes[id].mentions);
+        let mut clues = code.iter().chain(constructors).chain(&data).chain(pointees);
+        let lightest = || self.parts.iter().position_min_by_key(|part| part.cost);
+        clues.find_map(|&id| self.first_user[id]).or_else(|| (!code.is_empty()).then(lightest)?)
+    }
+
+    fn describe(&self, part: usize) -> Part {
+        let Contents { held, cost } = &self.parts[part];
+        let nodes = &self.graph.nodes;
+        let holding = |id: SymbolId| match nodes[id].kind {
+            _ if self.homes[self.ties.group_of[id]] == Some(part) => Holding::Original,
+            Kind::Foldable => Holding::View,
+            _ => Holding::Copy,
+        };
+        let has_address =
+            |id: SymbolId| held.contains(&id) && (holding(id) != Holding::Copy || nodes[id].is_copied_data());
+        let declared = held.iter().flat_map(|&id| {
+            let calls = nodes[id].calls.iter().filter(|callee| !held.contains(callee));
+            calls.chain(nodes[id].mentions.iter().filter(|&&mentioned| !has_address(mentioned)))
+        });
+        Part {
+            held: held.iter().sorted_unstable().map(|&id| (id, holding(id))).collect(),
+            declared: declared.copied().sorted_unstable().dedup().collect(),
+            cost: *cost,
+        }
+    }
+}
+
+pub fn complete(graph: &SymbolGraph, ties: &Ties, deal: Deal) -> Plan {
+    let mut filler = Filler {
+        graph,
+        ties,
+        parts: vec![Contents::default(); deal.parts.len()],
+        homes: index_vec![None; ties.groups.len()],
+        first_user: index_vec![None; graph.nodes.len()],
+    };
+    for (part, dealt) in deal.parts.iter().enumerate() {
+        let groups = dealt.iter().map(|&id| ties.group_of[id]).filter(|&group| filler.homes[group].is_none());
+        filler.settle(&groups.unique().collect_vec(), part);
+        filler.hold(part, dealt.iter().copied());
+    }
+    let primary = deal.parts.iter().position(|dealt| !dealt.is_empty()).unwrap_or(0);
+    // Data goes last, to be beside code that uses it.
+    let has_code = |group: &GroupId| ties.groups[*group].members.iter().any(|&id| graph.nodes[id].has_code());
+    for group in ties.callers_first(graph).into_iter().sorted_by_key(|group| !has_code(group)) {
+        if filler.homes[group].is_none() {
+            filler.settle(&[group], filler.natural_home(group).unwrap_or(primary));
+        }
+    }
+
+    let parts = (0..deal.parts.len()).map(|part| filler.describe(part)).collect_vec();
+    let mut shared = no_symbols(graph);
+    for part in &parts {
+        let views = part.held.iter().filter(|held| held.1 == Holding::View).map(|held| &held.0);
+        let borrowed = views.chain(&part.declared).filter(|&&id| graph.nodes[id].is_definition());
+        shared.extend(borrowed.map(|id| id.index()));
+    }
+    let home = |id: SymbolId| filler.homes[ties.group_of[id]].filter(|_| graph.nodes[id].is_definition());
+    Plan { parts, homes: graph.nodes.indices().map(home).collect(), shared, primary, clusters: deal.clusters }
+}
