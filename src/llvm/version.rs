@@ -24,6 +24,11 @@ pub fn realigns_placed_lds() -> bool {
     amdgpu_rs_llvm_major() == 19
 }
 
+/// Whether stock's `hybrid` puts a variable in the module struct if only some of its carriers use it.
+pub fn module_struct_takes_subsets() -> bool {
+    amdgpu_rs_llvm_major() < 22
+}
+
 /// Whether clang and llc call plugins just before code generation.
 pub const CALLS_BEFORE_CODEGEN: bool = cfg!(llvm_has_pre_codegen_callback);
 

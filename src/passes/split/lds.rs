@@ -6,11 +6,17 @@
 use itertools::Itertools;
 
 use super::read::{Symbols, symbol_of};
-use crate::llvm::{Duplicate, Host, Module};
+use crate::llvm::{
+    Changed, Duplicate, Function, Global, Host, Instruction, MetadataKind, Module, Opcode, version,
+};
 use crate::model::call_graph::{CallGraph, Precision};
 use crate::model::calls::{Calls, FuncId, Role};
 use crate::model::symbol_graph::{Kind, Reason, SymbolGraph, SymbolId};
 use crate::model::target::LDS_ADDRESS_SPACE;
+use crate::passes::const_expr::Expansion;
+use crate::passes::lds::{Options, lower};
+use crate::passes::read;
+use crate::plan::lds::{StockStrategy, Strategy};
 
 /// The constant on which lowering hangs the debug info of LDS variables.
 pub const DEBUG_ANCHOR: &[u8] = b"amdgpu.rs.lds.anchor";
@@ -20,8 +26,35 @@ pub fn is_offset_table(name: &[u8]) -> bool {
     matches!(name, b"llvm.amdgcn.lds.offset.table" | b"llvm.amdgcn.dynlds.offset.table")
 }
 
-pub fn lowered<'m>(_: &Module<'m>, _: &Host<'_>) -> Option<Duplicate<'m>> {
-    None
+fn lacks_address(global: Global<'_>, absolute_symbol: MetadataKind) -> bool {
+    global.address_space() == LDS_ADDRESS_SPACE && global.attachment(absolute_symbol).is_none()
+}
+
+/// A duplicate with the layout that the back end would give the whole module, if that matters and
+/// can be had.
+pub fn lowered<'m>(module: &Module<'m>, host: &Host<'_>) -> Option<Duplicate<'m>> {
+    let absolute_symbol = module.metadata_kind("absolute_symbol");
+    let variables = module.variables().filter(|variable| lacks_address(variable.global(), absolute_symbol));
+    let uses = Expansion::above(variables.map(|variable| variable.value()), true);
+    let users = uses.users().map(Instruction::function).filter(|&user| read::role(user) == Role::Callable);
+    let users = users.unique().collect_vec();
+    if users.is_empty() || users.iter().any(is_inlined_first) {
+        return None;
+    }
+    let mut options = Options::like_stock(host);
+    if options.strategy == Strategy::Stock(StockStrategy::Hybrid) {
+        options.strategy = Strategy::BackEnd { takes_subsets: version::module_struct_takes_subsets() };
+    }
+    let mut duplicate = Duplicate::of(module);
+    // What lowering refuses is the back end's to report, as it would be without the split.
+    let outcome = duplicate.lend(|module| lower(module, host, &options));
+    let outcome = outcome.inspect_err(|refusal| log::info!("LDS stays unlowered: {refusal}"));
+    matches!(outcome, Ok(Changed::Yes)).then_some(duplicate)
+}
+
+/// Whether the back end moves this user of LDS into its callers before it lowers, which changes the layout.
+fn is_inlined_first(user: &Function<'_>) -> bool {
+    user.has_attribute("alwaysinline") && user.users().any(|call| call.operation() == Some(Opcode::Call))
 }
 
 pub fn add_bonds<'m>(graph: &mut SymbolGraph, module: &Module<'m>, symbols: &Symbols<'m>, calls: &Calls) {
@@ -38,12 +71,9 @@ pub fn add_bonds<'m>(graph: &mut SymbolGraph, module: &Module<'m>, symbols: &Sym
 
 /// What could not be lowered beforehand is left to one part, which then has all that bears on it.
 fn tie_unlowered<'m>(graph: &mut SymbolGraph, module: &Module<'m>, symbols: &Symbols<'m>, calls: &Calls) {
-    let address = module.metadata_kind("absolute_symbol");
-    let lacks_address = |id: &SymbolId| {
-        let global = symbols.globals[*id];
-        global.address_space() == LDS_ADDRESS_SPACE && global.attachment(address).is_none()
-    };
-    let functions = calls.functions.iter_enumerated().filter(|(_, function)| function.role != Role::Kernel);
+    let absolute_symbol = module.metadata_kind("absolute_symbol");
+    let lacks_address = |id: &SymbolId| lacks_address(symbols.globals[*id], absolute_symbol);
+    let functions = calls.functions.iter_enumerated().filter(|(_, function)| function.role == Role::Callable);
     let users: Vec<(FuncId, SymbolId)> = functions
         .filter_map(|(id, _)| {
             Some((id, graph.nodes[symbol_of(id)].mentions.iter().copied().find(lacks_address)?))

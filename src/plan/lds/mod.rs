@@ -1,5 +1,6 @@
 //! Gives each variable an address in each kernel, and each function a way to find it.
 
+mod back_end;
 pub mod check;
 mod pack;
 mod packed;
@@ -33,6 +34,10 @@ pub enum StockStrategy {
 pub enum Strategy {
     Packed,
     Stock(StockStrategy),
+    /// The sizes of the host's own `hybrid`, for the splitter.
+    BackEnd {
+        takes_subsets: bool,
+    },
 }
 
 /// How functions other than kernels find a variable.
@@ -162,6 +167,7 @@ impl<'a> Problem<'a> {
         let mut plan = match strategy {
             Strategy::Packed => packed::plan(self, lifetimes),
             Strategy::Stock(strategy) => stock::plan(self, strategy)?,
+            Strategy::BackEnd { takes_subsets } => back_end::plan(self, takes_subsets),
         };
         self.settle_unreachable(&mut plan.routes);
         Ok(plan)
