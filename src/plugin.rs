@@ -7,7 +7,7 @@ use once_cell::sync::OnceCell;
 use crate::automatic::{Automatic, Catalog};
 use crate::llvm::{self, Changed, Element, Host, Machine, Module, Pass, PassName, Point, Refusal};
 use crate::options::{ParameterError, split_element};
-use crate::passes::{Shared, const_expr, lds, split};
+use crate::passes::{Shared, const_expr, lds, split, usage};
 
 type Constructor = fn(&str, &Rc<Shared>) -> Result<Box<dyn Pass>, ParameterError>;
 
@@ -19,6 +19,8 @@ const PASSES: &[(PassName, Constructor)] = &[
     (named("amdgpu-lower-module-lds", "amdgpu-rs::LowerModuleLds"), lds::create),
     (named("amdgpu-expand-constexprs", "amdgpu-rs::ExpandConstExprs"), const_expr::create),
     (named("amdgpu-split-module", "amdgpu-rs::SplitModule"), split::create),
+    (named("amdgpu-resource-usage", "amdgpu-rs::ResourceUsage"), usage::create),
+    (named("print<amdgpu-resource-usage>", "amdgpu-rs::ResourceUsagePrinter"), usage::create_printer),
 ];
 
 /// A pass as the user asked for it. LLVM's parser has no way to take our message about a bad

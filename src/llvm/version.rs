@@ -12,7 +12,7 @@ unsafe extern "C" {
     safe fn amdgpu_rs_unresolved_symbols(sink: Sink<'_>);
 }
 
-const BUILT_FOR: &str = env!("AMDGPU_RS_LLVM_VERSION");
+pub const BUILT_FOR: &str = env!("AMDGPU_RS_LLVM_VERSION");
 
 /// Whether the back end moves LDS for the address sanitizer, which it does only before lowering.
 pub fn sanitizes_lds() -> bool {
@@ -27,6 +27,21 @@ pub fn realigns_placed_lds() -> bool {
 /// Whether stock's `hybrid` puts a variable in the module struct if only some of its carriers use it.
 pub fn module_struct_takes_subsets() -> bool {
     amdgpu_rs_llvm_major() < 22
+}
+
+/// Whether a VGPR that a function only passes on to its callee counts as its own.
+pub fn counts_vgprs_that_ride_through() -> bool {
+    amdgpu_rs_llvm_major() < 22
+}
+
+/// Whether occupancy is the best over the range of work-group sizes, not that of the largest.
+pub fn occupancy_tries_small_groups() -> bool {
+    amdgpu_rs_llvm_major() >= 20
+}
+
+/// Whether the back end takes a call that closes a cycle, or goes through an alias, for an unknown one.
+pub fn loses_track_of_calls() -> bool {
+    amdgpu_rs_llvm_major() == 19
 }
 
 /// Whether clang and llc call plugins just before code generation.

@@ -5,6 +5,8 @@ pub mod call_graph;
 pub mod calls;
 pub mod lds;
 pub mod lds_map;
+pub mod processor;
 pub mod symbol;
 pub mod symbol_graph;
 pub mod target;
+pub mod usage;

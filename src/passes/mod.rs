@@ -5,6 +5,7 @@ pub mod const_expr;
 pub mod lds;
 pub mod read;
 pub mod split;
+pub mod usage;
 
 use std::cell::{Cell, RefCell};
 
@@ -20,4 +21,6 @@ pub struct Shared {
     pub wants_lds_map: Cell<bool>,
     /// Left by lowering, after which the module no longer holds the variables.
     pub lds_map: RefCell<Option<Vec<KernelLds>>>,
+    /// The last resource report, which serves until the module changes.
+    pub usage: usage::Cache,
 }

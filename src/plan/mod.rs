@@ -5,3 +5,4 @@ pub mod lds;
 pub mod split;
 #[cfg(test)]
 pub mod testing;
+pub mod usage;

@@ -3,3 +3,4 @@
 
 pub mod lds;
 pub mod manifest;
+pub mod usage;

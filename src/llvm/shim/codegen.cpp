@@ -1,0 +1,234 @@
+// Runs the real back end, and looks at each function's machine code on its way through.
+
+#include "shim.h"
+
+#include "llvm/ADT/DepthFirstIterator.h"
+#include "llvm/ADT/Sequence.h"
+#include "llvm/Analysis/CallGraph.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/CodeGen/MachineFrameInfo.h"
+#include "llvm/CodeGen/MachineFunctionPass.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/LLVMRemarkStreamer.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+// The twin of `Event` in codegen.rs, which says what each one carries.
+enum class Event : uint32_t {
+  Error,
+  Dropped,
+  MachineCpu,
+  MachineFeature,
+  ScalarSpill,
+  VectorSpill,
+  Finished,
+  Feature,
+  Register,
+  SavedRegister,
+  Call,
+  Frame,
+  Object,
+};
+
+// The twin of `Listener` in codegen.rs.
+struct Listener {
+  void *State;
+  void (*Hear)(void *, Event, LLVMValueRef, Text, uint64_t);
+
+  void operator()(Event What, const Value *Subject, StringRef Words, uint64_t Number = 0) const {
+    Hear(State, What, wrap(Subject), toText(Words), Number);
+  }
+};
+
+// The twins of the bits in codegen.rs.
+constexpr uint64_t Computed = 1, PassedOn = 2, Named = 4;
+
+namespace {
+
+struct ErrorCatcher final : DiagnosticHandler {
+  Listener Tell;
+
+  explicit ErrorCatcher(Listener Tell) : Tell(Tell) {}
+  bool isAnalysisRemarkEnabled(StringRef) const override { return false; }
+  bool isMissedOptRemarkEnabled(StringRef) const override { return false; }
+  bool isPassedOptRemarkEnabled(StringRef) const override { return false; }
+  bool isAnyRemarkEnabled() const override { return false; }
+
+  bool handleDiagnostics(const DiagnosticInfo &Info) override {
+    if (Info.getSeverity() == DS_Error) {
+      std::string Words;
+      raw_string_ostream OS(Words);
+      DiagnosticPrinterRawOStream Printer(OS);
+      Info.print(Printer);
+      Tell(Event::Error, nullptr, Words);
+    }
+    return true;
+  }
+};
+
+void tellFeatures(const MCSubtargetInfo &Subtarget, Event What, Listener Tell) {
+  for (const SubtargetFeatureKV &Feature : Subtarget.getAllProcessorFeatures())
+    if (Subtarget.hasFeature(Feature.Value))
+      Tell(What, nullptr, Feature.Key);
+}
+
+void tellSpills(const MachineFunction &MF, Event What, Listener Tell) {
+  const TargetInstrInfo &Instructions = *MF.getSubtarget().getInstrInfo();
+  for (const MachineBasicBlock &Block : MF)
+    for (const MachineInstr &MI : Block.instrs())
+      if (MI.mayStore() && Instructions.getName(MI.getOpcode()).contains("_SPILL_"))
+        Tell(What, &MF.getFunction(), Instructions.getName(MI.getOpcode()));
+}
+
+void tellFinishedCode(const MachineFunction &MF, Listener Tell) {
+  const Function *F = &MF.getFunction();
+  const TargetRegisterInfo &Registers = *MF.getSubtarget().getRegisterInfo();
+  const MachineFrameInfo &Frame = MF.getFrameInfo();
+  Tell(Event::Finished, F, MF.getSubtarget().getCPU(), Frame.hasVarSizedObjects());
+  if (is_contained({CallingConv::AMDGPU_KERNEL, CallingConv::SPIR_KERNEL}, F->getCallingConv()))
+    tellFeatures(MF.getSubtarget(), Event::Feature, Tell);
+  uint64_t Realignment = Registers.hasStackRealignment(MF) ? Frame.getMaxAlign().value() : 0;
+  Tell(Event::Frame, F, "", Frame.getStackSize() + Realignment);
+  for (const CalleeSavedInfo &Saved : Frame.getCalleeSavedInfo())
+    Tell(Event::SavedRegister, F, Registers.getName(Saved.getReg()));
+
+  DenseMap<unsigned, uint64_t> Uses;
+  for (const MachineBasicBlock &Block : MF)
+    for (const MachineInstr &MI : Block.instrs()) {
+      const GlobalValue *Callee = nullptr;
+      for (const MachineOperand &Operand : MI.operands()) {
+        if (Operand.isGlobal())
+          Callee = Operand.getGlobal();
+        if (!Operand.isReg() || !Operand.getReg().isPhysical() || MI.isDebugInstr())
+          continue;
+        Uses[Operand.getReg()] |= (MI.isCall() || MI.isMetaInstruction() ? PassedOn : Computed) |
+                                  (!Operand.isImplicit() || MI.isInlineAsm() ? Named : 0);
+      }
+      if (MI.isCall(MachineInstr::IgnoreBundle))
+        Tell(Event::Call, Callee, "", MI.isReturn(MachineInstr::IgnoreBundle));
+    }
+  // As in the back end's own count, VCC is also used if a call's mask lets the callee overwrite it.
+  auto All = seq(1u, Registers.getNumRegs());
+  auto Vcc = find_if(All, [&](unsigned R) { return StringRef(Registers.getName(R)) == "VCC_LO"; });
+  if (Vcc != All.end() && MF.getRegInfo().isPhysRegUsed(*Vcc))
+    Uses[*Vcc] |= PassedOn;
+  for (auto [Register, Use] : Uses)
+    Tell(Event::Register, F, Registers.getName(Register), Use);
+}
+
+template <Event What> struct Probe final : MachineFunctionPass {
+  static inline char ID;
+  Listener Tell;
+
+  explicit Probe(Listener Tell) : MachineFunctionPass(ID), Tell(Tell) {}
+  StringRef getPassName() const override { return "amdgpu-rs probe"; }
+
+  void getAnalysisUsage(AnalysisUsage &Usage) const override {
+    Usage.setPreservesAll();
+    MachineFunctionPass::getAnalysisUsage(Usage);
+  }
+
+  bool runOnMachineFunction(MachineFunction &MF) override {
+    What == Event::Finished ? tellFinishedCode(MF, Tell) : tellSpills(MF, What, Tell);
+    return false;
+  }
+};
+
+// Empties the functions that a walk of LLVM's call graph does not find.
+struct DropUnreferenced final : ModulePass {
+  static inline char ID;
+  Listener Tell;
+
+  explicit DropUnreferenced(Listener Tell) : ModulePass(ID), Tell(Tell) {}
+
+  bool runOnModule(Module &M) override {
+    SmallPtrSet<const Function *, 32> Found;
+    {
+      CallGraph Graph(M);
+      for (CallGraphNode *Node : depth_first(Graph.getExternalCallingNode()))
+        Found.insert(Node->getFunction());
+    }
+    for (Function &F : M)
+      if (!F.isDeclaration() && !Found.contains(&F)) {
+        Tell(Event::Dropped, &F, "");
+        F.deleteBody();
+      }
+    return true;
+  }
+};
+
+// A pass added after the target's pipeline would find the machine code already freed.
+class ProbedPipeline final : public legacy::PassManager {
+  Listener Tell;
+  bool MustDropUnreferenced = LLVM_VERSION_MAJOR == 19;
+
+public:
+  explicit ProbedPipeline(Listener Tell) : Tell(Tell) {}
+
+  void add(Pass *Next) override {
+    StringRef Name = Next->getPassName();
+    const PassInfo *Info = Pass::lookupPassInfo(Next->getPassID());
+    if (Info && Info->getPassArgument() == "DummyCGSCCPass" &&
+        std::exchange(MustDropUnreferenced, false))
+      PassManager::add(new DropUnreferenced(Tell));
+    else if (Name == "SI lower SGPR spill instructions")
+      PassManager::add(new Probe<Event::ScalarSpill>(Tell));
+    else if (Name.starts_with("Prologue/Epilogue Insertion"))
+      PassManager::add(new Probe<Event::VectorSpill>(Tell));
+    else if (Name == "Free MachineFunction")
+      PassManager::add(new Probe<Event::Finished>(Tell));
+    PassManager::add(Next);
+  }
+};
+
+} // namespace
+
+extern "C" {
+
+bool amdgpu_rs_has_flag(Text Name) { return cl::getRegisteredOptions().count(Name.str()); }
+
+// A negative level keeps the host's.
+void amdgpu_rs_compile(LLVMModuleRef Scratch, TargetMachine *Host, int Level, Listener Tell) {
+  Module &M = *unwrap(Scratch);
+  M.getContext().setLLVMRemarkStreamer(nullptr);
+  M.getContext().setDiagnosticHandler(std::make_unique<ErrorCatcher>(Tell));
+
+#if LLVM_VERSION_MAJOR >= 21
+  const Triple &Target = Host->getTargetTriple();
+#else
+  const std::string &Target = Host->getTargetTriple().str();
+#endif
+  // Nothing here is freed, since the process is about to end.
+  TargetMachine *Machine = Host->getTarget().createTargetMachine(
+      Target, Host->getTargetCPU(), Host->getTargetFeatureString(), Host->Options,
+      Host->getRelocationModel(), Host->getCodeModel(),
+      Level < 0 ? Host->getOptLevel() : CodeGenOptLevel(Level));
+  M.setDataLayout(Machine->createDataLayout());
+  Tell(Event::MachineCpu, nullptr, Machine->getTargetCPU());
+  tellFeatures(*Machine->getMCSubtargetInfo(), Event::MachineFeature, Tell);
+
+  SmallString<0> Object;
+  raw_svector_ostream OS(Object);
+  auto *Pipeline = new ProbedPipeline(Tell);
+  Pipeline->add(new TargetLibraryInfoWrapperPass(Host->getTargetTriple()));
+  if (!Machine->addPassesToEmitFile(*Pipeline, OS, nullptr, CodeGenFileType::ObjectFile))
+    Pipeline->run(M);
+  Tell(Event::Object, nullptr, Object);
+}
+
+void amdgpu_rs_replace_body_with_unreachable(LLVMValueRef Subject) {
+  Function &F = *unwrap<Function>(Subject);
+  F.dropAllReferences();
+  new UnreachableInst(F.getContext(), BasicBlock::Create(F.getContext(), "", &F));
+}
+}

@@ -1,0 +1,102 @@
+//! How an AMD GPU counts registers and shares itself between waves.
+
+use super::target::{USUAL_LDS_LIMIT, lds_limit};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Generation {
+    UpToGfx7,
+    Gfx8Or9,
+    FromGfx10,
+}
+
+#[derive(Clone, Debug)]
+pub struct Processor {
+    pub name: String,
+    pub generation: Generation,
+    pub wave_size: u32,
+    /// AGPRs are taken from the VGPR file.
+    pub has_unified_registers: bool,
+    pub has_architected_flat_scratch: bool,
+    pub supports_xnack: bool,
+    /// A hardware fault makes every kernel ask for 96 SGPRs.
+    pub has_fixed_sgpr_count: bool,
+    /// The waves that one SIMD can hold.
+    pub max_waves: u32,
+    pub vgpr_file: u32,
+    /// VGPRs are handed out in multiples of this.
+    pub vgpr_block: u32,
+    /// The unit of the kernel descriptor's VGPR field.
+    pub descriptor_block: u32,
+    /// The LDS, SIMDs and barriers that resident work-groups share.
+    pub lds_pool: u64,
+    pub simds: u32,
+    pub max_groups: u32,
+}
+
+impl Processor {
+    /// From LLVM's names for the subtarget's features, which also cover its modes.
+    pub fn new(name: &str, features: &[impl AsRef<str>]) -> Self {
+        let has = |wanted: &str| features.iter().any(|feature| feature.as_ref() == wanted);
+        let generation = match (has("gfx10-insts"), has("gfx8-insts")) {
+            (true, _) => Generation::FromGfx10,
+            (false, true) => Generation::Gfx8Or9,
+            (false, false) => Generation::UpToGfx7,
+        };
+        let is_wave32 = has("wavefrontsize32") && !has("wavefrontsize64");
+        let is_rdna = generation == Generation::FromGfx10;
+        let halves = if is_wave32 { 2 } else { 1 };
+        let (max_waves, vgpr_file, vgpr_block) = if has("gfx90a-insts") {
+            (8, 512, 8)
+        } else if !is_rdna {
+            (10, 256, 4)
+        } else if has("allocate1_5xvgprs") {
+            (16, 768 * halves, 12 * halves)
+        } else if has("gfx10-3-insts") {
+            (16, 512 * halves, 8 * halves)
+        } else {
+            (20, 512 * halves, 4 * halves)
+        };
+        // Outside CU mode a work-group is spread over two compute units.
+        let units = if is_rdna && !has("cumode") { 2 } else { 1 };
+        Processor {
+            name: name.to_owned(),
+            generation,
+            wave_size: 64 / halves,
+            has_unified_registers: has("gfx90a-insts"),
+            has_architected_flat_scratch: has("architected-flat-scratch"),
+            supports_xnack: has("xnack-support"),
+            has_fixed_sgpr_count: has("sgpr-init-bug"),
+            max_waves,
+            vgpr_file,
+            vgpr_block,
+            descriptor_block: match (has("gfx90a-insts"), has("1024-addressable-vgprs")) {
+                (true, _) => 8,
+                (false, true) => 8 * halves,
+                (false, false) => 4 * halves,
+            },
+            lds_pool: lds_limit(name).unwrap_or(USUAL_LDS_LIMIT) * u64::from(units),
+            simds: if is_rdna && !has("gfx1250-insts") { 2 * units } else { 4 },
+            max_groups: 16 * units,
+        }
+    }
+
+    /// The SGPRs that a kernel is given after its numbered ones. The reservations overlap.
+    pub fn extra_sgprs(&self, uses_vcc: bool, uses_flat_scratch: bool, allows_xnack: bool) -> u32 {
+        match self.generation {
+            Generation::UpToGfx7 if uses_flat_scratch => 4,
+            Generation::Gfx8Or9 if uses_flat_scratch || self.has_architected_flat_scratch => 6,
+            Generation::Gfx8Or9 if allows_xnack && self.supports_xnack => 4,
+            _ if uses_vcc => 2,
+            _ => 0,
+        }
+    }
+
+    /// The count in a kernel's metadata, which covers both kinds of vector register.
+    pub fn vector_registers(&self, vgprs: u32, agprs: u32) -> u32 {
+        if self.has_unified_registers && agprs > 0 {
+            vgprs.next_multiple_of(4) + agprs
+        } else {
+            vgprs.max(agprs)
+        }
+    }
+}

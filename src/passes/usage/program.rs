@@ -1,0 +1,207 @@
+//! From a finished compilation to plain data.
+//!
+//! The machine code says which calls survived. Where it calls a pointer, the IR says what that may hold.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use index_vec::IndexVec;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::code_object;
+use crate::llvm::{Compilation, Function, Host, MachineCode, Module, version};
+use crate::model::calls::{Calls, FuncId, Role, TargetsId};
+use crate::model::processor::Processor;
+use crate::model::symbol::Symbol;
+use crate::model::usage::{Assumptions, Body, CallSite, Kernel, Node, Nodes, Own, Program, Quirks};
+use crate::passes::read::{self, Functions};
+
+const LARGEST_GROUP: u32 = 1024;
+
+/// Gives out the ids of a program's nodes: functions by name, the unknown pointer, then lists of targets.
+struct Numbering<'a, 'm> {
+    calls: &'a Calls,
+    functions: &'a Functions<'m>,
+    /// From module order to name order.
+    ranks: IndexVec<FuncId, FuncId>,
+    unknown_pointer: FuncId,
+    lists: IndexVec<TargetsId, FuncId>,
+}
+
+fn own(code: &MachineCode<'_>) -> Own {
+    let saved_vgprs = code.saved.vgprs + code.saved.agprs;
+    Own {
+        sgprs: code.used.sgprs,
+        vgprs: code.used.vgprs,
+        agprs: code.used.agprs,
+        uses_vcc: code.uses_vcc,
+        uses_flat_scratch: code.uses_flat_scratch,
+        frame_bytes: code.frame_bytes,
+        has_dynamic_alloca: code.has_dynamic_alloca,
+        sgpr_spills: code.spilled.sgprs,
+        vgpr_spills: code.spilled.vgprs + saved_vgprs,
+        saved_vgprs,
+    }
+}
+
+fn pointer(body: Body, targets: impl IntoIterator<Item = FuncId>) -> Node {
+    let calls = targets.into_iter().sorted().map(|callee| CallSite { callee, is_tail: true }).collect();
+    Node { symbol: Symbol::default(), body, is_entry: false, is_norecurse: false, calls_alias: false, calls }
+}
+
+impl<'m> Numbering<'_, 'm> {
+    fn id(&self, function: Function<'m>) -> FuncId {
+        self.ranks[self.functions.id(function)]
+    }
+
+    fn call_sites(&self, code: &MachineCode<'m>) -> Vec<CallSite> {
+        let in_ir = &self.calls.functions[self.functions.id(code.function)];
+        let mut sites = Vec::new();
+        let mut pointer_calls_are_tail = None;
+        for call in &code.calls {
+            let site = |callee| CallSite { callee, is_tail: call.is_tail };
+            match call.callee.and_then(read::named_function) {
+                Some((callee, true)) => sites.push(site(self.id(callee))),
+                Some((callee, false)) => sites.extend([site(self.id(callee)), site(self.unknown_pointer)]),
+                None => *pointer_calls_are_tail.get_or_insert(true) &= call.is_tail,
+            }
+        }
+        if let Some(is_tail) = pointer_calls_are_tail {
+            let unknown = (in_ir.calls_unknown || in_ir.narrowed.is_empty()).then_some(self.unknown_pointer);
+            let pointers = in_ir.narrowed.iter().map(|&list| self.lists[list]).chain(unknown);
+            sites.extend(pointers.map(|callee| CallSite { callee, is_tail }));
+        }
+        sites.into_iter().sorted().dedup().collect()
+    }
+
+    fn node(&self, id: FuncId, symbol: Symbol, code: Option<&MachineCode<'m>>, has_failed: bool) -> Node {
+        let in_ir = &self.calls.functions[id];
+        let call_back = CallSite { callee: self.unknown_pointer, is_tail: false };
+        let (body, calls) = match code {
+            _ if has_failed => (Body::Failed, Vec::new()),
+            Some(code) => (Body::Compiled(own(code)), self.call_sites(code)),
+            None => (Body::External, Vec::from_iter(in_ir.calls_unknown.then_some(call_back))),
+        };
+        let mut callees = code.iter().flat_map(|code| &code.calls).filter_map(|call| call.callee);
+        Node {
+            symbol,
+            body,
+            is_entry: in_ir.role != Role::Callable,
+            is_norecurse: self.functions.handles[id].has_attribute("norecurse"),
+            calls_alias: callees.any(|callee| callee.as_alias().is_some()),
+            calls,
+        }
+    }
+}
+
+/// The nodes, and the node of each compiled function.
+fn read_nodes<'m>(
+    module: &Module<'m>,
+    compiled: &[MachineCode<'m>],
+    has_failed: &dyn Fn(Function<'_>) -> bool,
+) -> (Nodes, Vec<FuncId>) {
+    let (calls, functions) = read::calls(module);
+    let symbols =
+        functions.handles.iter_enumerated().map(|(id, function)| (id, read::symbol(function.global())));
+    let by_name: Vec<(FuncId, Symbol)> = symbols.sorted_by(|a, b| a.1.name.cmp(&b.1.name)).collect();
+    let mut ranks: IndexVec<FuncId, FuncId> = functions.handles.indices().collect();
+    by_name.iter().enumerate().for_each(|(rank, (id, _))| ranks[*id] = FuncId::new(rank));
+
+    let unknown_pointer = FuncId::new(by_name.len());
+    let ranked =
+        |targets: &Vec<FuncId>| targets.iter().map(|&target| ranks[target]).sorted().collect::<Vec<_>>();
+    let distinct = calls.targets.iter().map(ranked).sorted().dedup();
+    let list_ids: BTreeMap<Vec<FuncId>, FuncId> =
+        distinct.zip(1..).map(|(list, n)| (list, unknown_pointer + n)).collect();
+    let lists = calls.targets.iter().map(|targets| list_ids[&ranked(targets)]).collect();
+    let numbering = Numbering { calls: &calls, functions: &functions, ranks, unknown_pointer, lists };
+
+    let code_of: FxHashMap<Function<'m>, &MachineCode<'m>> =
+        compiled.iter().map(|code| (code.function, code)).collect();
+    let function = |(id, symbol): (FuncId, Symbol)| {
+        let handle = functions.handles[id];
+        numbering.node(id, symbol, code_of.get(&handle).copied(), has_failed(handle))
+    };
+    let mut nodes: Nodes = by_name.into_iter().map(function).collect();
+    let escaped = calls.functions.iter_enumerated().filter(|(_, f)| f.escapes && f.role == Role::Callable);
+    nodes.push(pointer(Body::UnknownPointer, escaped.map(|(id, _)| numbering.ranks[id])));
+    nodes.extend(list_ids.into_keys().map(|targets| pointer(Body::KnownPointer, targets)));
+    (nodes, compiled.iter().map(|code| numbering.id(code.function)).collect())
+}
+
+fn number_pair(function: Function<'_>, attribute: &str) -> Option<RangeInclusive<u32>> {
+    let (first, second) = function.string_attribute(attribute)?.split_once(',')?;
+    Some(first.trim().parse().ok()?..=second.trim().parse().ok()?)
+}
+
+fn group_size(kernel: Function<'_>) -> RangeInclusive<u32> {
+    let is_valid =
+        |size: &RangeInclusive<u32>| !size.is_empty() && *size.start() >= 1 && *size.end() <= LARGEST_GROUP;
+    number_pair(kernel, "amdgpu-flat-work-group-size").filter(is_valid).unwrap_or(1..=LARGEST_GROUP)
+}
+
+/// Code objects from version 5 on flag a stack of unknown size, and by default assume nothing.
+fn assumptions(host: &Host<'_>, code_object_version: u32) -> Assumptions {
+    let flag = |name, before_version_5| {
+        host.u32_flag(name).unwrap_or(if code_object_version < 5 { before_version_5 } else { 0 }).into()
+    };
+    Assumptions {
+        call_bytes: flag("amdgpu-assume-external-call-stack-size", 16384),
+        dynamic_alloca_bytes: flag("amdgpu-assume-dynamic-stack-object-size", 4096),
+    }
+}
+
+pub fn read<'m>(
+    module: &Module<'m>,
+    host: &Host<'_>,
+    compilation: Compilation<'m>,
+    has_failed: &dyn Fn(Function<'_>) -> bool,
+) -> Result<Program, String> {
+    let Compilation { functions: compiled, cpu, features, object, mut errors, dropped, .. } = compilation;
+    let unreadable = |cause: &dyn ToString| {
+        errors
+            .first()
+            .cloned()
+            .unwrap_or_else(|| format!("its code object cannot be read: {}", cause.to_string()))
+    };
+    let object = code_object::parse(&object).map_err(|error| unreadable(&error))?;
+    let (nodes, ids) = read_nodes(module, &compiled, has_failed);
+    let kernels: Vec<_> =
+        compiled.iter().zip(ids).filter(|(code, _)| read::role(code.function) == Role::Kernel).collect();
+    if kernels.len() != object.kernels.len() {
+        return Err(unreadable(&"it does not list the kernels that were compiled"));
+    }
+    let kernels = kernels.into_iter().zip(object.kernels).map(|((code, id), declared)| Kernel {
+        id,
+        processor: Processor::new(&code.cpu, &code.features),
+        declared,
+        group_size: group_size(code.function),
+        caps_waves: number_pair(code.function, "amdgpu-waves-per-eu").is_some(),
+    });
+    let kernels =
+        kernels.filter(|kernel| nodes[kernel.id].is_compiled()).sorted_by_key(|kernel| kernel.id).collect();
+    if let Some(first) = dropped.iter().map(|function| function.symbol()).min() {
+        errors.push(format!(
+            "this LLVM's back end crashes on unreferenced functions such as {first}, which the report leaves out; \
+             run globaldce first"
+        ));
+    }
+    Ok(Program {
+        nodes,
+        kernels,
+        target_id: object.target_id,
+        processor: Processor::new(&cpu, &features),
+        code_object_version: object.version,
+        assumptions: assumptions(host, object.version),
+        quirks: Quirks {
+            tries_small_groups: version::occupancy_tries_small_groups(),
+            loses_track_of_calls: version::loses_track_of_calls(),
+        },
+        back_end_errors: errors
+            .iter()
+            .map(|error| error.lines().next().unwrap_or("").to_owned())
+            .unique()
+            .collect(),
+    })
+}

@@ -1,0 +1,225 @@
+use index_vec::{IndexVec, index_vec};
+use proptest::collection::vec;
+use proptest::prelude::*;
+
+use super::norecurse::{Exposure, proven};
+use super::occupancy::{Demand, Launch, Limiter, Step};
+use super::*;
+use crate::model::calls::{Calls, FunctionCalls};
+use crate::model::processor::Processor;
+use crate::model::usage::{CallSite, Own};
+use crate::plan::testing::seeded;
+
+const ASSUMED: Assumptions = Assumptions { call_bytes: 700, dynamic_alloca_bytes: 90 };
+
+fn function(frame_bytes: u64, vgprs: u32, callees: &[usize]) -> Node {
+    Node {
+        symbol: Default::default(),
+        body: Body::Compiled(Own { frame_bytes, vgprs, ..Own::default() }),
+        is_entry: false,
+        is_norecurse: false,
+        calls_alias: false,
+        calls: callees
+            .iter()
+            .map(|&callee| CallSite { callee: FuncId::new(callee), is_tail: false })
+            .collect(),
+    }
+}
+
+fn any_body() -> impl Strategy<Value = Body> {
+    let rarely = || proptest::bool::weighted(0.15);
+    let own = ([(); 5].map(|()| 0..6u32), [rarely(), rarely(), rarely()], 0..300u64).prop_map(
+        |(
+            [sgprs, vgprs, agprs, sgpr_spills, vgpr_spills],
+            [uses_vcc, uses_flat_scratch, has_dynamic_alloca],
+            frame_bytes,
+        )| Own {
+            sgprs,
+            vgprs,
+            agprs,
+            uses_vcc,
+            uses_flat_scratch,
+            frame_bytes,
+            has_dynamic_alloca,
+            sgpr_spills,
+            vgpr_spills,
+            saved_vgprs: 0,
+        },
+    );
+    let others = proptest::sample::select(vec![
+        Body::External,
+        Body::Failed,
+        Body::KnownPointer,
+        Body::UnknownPointer,
+    ]);
+    prop_oneof![5 => own.prop_map(Body::Compiled), 1 => others]
+}
+
+fn any_nodes() -> impl Strategy<Value = Nodes> {
+    (1..14usize).prop_flat_map(|count| {
+        let call = (0..count, any::<bool>())
+            .prop_map(|(callee, is_tail)| CallSite { callee: FuncId::new(callee), is_tail });
+        let node = (any_body(), any::<[bool; 2]>(), vec(call, 0..3)).prop_map(
+            |(body, [is_entry, is_norecurse], calls)| Node {
+                body,
+                is_entry,
+                is_norecurse,
+                calls,
+                ..function(0, 0, &[])
+            },
+        );
+        vec(node, count).prop_map(Nodes::from)
+    })
+}
+
+fn figures(totals: &Totals, id: FuncId) -> ([u32; 7], u64, bool) {
+    let Totals { sgprs, vgprs, agprs, vcc, flat_scratch, recursion, callee_vgpr_spills, .. } = totals;
+    let peaks =
+        [sgprs, vgprs, agprs, vcc, flat_scratch, recursion, callee_vgpr_spills].map(|peaks| peaks.value(id));
+    (peaks, totals.stack.bytes(id), totals.needs_dynamic_stack(id))
+}
+
+/// The deepest stack of any chain of calls that repeats no function, by trying them all.
+fn deepest_chain(nodes: &Nodes, chain: &mut Vec<FuncId>, id: FuncId) -> u64 {
+    chain.push(id);
+    let fresh: Vec<FuncId> = nodes[id].callees().filter(|callee| !chain.contains(callee)).collect();
+    let below = fresh.into_iter().map(|callee| deepest_chain(nodes, chain, callee)).max();
+    chain.pop();
+    nodes[id].own().frame_bytes + below.unwrap_or(0)
+}
+
+fn any_processor() -> impl Strategy<Value = Processor> {
+    let features: Vec<&[&str]> = vec![
+        &[],
+        &["gfx8-insts"],
+        &["gfx8-insts", "gfx90a-insts"],
+        &["gfx10-insts", "wavefrontsize32"],
+        &["gfx10-insts", "gfx10-3-insts", "cumode"],
+        &["gfx10-insts", "gfx10-3-insts", "allocate1_5xvgprs", "wavefrontsize32"],
+    ];
+    proptest::sample::select(features).prop_map(|features| Processor::new("", features))
+}
+
+proptest! {
+    #![proptest_config(seeded(600))]
+
+    #[test]
+    fn totals_pass_the_checker(nodes in any_nodes()) {
+        prop_assert_eq!(check(&nodes, ASSUMED, &Totals::new(&nodes, ASSUMED)), Ok(()));
+    }
+
+    #[test]
+    fn the_order_of_functions_does_not_matter(
+        (nodes, order) in any_nodes().prop_flat_map(|nodes| {
+            let order = Just(nodes.indices().collect::<Vec<_>>()).prop_shuffle();
+            (Just(nodes), order)
+        })
+    ) {
+        let mut moved = nodes.clone();
+        for (id, node) in nodes.iter_enumerated() {
+            let calls = node.calls.iter().map(|call| CallSite { callee: order[call.callee.index()], ..*call });
+            moved[order[id.index()]] = Node { calls: calls.collect(), ..node.clone() };
+        }
+        let (before, after) = (Totals::new(&nodes, ASSUMED), Totals::new(&moved, ASSUMED));
+        for id in nodes.indices() {
+            prop_assert_eq!(figures(&before, id), figures(&after, order[id.index()]));
+        }
+    }
+
+    #[test]
+    fn the_stack_covers_every_chain_and_is_exact_unless_it_says_otherwise(nodes in any_nodes()) {
+        let totals = Totals::new(&nodes, Assumptions::default());
+        for id in nodes.indices() {
+            let deepest = deepest_chain(&nodes, &mut Vec::new(), id);
+            prop_assert!(totals.stack.bytes(id) >= deepest);
+            prop_assert!(totals.stack.bytes(id) == deepest || totals.stack.sums_a_cycle(id));
+        }
+    }
+
+    #[test]
+    fn the_next_step_is_enough_and_nothing_less_is(
+        processor in any_processor(),
+        (vgprs, sgprs, lds_bytes) in (0..=256u32, 0..=108u32, 0..=65536u64),
+        sizes in [1..=1024u32, 1..=1024u32],
+        tries_small_groups in any::<bool>(),
+    ) {
+        let group_size = sizes[0].min(sizes[1])..=sizes[0].max(sizes[1]);
+        let launch = Launch { processor: &processor, group_size, tries_small_groups, padded_vgprs: None };
+        let waves = launch.waves(Demand { vgprs, sgprs, lds_bytes });
+        let Some(Step { waves: more, free }) = launch.next_step(Demand { vgprs, sgprs, lds_bytes }) else {
+            prop_assert!(launch.waves(Demand::default()) <= waves);
+            return Ok(());
+        };
+        let target = Demand { vgprs: vgprs - free.vgprs, sgprs: sgprs - free.sgprs, lds_bytes: lds_bytes - free.lds_bytes };
+        prop_assert!(more > waves && launch.waves(target) == more);
+        let falls_short = |demand| launch.waves(demand) <= waves;
+        let one_vgpr_more = Demand { vgprs: target.vgprs + 1, ..target };
+        let one_sgpr_more = Demand { sgprs: target.sgprs + 1, ..target };
+        let one_byte_more = Demand { lds_bytes: target.lds_bytes + 1, ..target };
+        prop_assert!(free.vgprs == 0 || falls_short(one_vgpr_more));
+        prop_assert!(free.sgprs == 0 || falls_short(one_sgpr_more));
+        prop_assert!(free.lds_bytes == 0 || falls_short(one_byte_more));
+    }
+}
+
+#[test]
+fn the_checker_notices_wrong_totals() {
+    let nodes = index_vec![function(8, 1, &[1]), function(16, 2, &[])];
+    for other in [function(16, 3, &[]), function(20, 2, &[]), function(16, 2, &[1])] {
+        let totals = Totals::new(&index_vec![nodes[0].clone(), other], ASSUMED);
+        assert!(check(&nodes, ASSUMED, &totals).is_err());
+    }
+}
+
+#[test]
+fn a_cycle_counts_each_frame_once_wherever_it_is_entered() {
+    let nodes = index_vec![function(80, 1, &[2]), function(272, 61, &[0]), function(8, 2, &[1])];
+    let totals = Totals::new(&nodes, ASSUMED);
+    for id in nodes.indices() {
+        assert_eq!(
+            (totals.known_stack.bytes(id), totals.stack.bytes(id), totals.vgprs.value(id)),
+            (360, 1060, 61)
+        );
+    }
+    assert_eq!(totals.stack.path(&nodes, FuncId::new(0)).steps, [0, 2, 1]);
+}
+
+#[test]
+fn a_deep_chain_needs_no_stack_and_gets_short_paths() {
+    const DEPTH: usize = 100_000;
+    let links = (1..DEPTH).map(|next| function(4, 1, &[next]));
+    let nodes: Nodes = links.chain([function(4, 9, &[])]).collect();
+    let (totals, top) = (Totals::new(&nodes, ASSUMED), FuncId::new(0));
+    assert_eq!(totals.stack.bytes(top), 4 * DEPTH as u64);
+    for path in [totals.vgprs.path(top), totals.stack.path(&nodes, top)] {
+        assert_eq!((path.steps.len(), path.omitted), (LONGEST_PATH, DEPTH - LONGEST_PATH));
+        assert_eq!(path.steps.last(), Some(&FuncId::new(DEPTH - 1)));
+    }
+}
+
+#[test]
+fn every_limiter_that_binds_is_named() {
+    let processor = Processor::new("gfx90a", &["gfx8-insts", "gfx90a-insts"]);
+    let launch =
+        Launch { processor: &processor, group_size: 256..=256, tries_small_groups: true, padded_vgprs: None };
+    let demand = Demand { vgprs: 104, sgprs: 40, lds_bytes: 16384 };
+    assert_eq!(launch.limiters(demand), [Limiter::Vgprs, Limiter::Lds]);
+    let free = Demand { vgprs: 8, sgprs: 0, lds_bytes: 3277 };
+    assert_eq!(launch.next_step(demand), Some(Step { waves: 5, free }));
+}
+
+#[test]
+fn outside_code_can_close_a_cycle() {
+    let defined = |callees: &[usize]| FunctionCalls {
+        is_defined: true,
+        direct: callees.iter().map(|&callee| FuncId::new(callee)).collect(),
+        ..FunctionCalls::default()
+    };
+    let declared = FunctionCalls { calls_unknown: true, ..FunctionCalls::default() };
+    let functions =
+        index_vec![defined(&[2]), defined(&[2]), declared, defined(&[4]), defined(&[]), defined(&[])];
+    let (local, named) = (Exposure::default(), Exposure { can_be_named: true, can_be_replaced: false });
+    let exposures =
+        index_vec![local, named, named, named, Exposure { can_be_replaced: true, ..named }, named];
+    assert_eq!(proven(&Calls { functions, targets: IndexVec::new() }, &exposures), [0, 5]);
+}

@@ -1,0 +1,262 @@
+//! From a measured program and its totals to the report.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::findings::Inquiry;
+use super::schema::{self, Bound, Figures, FunctionKind, Report, Step};
+use super::{lds, words};
+use crate::model::calls::FuncId;
+use crate::model::lds_map::KernelLds;
+use crate::model::usage::{self, Body, Kernel, Node, Own, Program};
+use crate::plan::usage::occupancy::{Demand, Launch, Limiter};
+use crate::plan::usage::{Cycle, Path, Totals};
+
+/// The SGPRs of every kernel on a processor with `has_fixed_sgpr_count`.
+const FIXED_SGPR_COUNT: u32 = 96;
+
+#[derive(Clone, Copy)]
+pub(super) struct Analysis<'a> {
+    pub program: &'a Program,
+    pub totals: &'a Totals,
+    /// The callable functions with the most VGPRs, AGPRs and SGPRs of their own.
+    pub hungriest: [Option<FuncId>; 3],
+}
+
+/// Fills in `report`, whose header says where it comes from.
+pub fn build(mut report: Report, program: &Program, totals: &Totals, maps: &[KernelLds]) -> Report {
+    let most = |registers: fn(Own) -> u32| {
+        let callable =
+            program.nodes.iter_enumerated().filter(|(_, node)| node.is_compiled() && !node.is_entry);
+        callable.min_by_key(|(_, node)| Reverse(registers(node.own()))).map(|(id, _)| id)
+    };
+    let hungriest = [most(|own| own.vgprs), most(|own| own.agprs), most(|own| own.sgprs)];
+    let analysis = Analysis { program, totals, hungriest };
+    report.target.clone_from(&program.target_id);
+    report.code_object_version = Some(program.code_object_version);
+    report.back_end_errors.clone_from(&program.back_end_errors);
+    report.functions = analysis.functions(maps);
+    report.warnings.extend(analysis.processor_mismatch());
+    let maps: FxHashMap<&str, &KernelLds> = maps.iter().map(|map| (map.kernel.name.as_str(), map)).collect();
+    let describe = |kernel: &Kernel| {
+        let map = maps.get(program.nodes[kernel.id].symbol.name.as_str());
+        let mut entry = analysis.kernel(kernel, map.map(|map| lds::map(map)).unwrap_or_default());
+        entry.findings = Inquiry { analysis, report: &report, id: kernel.id, kernel: &entry }.findings();
+        entry
+    };
+    report.kernels = program.kernels.iter().map(describe).collect();
+    report
+}
+
+impl Analysis<'_> {
+    fn processor_mismatch(self) -> Option<String> {
+        let object = &self.program.processor.name;
+        let wanted = &self.program.kernels.iter().find(|k| k.processor.name != *object)?.processor.name;
+        let given =
+            if object.is_empty() { "without -mcpu".to_owned() } else { format!("with -mcpu={object}") };
+        Some(format!(
+            "these are the figures of llc {given}, which counts registers by another processor's rules than \
+             the kernels' {wanted}; for those of a real build, pass -mcpu={wanted}"
+        ))
+    }
+
+    fn functions(self, maps: &[KernelLds]) -> Vec<schema::Function> {
+        let nodes = &self.program.nodes;
+        let reachable = usage::call_graph(nodes).below(nodes.indices().filter(|&id| nodes[id].is_entry));
+        let mut functions: BTreeMap<&str, schema::Function> = nodes
+            .iter_enumerated()
+            .filter(|(id, node)| !node.is_pointer() && (node.body != Body::External || reachable[id.index()]))
+            .map(|(id, node)| (node.symbol.name.as_str(), self.function(id, node, reachable[id.index()])))
+            .collect();
+        for symbol in maps.iter().flat_map(|map| &map.variables).flat_map(|variable| &variable.path) {
+            functions.entry(&symbol.name).or_insert_with(|| schema::Function {
+                id: (&**symbol).into(),
+                kind: FunctionKind::Inlined,
+                reachable: true,
+                own: None,
+                total: None,
+            });
+        }
+        functions.into_values().collect()
+    }
+
+    fn function(self, id: FuncId, node: &Node, reachable: bool) -> schema::Function {
+        let (own, totals) = (node.own(), self.totals);
+        schema::Function {
+            id: (&node.symbol).into(),
+            kind: match (node.body, node.is_entry) {
+                (Body::Compiled(_), true) => FunctionKind::Kernel,
+                (Body::Compiled(_), false) => FunctionKind::Function,
+                (Body::Failed, true) => FunctionKind::FailedKernel,
+                (Body::Failed, false) => FunctionKind::FailedFunction,
+                _ => FunctionKind::External,
+            },
+            reachable,
+            own: node.is_compiled().then_some(schema::Own {
+                sgprs: own.sgprs,
+                vgprs: own.vgprs,
+                agprs: own.agprs,
+                uses_vcc: own.uses_vcc,
+                uses_flat_scratch: own.uses_flat_scratch,
+                frame_bytes: own.frame_bytes,
+                dynamic_alloca: own.has_dynamic_alloca,
+                sgpr_spills: own.sgpr_spills,
+                vgpr_spills: own.vgpr_spills,
+                saved_vgprs: own.saved_vgprs,
+            }),
+            total: node.is_compiled().then(|| schema::Total {
+                sgprs: totals.sgprs.value(id),
+                vgprs: totals.vgprs.value(id),
+                agprs: totals.agprs.value(id),
+                uses_vcc: totals.vcc.holds(id),
+                uses_flat_scratch: totals.flat_scratch.holds(id),
+                stack_bytes: totals.stack.bytes(id),
+                registers_bound: self.registers_bound(id),
+                stack_bound: self.stack_bound(id),
+            }),
+        }
+    }
+
+    fn registers_bound(self, id: FuncId) -> Bound {
+        if self.totals.reaches_unmeasured(id) { Bound::AtLeast } else { Bound::Exact }
+    }
+
+    fn stack_bound(self, id: FuncId) -> Bound {
+        match (self.totals.needs_dynamic_stack(id), self.totals.stack.sums_a_cycle(id)) {
+            (true, _) => Bound::AtLeast,
+            (false, true) => Bound::AtMost,
+            (false, false) => Bound::Exact,
+        }
+    }
+
+    fn needed(self, kernel: &Kernel) -> Figures {
+        let (id, totals, rules) = (kernel.id, self.totals, &self.program.processor);
+        let allows_xnack = !self.program.target_id.contains("xnack-");
+        let sgprs = totals.sgprs.value(id).max(kernel.declared.preloaded_sgprs)
+            + rules.extra_sgprs(totals.vcc.holds(id), totals.flat_scratch.holds(id), allows_xnack);
+        Figures {
+            sgprs: if kernel.processor.has_fixed_sgpr_count { FIXED_SGPR_COUNT } else { sgprs },
+            vgprs: rules.vector_registers(totals.vgprs.value(id), totals.agprs.value(id)),
+            agprs: totals.agprs.value(id),
+            lds_bytes: kernel.declared.lds_bytes,
+            stack_bytes: totals.stack.bytes(id),
+            dynamic_stack: totals.needs_dynamic_stack(id),
+        }
+    }
+
+    fn occupancy(self, kernel: &Kernel, declared: Figures, needed: Figures) -> schema::Occupancy {
+        let processor = &kernel.processor;
+        let allotted = kernel.declared.vgpr_blocks * processor.descriptor_block;
+        let is_padded = allotted > declared.vgprs.max(1).next_multiple_of(processor.descriptor_block);
+        let launch = Launch {
+            processor,
+            group_size: kernel.group_size.clone(),
+            tries_small_groups: self.program.quirks.tries_small_groups,
+            padded_vgprs: (kernel.caps_waves && is_padded).then_some(allotted),
+        };
+        let demand = |of: Figures| Demand { vgprs: of.vgprs, sgprs: of.sgprs, lds_bytes: of.lds_bytes };
+        let limiters: Vec<schema::Limiter> =
+            launch.limiters(demand(declared)).into_iter().map(Into::into).collect();
+        let next_step = launch.next_step(demand(declared)).map(|step| schema::NextStep {
+            waves: step.waves,
+            free_vgprs: step.free.vgprs,
+            free_sgprs: step.free.sgprs,
+            free_lds_bytes: step.free.lds_bytes,
+        });
+        schema::Occupancy {
+            waves: launch.waves(demand(declared)),
+            needed_waves: launch.waves(demand(needed)),
+            max_waves: processor.max_waves,
+            wave_size: processor.wave_size,
+            min_workgroup_size: *kernel.group_size.start(),
+            max_workgroup_size: *kernel.group_size.end(),
+            advice: words::advice(&limiters, next_step),
+            limiters,
+            next_step,
+        }
+    }
+
+    fn kernel(self, kernel: &Kernel, lds: schema::LdsMap) -> schema::Kernel {
+        let (id, totals, metadata) = (kernel.id, self.totals, kernel.declared);
+        let declared = Figures {
+            sgprs: metadata.sgprs,
+            vgprs: metadata.vgprs,
+            agprs: metadata.agprs,
+            lds_bytes: metadata.lds_bytes,
+            stack_bytes: metadata.stack_bytes,
+            dynamic_stack: metadata.has_dynamic_stack,
+        };
+        let needed = self.needed(kernel);
+        let has_dynamic_lds =
+            metadata.has_dynamic_lds || lds.variables.iter().any(|variable| variable.dynamic);
+        let spillers = [&totals.callee_vgpr_spills, &totals.callee_sgpr_spills];
+        let spiller = spillers.into_iter().find(|spills| spills.holds(id));
+        schema::Kernel {
+            id: (&self.program.nodes[id].symbol).into(),
+            processor: kernel.processor.name.clone(),
+            declared,
+            needed,
+            bounds: schema::Bounds {
+                registers: self.registers_bound(id),
+                stack: self.stack_bound(id),
+                lds: if has_dynamic_lds { Bound::AtLeast } else { Bound::Exact },
+                occupancy: if has_dynamic_lds { Bound::AtMost } else { Bound::Exact },
+            },
+            occupancy: self.occupancy(kernel, declared, needed),
+            spills: schema::Spills {
+                sgprs: metadata.sgpr_spills,
+                vgprs: metadata.vgpr_spills,
+                callee_sgprs: totals.callee_sgpr_spills.value(id),
+                callee_vgprs: totals.callee_vgpr_spills.value(id),
+            },
+            calls: schema::CallFacts {
+                recursion: totals.recursion.holds(id),
+                dynamic_alloca: totals.dynamic_alloca.holds(id),
+                known_indirect: totals.known_pointer.holds(id),
+                unknown_indirect: totals.unknown_pointer.holds(id),
+                external: totals.external.holds(id),
+            },
+            paths: schema::Paths {
+                vgprs: self.steps(totals.vgprs.path(id)),
+                agprs: self.steps(totals.agprs.path(id)),
+                sgprs: self.steps(totals.sgprs.path(id)),
+                stack: self.steps(totals.stack.path(&self.program.nodes, id)),
+                spills: spiller.map(|spills| self.steps(spills.path(id))).unwrap_or_default(),
+            },
+            lds,
+            findings: Vec::new(),
+        }
+    }
+
+    /// The functions of a path. A pointer is no step of its own, but marks the one that follows it.
+    pub fn steps(self, path: Path) -> Vec<Step> {
+        let nodes = &self.program.nodes;
+        let step = |(index, &id): (usize, &FuncId)| {
+            let omitted_before = if index + 1 == path.steps.len() { path.omitted } else { 0 };
+            let before = index.checked_sub(1).map(|before| &nodes[path.steps[before]]);
+            (!nodes[id].is_pointer()).then(|| Step {
+                function: nodes[id].symbol.name.clone(),
+                through_pointer: before
+                    .is_some_and(|node| node.is_pointer() && node.callees().any(|c| c == id)),
+                in_cycle: self.totals.cycles[id] != Cycle::None,
+                omitted_before,
+            })
+        };
+        path.steps.iter().enumerate().filter_map(step).collect()
+    }
+}
+
+impl From<Limiter> for schema::Limiter {
+    fn from(limiter: Limiter) -> Self {
+        match limiter {
+            Limiter::Hardware => Self::Hardware,
+            Limiter::Vgprs => Self::Vgprs,
+            Limiter::Sgprs => Self::Sgprs,
+            Limiter::Lds => Self::Lds,
+            Limiter::GroupSize => Self::WorkgroupSize,
+            Limiter::WavesPerEu => Self::WavesPerEu,
+        }
+    }
+}

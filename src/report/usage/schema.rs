@@ -1,0 +1,285 @@
+//! The JSON report, as docs/resource-report-format.md describes it.
+//!
+//! Fields may be added within a version. None may be renamed, removed or given another meaning.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::symbol::Symbol;
+
+pub const VERSION: u64 = 1;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Report {
+    pub version: u64,
+    pub producer: String,
+    pub llvm_version: String,
+    pub module: String,
+    pub target: String,
+    pub code_object_version: Option<u32>,
+    /// By name, as are the functions.
+    pub kernels: Vec<Kernel>,
+    pub functions: Vec<Function>,
+    pub back_end_errors: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Identity {
+    pub name: String,
+    pub demangled: String,
+    pub source: Option<Source>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Source {
+    pub file: String,
+    pub line: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Kernel {
+    #[serde(flatten)]
+    pub id: Identity,
+    pub processor: String,
+    pub declared: Figures,
+    pub needed: Figures,
+    pub bounds: Bounds,
+    pub occupancy: Occupancy,
+    pub spills: Spills,
+    pub calls: CallFacts,
+    pub paths: Paths,
+    pub lds: LdsMap,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Figures {
+    pub sgprs: u32,
+    pub vgprs: u32,
+    pub agprs: u32,
+    pub lds_bytes: u64,
+    pub stack_bytes: u64,
+    pub dynamic_stack: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Bound {
+    Exact,
+    AtLeast,
+    AtMost,
+}
+
+/// How the truth relates to the `needed` figures, and to the occupancy.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Bounds {
+    pub registers: Bound,
+    pub stack: Bound,
+    pub lds: Bound,
+    pub occupancy: Bound,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limiter {
+    Hardware,
+    Vgprs,
+    Sgprs,
+    Lds,
+    WorkgroupSize,
+    WavesPerEu,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Occupancy {
+    pub waves: u32,
+    pub needed_waves: u32,
+    pub max_waves: u32,
+    pub wave_size: u32,
+    pub min_workgroup_size: u32,
+    pub max_workgroup_size: u32,
+    pub limiters: Vec<Limiter>,
+    pub next_step: Option<NextStep>,
+    pub advice: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct NextStep {
+    pub waves: u32,
+    pub free_vgprs: u32,
+    pub free_sgprs: u32,
+    pub free_lds_bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Spills {
+    pub sgprs: u32,
+    pub vgprs: u32,
+    /// The most in any one function that the kernel may call.
+    pub callee_sgprs: u32,
+    pub callee_vgprs: u32,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct CallFacts {
+    pub recursion: bool,
+    pub dynamic_alloca: bool,
+    pub known_indirect: bool,
+    pub unknown_indirect: bool,
+    pub external: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Paths {
+    pub vgprs: Vec<Step>,
+    pub agprs: Vec<Step>,
+    pub sgprs: Vec<Step>,
+    pub stack: Vec<Step>,
+    /// To the callee that spills most, or empty.
+    pub spills: Vec<Step>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    pub function: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub through_pointer: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub in_cycle: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub omitted_before: usize,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct LdsMap {
+    pub mapped_bytes: u64,
+    pub variables: Vec<Variable>,
+    pub overlay_notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Variable {
+    #[serde(flatten)]
+    pub id: Identity,
+    pub offset: u64,
+    pub size: u64,
+    pub dynamic: bool,
+    pub looked_up: bool,
+    pub shares_with: Vec<usize>,
+    pub path: Vec<Step>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Warning,
+    Note,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    TooFewRegisters,
+    TooLittleStack,
+    SurplusRegisters,
+    SurplusStack,
+    UnboundedStack,
+    CalleeSpills,
+    UnreachedLds,
+    LdsMapDiffers,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: FindingKind,
+    pub severity: Severity,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FunctionKind {
+    Kernel,
+    Function,
+    External,
+    /// It lies on an LDS variable's path, and the back end inlined or removed it.
+    Inlined,
+    FailedKernel,
+    FailedFunction,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Function {
+    #[serde(flatten)]
+    pub id: Identity,
+    pub kind: FunctionKind,
+    /// Whether it is a kernel, or one may call it.
+    pub reachable: bool,
+    pub own: Option<Own>,
+    pub total: Option<Total>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Own {
+    pub sgprs: u32,
+    pub vgprs: u32,
+    pub agprs: u32,
+    pub uses_vcc: bool,
+    pub uses_flat_scratch: bool,
+    pub frame_bytes: u64,
+    pub dynamic_alloca: bool,
+    pub sgpr_spills: u32,
+    pub vgpr_spills: u32,
+    pub saved_vgprs: u32,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Total {
+    pub sgprs: u32,
+    pub vgprs: u32,
+    pub agprs: u32,
+    pub uses_vcc: bool,
+    pub uses_flat_scratch: bool,
+    pub stack_bytes: u64,
+    pub registers_bound: Bound,
+    pub stack_bound: Bound,
+}
+
+impl From<&Symbol> for Identity {
+    fn from(symbol: &Symbol) -> Self {
+        let source = symbol.source.as_ref().map(|at| Source { file: at.file.clone(), line: at.line });
+        Identity { name: symbol.name.clone(), demangled: symbol.demangled.clone(), source }
+    }
+}
+
+impl Report {
+    pub fn function(&self, name: &str) -> Option<&Function> {
+        let index = self.functions.binary_search_by(|function| function.id.name.as_str().cmp(name));
+        Some(&self.functions[index.ok()?])
+    }
+
+    pub fn failed_kernels(&self) -> impl Iterator<Item = &Identity> {
+        self.functions.iter().filter(|function| function.kind == FunctionKind::FailedKernel).map(|f| &f.id)
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("the report has only string keys") + "\n"
+    }
+}
+
+impl Kernel {
+    pub fn finding(&self, kind: FindingKind) -> Option<&Finding> {
+        self.findings.iter().find(|finding| finding.kind == kind)
+    }
+}
+
+impl Occupancy {
+    /// The waves that it has, or would have if it declared all that it needs.
+    pub fn safe_waves(&self) -> u32 {
+        self.waves.min(self.needed_waves)
+    }
+}

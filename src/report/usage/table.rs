@@ -1,0 +1,136 @@
+//! The report as text: one row a kernel, then the causes.
+
+use std::fmt::Write;
+
+use itertools::Itertools;
+
+use super::schema::{Bound, Kernel, Report, Severity, Step, Variable};
+use super::words::{self, bounded, count};
+
+/// Names come last, so that neither their length nor their script upsets a column.
+const HEADINGS: [&str; 10] =
+    ["#", "VGPRs", "AGPRs", "SGPRs", "LDS", "Stack", "Spills", "Waves", "Limiter", "Kernel"];
+const FIRST_TEXT_COLUMN: usize = 8;
+
+const LEGEND: &str = "Figures are as declared. (N) is what is needed, where that differs; ! marks a warning.\n\
+                      LDS is in bytes a work-group, Stack in bytes a lane; + means that the launch adds more.\n";
+
+fn beside(declared: String, needed: String, bound: Bound) -> String {
+    if declared == needed && bound == Bound::Exact {
+        return declared;
+    }
+    format!("{declared} ({})", bounded(bound, needed))
+}
+
+fn open_ended(bytes: u64, is_dynamic: bool) -> String {
+    format!("{bytes}{}", if is_dynamic { "+" } else { "" })
+}
+
+fn row(number: usize, kernel: &Kernel) -> [String; 10] {
+    let Kernel { declared, needed, bounds, occupancy, spills, .. } = kernel;
+    let registers = |has: u32, needs: u32| beside(has.to_string(), needs.to_string(), bounds.registers);
+    let has_warning = kernel.findings.iter().any(|finding| finding.severity == Severity::Warning);
+    let spilled = spills.sgprs + spills.vgprs;
+    [
+        format!("{}{number}", if has_warning { "!" } else { "" }),
+        registers(declared.vgprs, needed.vgprs),
+        registers(declared.agprs, needed.agprs),
+        registers(declared.sgprs, needed.sgprs),
+        open_ended(declared.lds_bytes, bounds.lds == Bound::AtLeast),
+        beside(
+            open_ended(declared.stack_bytes, declared.dynamic_stack),
+            needed.stack_bytes.to_string(),
+            bounds.stack,
+        ),
+        if kernel.paths.spills.is_empty() { spilled.to_string() } else { format!("{spilled} +callees") },
+        format!("{}/{}", bounded(bounds.occupancy, occupancy.waves), occupancy.max_waves),
+        words::limiters(occupancy),
+        words::brief(&kernel.id.demangled),
+    ]
+}
+
+fn align(rows: &[[String; 10]]) -> String {
+    let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..HEADINGS.len() - 1).map(width).chain([0]).collect();
+    let cell = |(column, text): (usize, &String)| match widths[column] {
+        width if column < FIRST_TEXT_COLUMN => format!("{text:>width$}"),
+        width => format!("{text:<width$}"),
+    };
+    rows.iter().map(|row| row.iter().enumerate().map(cell).join("  ") + "\n").collect()
+}
+
+fn variable(report: &Report, variable: &Variable) -> String {
+    let size = if variable.dynamic { "dynamic".to_owned() } else { format!("{} B", variable.size) };
+    let reach = match &variable.path[..] {
+        [] => ", never reached".to_owned(),
+        [_] => String::new(),
+        path => format!(", by {}", words::path(report, path)),
+    };
+    let shared = if variable.shares_with.is_empty() { "" } else { " (overlaid)" };
+    format!("{size} at {}{shared}: {}{reach}", variable.offset, words::label(&variable.id))
+}
+
+/// Each cause under its heading. A path of the kernel alone says nothing that the row does not.
+pub fn causes(report: &Report, kernel: &Kernel) -> Vec<(&'static str, String)> {
+    let Kernel { paths, occupancy, .. } = kernel;
+    let own = |step: &Step| report.function(&step.function)?.own;
+    let mut lines = Vec::new();
+    if occupancy.advice.is_some() {
+        lines.push(("Waves", words::occupancy(occupancy, kernel.bounds.occupancy)));
+    }
+    let registers = [
+        (
+            "VGPRs",
+            &paths.vgprs,
+            words::path_with(report, &paths.vgprs, |step| Some(own(step)?.vgprs.to_string())),
+        ),
+        (
+            "AGPRs",
+            &paths.agprs,
+            words::path_with(report, &paths.agprs, |step| Some(own(step)?.agprs.to_string())),
+        ),
+        (
+            "SGPRs",
+            &paths.sgprs,
+            words::path_with(report, &paths.sgprs, |step| Some(own(step)?.sgprs.to_string())),
+        ),
+        ("Stack", &paths.stack, words::stack_path(report, &paths.stack)),
+    ];
+    lines.extend(
+        registers.into_iter().filter(|line| line.1.len() > 1).map(|(heading, _, text)| (heading, text)),
+    );
+    lines.extend(kernel.lds.variables.iter().map(|placed| ("LDS", variable(report, placed))));
+    lines.extend(kernel.lds.overlay_notes.iter().map(|note| ("LDS", words::printable(note).into_owned())));
+    lines
+}
+
+fn details(report: &Report, number: usize, kernel: &Kernel) -> String {
+    let findings = kernel.findings.iter().map(|finding| {
+        (if finding.severity == Severity::Warning { "WARNING" } else { "Note" }, finding.message.clone())
+    });
+    let lines: Vec<_> = causes(report, kernel).into_iter().chain(findings).collect();
+    let name = words::printable(&kernel.id.demangled);
+    if lines.is_empty() && name == words::brief(&name) {
+        return String::new();
+    }
+    let mut text = format!("\n{number}. {name}");
+    if let Some(source) = &kernel.id.source {
+        _ = write!(text, " [{}:{}]", words::printable(&source.file), source.line);
+    }
+    lines.iter().fold(text + "\n", |text, (heading, line)| text + &format!("   {heading:<8}{line}\n"))
+}
+
+pub fn render(report: &Report) -> String {
+    let processors = report.kernels.iter().map(|kernel| &kernel.processor).filter(|name| !name.is_empty());
+    let on = processors.unique().map(|name| format!(", {}", words::printable(name))).join("");
+    let kernels = count(report.kernels.len() as u64, "kernel");
+    let mut text = format!("Resource usage of {} ({kernels}{on})\n", words::printable(&report.module));
+    if !report.kernels.is_empty() {
+        let rows = (1..).zip(&report.kernels).map(|(number, kernel)| row(number, kernel));
+        text += &align(&[HEADINGS.map(str::to_owned)].into_iter().chain(rows).collect::<Vec<_>>());
+        text += LEGEND;
+    }
+    text.extend((1..).zip(&report.kernels).map(|(number, kernel)| details(report, number, kernel)));
+    text.extend(report.failed_kernels().map(|kernel| format!("\nNot compiled: {}\n", words::label(kernel))));
+    text
+}

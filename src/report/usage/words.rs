@@ -1,0 +1,172 @@
+//! The phrases that the table, the remarks and the messages share.
+
+use std::borrow::Cow;
+
+use itertools::Itertools;
+
+use super::schema::{Bound, Identity, Limiter, NextStep, Occupancy, Report, Step};
+use crate::model::symbol::{SourceLine, Symbol};
+
+/// The longest name that a table row or a call path shows whole.
+const LONGEST_NAME: usize = 72;
+
+/// Keeps a name from moving the cursor or breaking a line.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(char::is_control) {
+        return text.into();
+    }
+    text.chars()
+        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
+}
+
+/// Replaces what stands more than `depth` brackets deep with dots.
+fn fold_brackets(name: &str, depth: usize) -> String {
+    let (mut folded, mut level) = (String::new(), 0);
+    for c in name.replace("(anonymous namespace)::", "").chars() {
+        if matches!(c, '>' | ')') {
+            level -= usize::from(level > 0);
+        }
+        if level <= depth {
+            folded.push(c);
+        }
+        if matches!(c, '<' | '(') {
+            level += 1;
+            folded += if level == depth + 1 { "..." } else { "" };
+        }
+    }
+    folded
+}
+
+/// A name that fits a line, with its template arguments the first thing to go.
+pub fn brief(name: &str) -> String {
+    let name = printable(name).into_owned();
+    let fits = |text: &String| text.chars().count() <= LONGEST_NAME;
+    if fits(&name) {
+        return name;
+    }
+    let name = name.strip_prefix("void ").unwrap_or(&name);
+    [1, 0].into_iter().map(|depth| fold_brackets(name, depth)).find(fits).unwrap_or_else(|| {
+        let letters: Vec<char> = fold_brackets(name, 0).chars().collect();
+        format!("...{}", String::from_iter(&letters[letters.len() + 3 - LONGEST_NAME..]))
+    })
+}
+
+fn located(text: String, id: &Identity) -> String {
+    match &id.source {
+        Some(source) => format!("{text} [{}:{}]", printable(&source.file), source.line),
+        None => text,
+    }
+}
+
+/// As the source names it, for reading.
+pub fn label(id: &Identity) -> String {
+    located(if id.demangled == id.name { format!("@{}", brief(&id.name)) } else { brief(&id.demangled) }, id)
+}
+
+/// As the IR names it too, for diagnostics.
+pub fn full_name(id: &Identity) -> String {
+    let source = id.source.as_ref().map(|at| SourceLine { file: at.file.clone(), line: at.line });
+    let demangled = if id.demangled == id.name { id.name.clone() } else { brief(&id.demangled) };
+    printable(&Symbol { name: id.name.clone(), demangled, source }.to_string()).into_owned()
+}
+
+pub fn about_kernel(id: &Identity, predicate: &str) -> String {
+    format!("kernel {} {predicate}", full_name(id))
+}
+
+pub fn bounded(bound: Bound, value: impl ToString) -> String {
+    let sign = match bound {
+        Bound::Exact => "",
+        Bound::AtLeast => ">=",
+        Bound::AtMost => "<=",
+    };
+    format!("{sign}{}", value.to_string())
+}
+
+pub fn count(number: impl Into<u64>, noun: &str) -> String {
+    let number = number.into();
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `a -> b -> c`. `note` may add a figure to each function's name.
+pub fn path_with(report: &Report, steps: &[Step], note: impl Fn(&Step) -> Option<String>) -> String {
+    let describe = |step: &Step| {
+        let name = report.function(&step.function).map_or_else(|| brief(&step.function), |f| label(&f.id));
+        let facts = [(step.through_pointer, "by pointer"), (step.in_cycle, "in a cycle")];
+        let facts = facts.into_iter().filter(|fact| fact.0).map(|fact| fact.1.to_owned());
+        let notes = note(step).into_iter().chain(facts).join(", ");
+        let gap = (step.omitted_before > 0).then(|| format!("({} more)", step.omitted_before));
+        gap.into_iter().chain([if notes.is_empty() { name } else { format!("{name} ({notes})") }])
+    };
+    steps.iter().flat_map(describe).join(" -> ")
+}
+
+pub fn path(report: &Report, steps: &[Step]) -> String {
+    path_with(report, steps, |_| None)
+}
+
+/// A path with each function's frame.
+pub fn stack_path(report: &Report, steps: &[Step]) -> String {
+    path_with(report, steps, |step| Some(format!("{} B", report.function(&step.function)?.own?.frame_bytes)))
+}
+
+pub fn limiters(occupancy: &Occupancy) -> String {
+    let name = |limiter: &Limiter| match limiter {
+        Limiter::Hardware => "hardware",
+        Limiter::Vgprs => "VGPRs",
+        Limiter::Sgprs => "SGPRs",
+        Limiter::Lds => "LDS",
+        Limiter::WorkgroupSize => "group size",
+        Limiter::WavesPerEu => "waves-per-eu",
+    };
+    occupancy.limiters.iter().map(name).join(", ")
+}
+
+/// What would give more waves, if anything would.
+pub fn advice(limiters: &[Limiter], step: Option<NextStep>) -> Option<String> {
+    if let Some(step) = step {
+        let savings = [
+            (step.free_vgprs > 0).then(|| count(step.free_vgprs, "VGPR")),
+            (step.free_sgprs > 0).then(|| count(step.free_sgprs, "SGPR")),
+            (step.free_lds_bytes > 0).then(|| count(step.free_lds_bytes, "LDS byte")),
+        ];
+        return Some(format!(
+            "free {} for {} waves",
+            savings.into_iter().flatten().join(" and "),
+            step.waves
+        ));
+    }
+    if limiters.contains(&Limiter::WavesPerEu) {
+        return Some("raise the maximum in amdgpu-waves-per-eu".to_owned());
+    }
+    (limiters != [Limiter::Hardware]).then(|| "use another work-group size".to_owned())
+}
+
+/// `4 of 8 waves, limited by VGPRs; free 24 VGPRs for 5 waves`
+pub fn occupancy(occupancy: &Occupancy, bound: Bound) -> String {
+    let waves = format!("{} of {} waves", bounded(bound, occupancy.waves), occupancy.max_waves);
+    match &occupancy.advice {
+        Some(advice) => format!("{waves}, limited by {}; {advice}", limiters(occupancy)),
+        None => waves,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_names_lose_their_innermost_arguments_first() {
+        let inner = "config<1u, 2u, 3u, 4u, 5u, 6u, 7u, 8u, 9u, 10u, 11u, 12u, 13u, 14u>";
+        assert_eq!(brief("void f<int>(int*)"), "void f<int>(int*)");
+        assert_eq!(brief(&format!("void ns::scan<{inner}, int>(int*)")), "ns::scan<config<...>, int>(int*)");
+        assert_eq!(brief(&format!("void scan<{}int>(int*)", "long, ".repeat(20))), "scan<...>(...)");
+        assert_eq!(brief(&"é".repeat(100)), format!("...{}", "é".repeat(69)));
+    }
+
+    #[test]
+    fn control_characters_are_spelled_out() {
+        assert_eq!(brief("a\n\u{1b}[2Jb"), "a\\n\\u{1b}[2Jb");
+    }
+}
