@@ -85,8 +85,7 @@ impl Stacks {
                 next,
                 length: component.members.len() + below.map_or(0, |below| below.length),
                 last: below.map_or(component.members.last().copied(), |below| below.last),
-                sums_a_cycle: members().filter(|node| node.is_compiled()).count() > 1
-                    || below.is_some_and(|below| below.sums_a_cycle),
+                sums_a_cycle: component.members.len() > 1 || below.is_some_and(|below| below.sums_a_cycle),
             };
             stacks.depths.push(depth);
         }
