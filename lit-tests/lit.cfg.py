@@ -27,6 +27,11 @@ def configure(config: Any, parameters: dict[str, str]) -> None:
     config.test_exec_root = parameters["scratch"]
     config.available_features.add(f"llvm-{major}")
 
+    libdir = Path(subprocess.check_output([bindir / "llvm-config", "--libdir"], text=True).strip())
+    for feature, archive in [("lld-archives", "liblldELF.a"), ("clang-archives", "libclangFrontendTool.a")]:
+        if (libdir / archive).exists():
+            config.available_features.add(feature)
+
     # conda-forge keeps FileCheck and its kin in libexec.
     path = [str(bindir), str(bindir.parent / "libexec" / "llvm"), os.environ["PATH"]]
     config.environment.update(
@@ -44,6 +49,8 @@ def configure(config: Any, parameters: dict[str, str]) -> None:
         ("%{root}", shlex.quote(str(tests.parent))),
         ("%{support}", shlex.quote(str(tests / "support"))),
         ("%{major}", str(major)),
+        ("%{bindir}", shlex.quote(str(bindir))),
+        ("%{scratch}", shlex.quote(parameters["scratch"])),
     ]
 
 
