@@ -58,6 +58,7 @@ pub struct Expansion<'m> {
     constants: FxHashSet<Value<'m>>,
     users: FxHashSet<Instruction<'m>>,
     blocks: FxHashSet<Block<'m>>,
+    functions: FxHashSet<Function<'m>>,
     /// Variables whose initializers hold a root.
     holders: FxHashSet<Value<'m>>,
     /// Inline assembly may need an operand to be constant, and only lowering has to override that.
@@ -125,6 +126,7 @@ impl<'m> Expansion<'m> {
     fn add_user(&mut self, instruction: Instruction<'m>) {
         self.users.insert(instruction);
         self.blocks.insert(instruction.block());
+        self.functions.insert(instruction.function());
     }
 
     pub fn is_holder(&self, variable: Value<'m>) -> bool {
@@ -142,6 +144,9 @@ impl<'m> Expansion<'m> {
 
     /// The function's instructions that use a root or a constant above one, in order.
     pub fn users_in(&self, function: Function<'m>) -> Vec<Instruction<'m>> {
+        if !self.functions.contains(&function) {
+            return Vec::new();
+        }
         let blocks = function.blocks().filter(|block| self.blocks.contains(block));
         blocks.flat_map(Block::instructions).filter(|instruction| self.users.contains(instruction)).collect()
     }

@@ -66,6 +66,10 @@ impl Taken {
     }
 
     fn add_solid(&mut self, span: Span) {
+        if let Some(last) = self.solid.last_mut().filter(|last| last.end == span.start) {
+            last.end = span.end;
+            return;
+        }
         let first = self.solid.partition_point(|other| other.end < span.start);
         let count = self.solid[first..].partition_point(|other| other.start <= span.end);
         if count == 0 {
@@ -79,13 +83,9 @@ impl Taken {
     }
 
     pub fn end(&self) -> u64 {
-        self.solid
-            .last()
-            .into_iter()
-            .chain(self.passing.iter().map(|(span, _)| span))
-            .map(|span| span.end)
-            .max()
-            .unwrap_or(0)
+        self.passing
+            .iter()
+            .fold(self.solid.last().map_or(0, |span| span.end), |end, (span, _)| end.max(span.end))
     }
 
     /// Where the holes start, and the end.
@@ -106,6 +106,9 @@ impl Taken {
 
     /// The lowest address from `address` on where the item collides with nothing.
     pub fn first_fit(&self, item: &Item, mut address: u64, lifetimes: &Lifetimes) -> u64 {
+        if address >= self.end() {
+            return address;
+        }
         while let Some(obstacle) = self.obstacle(item.variable, item.at(address), lifetimes) {
             address = align_up(obstacle.end, item.align);
         }
@@ -126,6 +129,18 @@ pub struct Packer {
 }
 
 impl Packer {
+    /// What `pack` would return, often without the work.
+    pub fn size(&mut self, taken: &Taken, items: &[Item], lifetimes: &Lifetimes) -> u64 {
+        let is_seamless = taken.end() == 0
+            && lifetimes.0.is_empty()
+            && items.iter().all(|item| item.padded_size() == item.size);
+        if is_seamless {
+            items.iter().map(|item| item.size).sum()
+        } else {
+            self.pack(taken, items, lifetimes, 0)
+        }
+    }
+
     /// Returns the end of the last byte. `items` are sorted by descending alignment, then size.
     /// Stops looking for a better packing once it has one that ends by `enough`.
     ///

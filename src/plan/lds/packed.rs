@@ -5,8 +5,9 @@
 //! pins. The known layout is `hybrid`, and for an overlay the packing without one.
 
 use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashSet;
 
-use super::pack::{Item, Packer};
+use super::pack::Packer;
 use super::pin;
 use super::reach::kernels_by_variable;
 use super::setting::{Pins, Setting};
@@ -122,48 +123,38 @@ fn improve(setting: &mut Setting<'_>, known: &Known<'_>) -> Packing {
 }
 
 fn pack_from(setting: &mut Setting<'_>, seed: &Pins, known: &Known<'_>) -> Packing {
-    let mut frames = FramePacker::default();
+    let (mut packer, mut items) = (Packer::default(), Vec::new());
+    let frame_size = |setting: &Setting<'_>, kernel: KernelId, end: u64| {
+        end.next_multiple_of(setting.reach[kernel].dynamic_symbol_align(setting.module).unwrap_or(1))
+    };
     let mut budgets = IndexVec::new();
     for kernel in known.sizes.indices() {
-        let mut size_with = |setting: &mut Setting<'_>, cap| {
+        let (taken, limit) = (setting.taken(kernel, seed), limit(setting, kernel));
+        let mut size_with = |cap| {
             setting.align_caps[kernel] = cap;
-            frames.pack(setting, kernel, seed).min(known.sizes[kernel])
+            setting.movable(kernel, seed, &mut items);
+            frame_size(setting, kernel, packer.size(&taken, &items, setting.lifetimes[kernel]))
+                .min(known.sizes[kernel])
         };
-        let fitting = ALIGN_CAPS
-            .into_iter()
-            .find_map(|cap| Some(size_with(setting, cap)).filter(|&size| size <= limit(setting, kernel)));
-        budgets.push(fitting.unwrap_or_else(|| size_with(setting, u64::MAX)));
+        let fitting = ALIGN_CAPS.into_iter().map(&mut size_with).find(|&size| size <= limit);
+        budgets.push(fitting.unwrap_or_else(|| size_with(u64::MAX)));
     }
-    let pins = pin::search(setting, seed, &budgets);
-    let mut finish = |kernel: KernelId| {
-        let size = frames.pack(setting, kernel, &pins);
+    let (pins, taken) = pin::search(setting, seed, &budgets);
+    let finish = |kernel: KernelId| {
+        setting.movable(kernel, &pins, &mut items);
+        let size =
+            frame_size(setting, kernel, packer.pack(&taken[kernel], &items, setting.lifetimes[kernel], 0));
         if size <= known.sizes[kernel] {
-            return (frames.packer.addresses.clone(), size);
+            return (packer.addresses.clone(), size);
         }
         // The search added no pin to this kernel, so the known addresses still serve.
-        let mut movable: Vec<VarId> = frames.items.iter().map(|item| item.variable).collect();
-        movable.sort_unstable();
+        let movable: FxHashSet<VarId> = items.iter().map(|item| item.variable).collect();
         let mut addresses = (known.addresses)(kernel);
-        addresses.retain(|(variable, _)| movable.binary_search(variable).is_ok());
+        addresses.retain(|(variable, _)| movable.contains(variable));
         (addresses, known.sizes[kernel])
     };
-    let (movable, sizes) = known.sizes.indices().map(&mut finish).unzip();
+    let (movable, sizes) = known.sizes.indices().map(finish).unzip();
     Packing { pins, movable, sizes }
-}
-
-#[derive(Default)]
-struct FramePacker {
-    packer: Packer,
-    items: Vec<Item>,
-}
-
-impl FramePacker {
-    /// Returns the frame's size.
-    fn pack(&mut self, setting: &Setting<'_>, kernel: KernelId, pins: &Pins) -> u64 {
-        setting.movable(kernel, pins, &mut self.items);
-        let end = self.packer.pack(&setting.taken(kernel, pins), &self.items, setting.lifetimes[kernel], 0);
-        end.next_multiple_of(setting.reach[kernel].dynamic_symbol_align(setting.module).unwrap_or(1))
-    }
 }
 
 fn into_plan(setting: &Setting<'_>, packing: Packing) -> Plan {

@@ -59,12 +59,14 @@ struct Search<'a> {
     trial: Taken,
 }
 
-/// Adds to `seed`. Every kernel that gains a pin can still be packed within its budget.
-pub fn search(setting: &Setting<'_>, seed: &Pins, budgets: &IndexVec<KernelId, u64>) -> Pins {
+/// Adds to `seed`, and also returns the bytes that each kernel's pins take. Every kernel that gains
+/// a pin can still be packed within its budget.
+pub fn search(
+    setting: &Setting<'_>,
+    seed: &Pins,
+    budgets: &IndexVec<KernelId, u64>,
+) -> (Pins, IndexVec<KernelId, Taken>) {
     let mut order: Vec<VarId> = setting.shared().filter(|&variable| seed[variable].is_none()).collect();
-    if order.is_empty() {
-        return seed.clone();
-    }
     let mut items = Vec::new();
     let room = |(kernel, &budget)| Room::new(setting, kernel, seed, budget, &mut items);
     let rooms: IndexVec<KernelId, Room> = budgets.iter_enumerated().map(room).collect();
@@ -82,7 +84,7 @@ pub fn search(setting: &Setting<'_>, seed: &Pins, budgets: &IndexVec<KernelId, u
     order.sort_by_key(|&variable| Reverse(kernel_count(variable)));
     let mut best = greedy(&order);
     if setting.look_ups(&best.pins) == 0 {
-        return best.pins;
+        return best.finish();
     }
     // Otherwise one of them shifts some kernels against the rest, and blocks many others.
     let everybody = order.iter().flat_map(|&variable| &setting.kernels_of[variable]).unique().count();
@@ -93,10 +95,14 @@ pub fn search(setting: &Setting<'_>, seed: &Pins, budgets: &IndexVec<KernelId, u
     }
     best.fuel = fuel;
     best.repair_all(&order, seed);
-    best.pins
+    best.finish()
 }
 
 impl Search<'_> {
+    fn finish(self) -> (Pins, IndexVec<KernelId, Taken>) {
+        (self.pins, self.rooms.into_iter().map(|room| room.taken).collect())
+    }
+
     fn repair_all(&mut self, variables: &[VarId], seed: &Pins) {
         self.random = Some(Rng::with_seed(0));
         let mut idle_rounds = 0;
@@ -165,12 +171,13 @@ impl Search<'_> {
         // Marked now, so that it is left out of the movable variables below.
         self.pins[variable] = Some(lowest);
         let tries_lowest = self.random.as_mut().is_none_or(Rng::bool);
-        self.pins[variable] = if tries_lowest && self.fits_everywhere(&item, lowest) {
+        self.pins[variable] = if tries_lowest && self.fits_everywhere(variable, item.at(lowest)) {
             Some(lowest)
         } else {
             let mut candidates = self.candidates(&item, lowest + u64::from(tries_lowest), ceiling);
             self.random.iter_mut().for_each(|random| random.shuffle(&mut candidates));
-            candidates.into_iter().find(|&address| self.fits_everywhere(&item, address))
+            let mut suits = |span| self.is_free(variable, span) && self.fits_everywhere(variable, span);
+            candidates.into_iter().find(|&address| suits(item.at(address)))
         };
         let Some(address) = self.pins[variable] else { return };
         for &kernel in kernels {
@@ -230,13 +237,15 @@ impl Search<'_> {
         self.fuel > 0
     }
 
-    fn fits_everywhere(&mut self, item: &Item, address: u64) -> bool {
-        let (setting, span) = (self.setting, item.at(address));
-        let kernels = &setting.kernels_of[item.variable];
-        let is_free = |&kernel: &KernelId| {
-            self.rooms[kernel].taken.obstacle(item.variable, span, setting.lifetimes[kernel]).is_none()
+    fn is_free(&self, variable: VarId, span: Span) -> bool {
+        let obstacle = |&kernel: &KernelId| {
+            self.rooms[kernel].taken.obstacle(variable, span, self.setting.lifetimes[kernel])
         };
-        kernels.iter().all(is_free) && kernels.iter().all(|&kernel| self.fits(kernel, item.variable, span))
+        self.setting.kernels_of[variable].iter().find_map(obstacle).is_none()
+    }
+
+    fn fits_everywhere(&mut self, variable: VarId, span: Span) -> bool {
+        self.setting.kernels_of[variable].iter().all(|&kernel| self.fits(kernel, variable, span))
     }
 
     fn fits(&mut self, kernel: KernelId, variable: VarId, span: Span) -> bool {

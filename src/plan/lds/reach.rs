@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use index_vec::IndexVec;
+use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 use roaring::RoaringBitmap;
 
@@ -99,7 +99,9 @@ pub fn compute(module: &LdsModule, calls: &Calls, graph: &CallGraph) -> Reach {
 
 /// For each variable, the kernels that reach it through a function, in id order.
 pub fn kernels_by_variable(module: &LdsModule, reach: &Reach) -> IndexVec<VarId, Vec<KernelId>> {
-    let mut kernels: IndexVec<VarId, Vec<KernelId>> = module.variables.iter().map(|_| Vec::new()).collect();
+    let mut counts: IndexVec<VarId, usize> = index_vec![0; module.variables.len()];
+    reach.iter().flat_map(KernelReach::through_functions).for_each(|variable| counts[variable] += 1);
+    let mut kernels: IndexVec<VarId, Vec<KernelId>> = counts.into_iter().map(Vec::with_capacity).collect();
     for (kernel, reached) in reach.iter_enumerated() {
         reached.through_functions().for_each(|variable| kernels[variable].push(kernel));
     }

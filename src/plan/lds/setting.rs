@@ -35,7 +35,7 @@ impl Setting<'_> {
         let cap = self.align_caps[kernel];
         let unpinned = indirect.iter().filter(|&&variable| pins[variable].is_none());
         items.clear();
-        items.extend(itertools::merge(unpinned, direct_only).map(|&variable| self.item(variable, cap)));
+        itertools::merge(unpinned, direct_only).for_each(|&variable| items.push(self.item(variable, cap)));
         if cap != u64::MAX {
             items.sort_by_key(|item| Reverse((item.align, item.size)));
         }

@@ -63,8 +63,11 @@ impl<'a> Layout<'a> {
         let reach = &self.reach[kernel];
         let is_in_module = |variable: VarId| self.routes[variable] == Route::Module;
         let carries_module_block = reach.indirect.iter().copied().any(is_in_module);
-        let own: Vec<VarId> =
-            reach.statics().filter(|&variable| !(carries_module_block && is_in_module(variable))).collect();
+        let mut own = Vec::with_capacity(reach.indirect.len() + reach.direct_only.len());
+        reach
+            .statics()
+            .filter(|&variable| !(carries_module_block && is_in_module(variable)))
+            .for_each(|variable| own.push(variable));
         let mut block = lay_out_struct(self.module, &own);
         block.address =
             if carries_module_block { self.module_block.size.next_multiple_of(block.align) } else { 0 };
@@ -84,8 +87,11 @@ impl<'a> Layout<'a> {
 /// Fields go one after another; the next is whichever needs least padding, then the lowest id.
 fn lay_out_struct(module: &LdsModule, sorted: &[VarId]) -> Block {
     let variables = &module.variables;
-    let mut queues: Vec<&[VarId]> =
-        sorted.chunk_by(|&a, &b| variables[a].wide_align == variables[b].wide_align).collect();
+    let (mut queues, mut rest) = (Vec::<&[VarId]>::new(), sorted);
+    while let Some(&first) = rest.first() {
+        let alike = rest.partition_point(|&other| variables[other].wide_align == variables[first].wide_align);
+        queues.extend(rest.split_off(..alike));
+    }
     let mut members = Vec::with_capacity(sorted.len());
     let mut end = 0u64;
     let padding_for = |end: u64, variable: VarId| end.wrapping_neg() & (variables[variable].wide_align - 1);
