@@ -27,16 +27,24 @@ pub struct Call<'m>(Instruction<'m>);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Opcode {
     Alloca,
+    /// Any other computation from operands alone: math, conversions, and parts of aggregates.
+    Arithmetic,
     /// `atomicrmw` or `cmpxchg`.
     Atomic,
+    /// `br`, `switch` or `unreachable`.
+    Branch,
     Call,
+    Fence,
+    Freeze,
     GetElementPtr,
+    IntCompare,
     Load,
     /// The start of an exception handler.
     Pad,
     Phi,
     /// `bitcast` or `addrspacecast`.
     PointerCast,
+    Return,
     Select,
     Store,
     Other,
@@ -45,24 +53,40 @@ pub enum Opcode {
 impl Opcode {
     fn from_raw(raw: u32) -> Self {
         use LLVMOpcode::*;
-        const TABLE: [Opcode; 128] = {
-            let mut table = [Opcode::Other; 128];
-            table[LLVMAlloca as usize] = Opcode::Alloca;
-            table[LLVMAtomicRMW as usize] = Opcode::Atomic;
-            table[LLVMAtomicCmpXchg as usize] = Opcode::Atomic;
-            table[LLVMCall as usize] = Opcode::Call;
-            table[LLVMInvoke as usize] = Opcode::Call;
-            table[LLVMCallBr as usize] = Opcode::Call;
-            table[LLVMGetElementPtr as usize] = Opcode::GetElementPtr;
-            table[LLVMLoad as usize] = Opcode::Load;
-            table[LLVMLandingPad as usize] = Opcode::Pad;
-            table[LLVMCatchPad as usize] = Opcode::Pad;
-            table[LLVMCleanupPad as usize] = Opcode::Pad;
-            table[LLVMPHI as usize] = Opcode::Phi;
-            table[LLVMBitCast as usize] = Opcode::PointerCast;
-            table[LLVMAddrSpaceCast as usize] = Opcode::PointerCast;
-            table[LLVMSelect as usize] = Opcode::Select;
-            table[LLVMStore as usize] = Opcode::Store;
+        const GROUPS: &[(Opcode, &[LLVMOpcode])] = &[
+            (Opcode::Alloca, &[LLVMAlloca]),
+            (Opcode::Arithmetic, &[LLVMAdd, LLVMSub, LLVMMul, LLVMUDiv, LLVMSDiv, LLVMURem, LLVMSRem]),
+            (Opcode::Arithmetic, &[LLVMShl, LLVMLShr, LLVMAShr, LLVMAnd, LLVMOr, LLVMXor]),
+            (Opcode::Arithmetic, &[LLVMFNeg, LLVMFAdd, LLVMFSub, LLVMFMul, LLVMFDiv, LLVMFRem, LLVMFCmp]),
+            (Opcode::Arithmetic, &[LLVMTrunc, LLVMZExt, LLVMSExt, LLVMPtrToInt, LLVMIntToPtr]),
+            (Opcode::Arithmetic, &[LLVMFPToUI, LLVMFPToSI, LLVMUIToFP, LLVMSIToFP, LLVMFPTrunc, LLVMFPExt]),
+            (Opcode::Arithmetic, &[LLVMExtractElement, LLVMInsertElement, LLVMShuffleVector]),
+            (Opcode::Arithmetic, &[LLVMExtractValue, LLVMInsertValue]),
+            (Opcode::Atomic, &[LLVMAtomicRMW, LLVMAtomicCmpXchg]),
+            (Opcode::Branch, &[LLVMBr, LLVMSwitch, LLVMUnreachable]),
+            (Opcode::Call, &[LLVMCall, LLVMInvoke, LLVMCallBr]),
+            (Opcode::Fence, &[LLVMFence]),
+            (Opcode::Freeze, &[LLVMFreeze]),
+            (Opcode::GetElementPtr, &[LLVMGetElementPtr]),
+            (Opcode::IntCompare, &[LLVMICmp]),
+            (Opcode::Load, &[LLVMLoad]),
+            (Opcode::Pad, &[LLVMLandingPad, LLVMCatchPad, LLVMCleanupPad]),
+            (Opcode::Phi, &[LLVMPHI]),
+            (Opcode::PointerCast, &[LLVMBitCast, LLVMAddrSpaceCast]),
+            (Opcode::Return, &[LLVMRet]),
+            (Opcode::Select, &[LLVMSelect]),
+            (Opcode::Store, &[LLVMStore]),
+        ];
+        static TABLE: [Opcode; 128] = {
+            let (mut table, mut group) = ([Opcode::Other; 128], 0);
+            while group < GROUPS.len() {
+                let (ours, mut theirs) = GROUPS[group];
+                while let [first, rest @ ..] = theirs {
+                    table[*first as usize] = ours;
+                    theirs = rest;
+                }
+                group += 1;
+            }
             table
         };
         TABLE.get(raw as usize).copied().unwrap_or(Opcode::Other)

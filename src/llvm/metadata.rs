@@ -35,6 +35,10 @@ impl<'m> Metadata<'m> {
         (!raw.is_null()).then_some(Metadata(raw, PhantomData))
     }
 
+    pub(super) fn raw(self) -> LLVMMetadataRef {
+        self.0
+    }
+
     /// A node's operands, with `None` for a null one.
     pub fn operands(self) -> impl Iterator<Item = Option<Metadata<'m>>> {
         // SAFETY: the metadata is live, and the size of anything but a node is 0.

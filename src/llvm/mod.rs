@@ -9,6 +9,7 @@ mod builder;
 mod codegen;
 mod constant;
 mod diagnostics;
+mod flow;
 mod fork;
 mod function;
 mod global;

@@ -80,6 +80,24 @@ impl Lifetimes {
         self.0.contains_key(&variable)
     }
 
+    /// The same, but that the two are apart. Each phase becomes two, with one of them in each.
+    pub fn with_pair_apart(&self, first: VarId, second: VarId) -> Lifetimes {
+        let count = self.0.values().map(FixedBitSet::len).max().unwrap_or(0).max(1);
+        let mut doubled: FxHashMap<VarId, FixedBitSet> = self
+            .0
+            .iter()
+            .map(|(&variable, phases)| {
+                (variable, phases.ones().flat_map(|phase| [2 * phase, 2 * phase + 1]).collect())
+            })
+            .collect();
+        for (variable, half) in [(first, 0), (second, 1)] {
+            let phases =
+                (0..count).filter(|&phase| self.0.get(&variable).is_none_or(|phases| phases.contains(phase)));
+            doubled.insert(variable, phases.map(|phase| 2 * phase + half).collect());
+        }
+        Lifetimes(doubled)
+    }
+
     pub fn are_apart(&self, first: VarId, second: VarId) -> bool {
         self.0.get(&first).zip(self.0.get(&second)).is_some_and(|(first, second)| first.is_disjoint(second))
     }

@@ -1,5 +1,6 @@
 //! Facts about AMD GPUs that several passes need.
 
+pub const GLOBAL_ADDRESS_SPACE: u32 = 1;
 pub const LDS_ADDRESS_SPACE: u32 = 3;
 pub const CONSTANT_ADDRESS_SPACE: u32 = 4;
 

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 pub mod lds;
+pub mod overlay;
 pub mod split;
 #[cfg(test)]
 pub mod testing;

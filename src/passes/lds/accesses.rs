@@ -3,49 +3,25 @@
 //! Once variables share a global, or are plain numbers, alias analysis cannot tell them apart any
 //! more. Scopes restore that, but only on an instruction all of whose memory is accounted for.
 
-use index_vec::IndexVec;
 use itertools::Itertools;
-use petgraph::unionfind::UnionFind;
+
 use rustc_hash::FxHashMap;
 
 use crate::llvm::{Instruction, Metadata, Module, Opcode};
-use crate::model::lds::{KernelId, Lifetimes, VarId};
+use crate::model::lds::VarId;
 use crate::model::target::LDS_ADDRESS_SPACE;
-use crate::plan::lds::{Plan, Problem};
 
 /// The regions that one alias domain tells apart. Each access lists all the others, so beyond this
 /// the regions are numbered in binary, with a domain for each bit, and lists grow logarithmically.
 const REGIONS_IN_ONE_DOMAIN: usize = 16;
 
-/// An operand that points into one region.
+/// An operand that points into one region: a variable, or all that `overlay` lets share bytes.
 #[derive(Clone, Copy)]
 pub struct Root<'m> {
     pub user: Instruction<'m>,
     pub operand: u32,
     pub align: u64,
     pub region: VarId,
-}
-
-/// Each variable's region: itself, or one variable for all that share bytes in some kernel.
-pub fn regions(
-    problem: &Problem<'_>,
-    plan: &Plan,
-    lifetimes: &IndexVec<KernelId, Lifetimes>,
-) -> IndexVec<VarId, VarId> {
-    let variables = &problem.module.variables;
-    let mut regions = UnionFind::new(variables.len());
-    for kernel in lifetimes.indices().filter(|&kernel| !lifetimes[kernel].0.is_empty()) {
-        let (mut end, mut owner) = (0, 0);
-        for (variable, address) in
-            plan.addresses(problem, kernel).into_iter().sorted_by_key(|&(_, address)| address)
-        {
-            if address < end {
-                regions.union(owner, variable.index());
-            }
-            (end, owner) = (end.max(address + variables[variable].size), variable.index());
-        }
-    }
-    regions.into_labeling().into_iter().map(VarId::new).collect()
 }
 
 /// The pointer operands through which an instruction reaches all the memory that it could write, and

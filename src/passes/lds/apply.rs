@@ -7,12 +7,13 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
 use super::accesses::{self, Root};
+use super::overlay::Overlay;
 use super::storage::{Pointer, Storage, alignment_at, numeric_pointer};
 use super::survey::{LAYOUT_ATTRIBUTE, SIZE_ATTRIBUTE, Survey};
 use super::{debug_info, used_lists};
 use crate::llvm::{Builder, Function, GlobalVar, Instruction, Module, Opcode, Value};
 use crate::model::calls::{FuncId, Role};
-use crate::model::lds::{KernelId, Lifetimes, VarId};
+use crate::model::lds::{KernelId, VarId};
 use crate::model::target::LDS_ADDRESS_SPACE;
 use crate::plan::lds::{Plan, Problem, Route, Shape};
 
@@ -23,7 +24,7 @@ pub fn apply<'m>(
     survey: &Survey<'m>,
     problem: &Problem<'_>,
     plan: &Plan,
-    lifetimes: &IndexVec<KernelId, Lifetimes>,
+    overlay: &Overlay<'m>,
 ) {
     name_kernels(survey, plan);
     let storage = Storage::create(module, survey, plan);
@@ -33,7 +34,7 @@ pub fn apply<'m>(
         plan,
         storage: &storage,
         table_aligns: FxHashMap::default(),
-        regions: accesses::regions(problem, plan, lifetimes),
+        regions: overlay.merge_regions(module, problem, plan),
     };
     for &(_, variable, address) in plan.tables.rows.iter().flat_map(|row| &row.cells) {
         rewriter.note_table_address(variable, address);

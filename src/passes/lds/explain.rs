@@ -7,9 +7,11 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::NAME;
+use super::overlay::Overlay;
 use super::survey::{Placement, Survey};
 use crate::llvm::{Global, Remark, RemarkKind};
 use crate::model::call_graph::{CallGraph, Precision};
+use crate::model::calls::FuncId;
 use crate::model::lds::{KernelId, VarId};
 use crate::model::lds_map::{KernelLds, PlacedVariable};
 use crate::model::symbol::Symbol;
@@ -44,9 +46,7 @@ impl<'m> Symbols<'m> {
         let path_to = |variable: VarId| {
             let path = nearest_user.get(&variable).map_or_else(Vec::new, |&user| paths.to(user));
             let symbols = |part: &[_]| {
-                part.iter()
-                    .map(|&f: &crate::model::calls::FuncId| self.of(survey.functions.handles[f].global()))
-                    .collect_vec()
+                part.iter().map(|&f: &FuncId| self.of(survey.functions.handles[f].global())).collect_vec()
             };
             if path.len() <= 2 * PATH_ENDS + 1 {
                 return symbols(&path);
@@ -76,12 +76,18 @@ pub struct Explainer<'a, 'm> {
     survey: &'a Survey<'m>,
     problem: &'a Problem<'a>,
     plan: &'a Plan,
+    overlay: &'a Overlay<'m>,
     symbols: Symbols<'m>,
 }
 
 impl<'a, 'm> Explainer<'a, 'm> {
-    pub fn new(survey: &'a Survey<'m>, problem: &'a Problem<'a>, plan: &'a Plan) -> Self {
-        Explainer { survey, problem, plan, symbols: Symbols::default() }
+    pub fn new(
+        survey: &'a Survey<'m>,
+        problem: &'a Problem<'a>,
+        plan: &'a Plan,
+        overlay: &'a Overlay<'m>,
+    ) -> Self {
+        Explainer { survey, problem, plan, overlay, symbols: Symbols::default() }
     }
 
     pub fn kernel(&self, kernel: KernelId) -> KernelLds {
@@ -89,6 +95,7 @@ impl<'a, 'm> Explainer<'a, 'm> {
         placed.sort_unstable_by_key(|&(variable, address)| (address, variable));
         let (graph, bytes) = (self.problem.graph(self.plan.precision), self.plan.frames[kernel].size);
         let mut lds = self.symbols.kernel_lds(self.survey, graph, kernel, bytes, &placed);
+        lds.overlay_notes = self.overlay.notes(self.survey, self.problem, self.plan, kernel, |_| None);
         let reach = &self.problem.reach(self.plan.precision)[kernel];
         for (index, &(variable, address)) in placed.iter().enumerate() {
             let is_indirect = [&reach.indirect, &reach.indirect_dynamic]

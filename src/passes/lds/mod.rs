@@ -6,6 +6,7 @@ mod debug_info;
 mod error;
 mod explain;
 mod options;
+mod overlay;
 mod storage;
 mod survey;
 mod used_lists;
@@ -26,6 +27,7 @@ use error::LdsError;
 use explain::Explainer;
 pub use options::Options;
 use options::Requested;
+use overlay::Overlay;
 use survey::Survey;
 use vet::Verdict;
 
@@ -73,16 +75,11 @@ fn lower_for(
         }
     }
 
-    let lifetimes = IndexVec::new();
-    let plan = make_plan(&survey, &problem, options.strategy, &lifetimes)?;
-    let explainer = Explainer::new(&survey, &problem, &plan);
-    vet::limits(&survey, &plan, &explainer, || {
-        problem
-            .plan(Strategy::Packed, &IndexVec::new())
-            .map(|plan| ("strategy=packed", plan))
-            .into_iter()
-            .collect()
-    })?;
+    let overlay =
+        if options.overlay { Overlay::analyse(module, host, &survey, &problem) } else { Overlay::default() };
+    let plan = make_plan(&survey, &problem, options.strategy, &overlay.lifetimes)?;
+    let explainer = Explainer::new(&survey, &problem, &plan, &overlay);
+    vet::limits(&survey, &plan, &explainer, || alternatives(module, host, options))?;
     vet::names(module, &survey, &plan)?;
 
     if module.wants_remarks(NAME) {
@@ -92,8 +89,25 @@ fn lower_for(
         shared.lds_map.replace(Some(explainer.all_kernels()));
     }
     survey.warn_of_leftovers(module);
-    apply::apply(module, &survey, &problem, &plan, &lifetimes);
+    apply::apply(module, &survey, &problem, &plan, &overlay);
     Ok(Changed::Yes)
+}
+
+/// The parameters that could make a kernel smaller, each with the plan that it leads to.
+fn alternatives(module: &Module<'_>, host: &Host<'_>, options: &Options) -> Vec<(&'static str, Plan)> {
+    // Overlay needs the calls, which the first survey may have gone without.
+    let Some(survey) = Survey::take(module, host, &Options { overlay: true, ..*options }) else {
+        return Vec::new();
+    };
+    let problem = Problem::new(&survey.lds, &survey.calls);
+    let overlays = [
+        ("strategy=packed", Overlay::default()),
+        ("overlay", Overlay::analyse(module, host, &survey, &problem)),
+    ];
+    overlays
+        .into_iter()
+        .filter_map(|(name, overlay)| Some((name, problem.plan(Strategy::Packed, &overlay.lifetimes).ok()?)))
+        .collect()
 }
 
 fn make_plan(
@@ -118,8 +132,10 @@ pub fn describe(module: &Module<'_>, host: &Host<'_>) -> Vec<KernelLds> {
     let problem = Problem::new(&survey.lds, &survey.calls);
     match vet::module(module, &survey, &problem) {
         Ok(Verdict::AlreadyLowered) => explain::already_lowered(&survey, &problem),
-        Ok(Verdict::Lower) => make_plan(&survey, &problem, options.strategy, &IndexVec::new())
-            .map_or_else(|_| Vec::new(), |plan| Explainer::new(&survey, &problem, &plan).all_kernels()),
+        Ok(Verdict::Lower) => make_plan(&survey, &problem, options.strategy, &IndexVec::new()).map_or_else(
+            |_| Vec::new(),
+            |plan| Explainer::new(&survey, &problem, &plan, &Overlay::default()).all_kernels(),
+        ),
         _ => Vec::new(),
     }
 }

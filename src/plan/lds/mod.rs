@@ -173,6 +173,22 @@ impl<'a> Problem<'a> {
         Ok(plan)
     }
 
+    /// The size of the kernel's tightest frame, if two variables were never live together.
+    pub fn size_if_apart(&self, kernel: KernelId, lifetimes: &Lifetimes, first: VarId, second: VarId) -> u64 {
+        let reach = &self.reach(Precision::Exact)[kernel];
+        let item = |variable: VarId| {
+            let facts = &self.module.variables[variable];
+            pack::Item { variable, size: facts.size, align: facts.wide_align }
+        };
+        let items: Vec<pack::Item> = reach.statics().map(item).collect();
+        let end = pack::Packer::default().size(
+            &pack::Taken::default(),
+            &items,
+            &lifetimes.with_pair_apart(first, second),
+        );
+        end.next_multiple_of(reach.dynamic_symbol_align(self.module).unwrap_or(1))
+    }
+
     /// The back end runs stock's lowering once more, and that aborts on meeting a variable without
     /// an address anywhere it believes a kernel can go.
     fn settle_unreachable(&self, routes: &mut IndexVec<VarId, Route>) {

@@ -1,8 +1,9 @@
 //! The `packed` strategy: no kernel larger than under `hybrid`, and no more look-ups in all.
 //!
 //! Each kernel's budget is its own tightest packing, and variables are pinned within those budgets.
-//! If that leaves more look-ups than a known layout has, the search starts again from that layout's
-//! pins. The known layout is `hybrid`, and for an overlay the packing without one.
+//! If that leaves more look-ups than a known layout has, the budgets are loosened step by step, and
+//! as a last resort the search starts from that layout's own pins. The known layout is `hybrid`, and
+//! for an overlay the packing without one.
 
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
@@ -19,6 +20,9 @@ use crate::model::target::USUAL_LDS_LIMIT;
 
 /// The raised alignments to try in turn, for a kernel that does not fit.
 const ALIGN_CAPS: [u64; 5] = [u64::MAX, 8, 4, 2, 1];
+
+/// The bytes beyond its tightest packing that a kernel may give to save look-ups, tried in turn.
+const SLACKS: [u64; 4] = [0, 16, 512, USUAL_LDS_LIMIT];
 
 type Addresses = Vec<(VarId, u64)>;
 
@@ -111,18 +115,24 @@ fn limit(setting: &Setting<'_>, kernel: KernelId) -> u64 {
 }
 
 fn improve(setting: &mut Setting<'_>, known: &Known<'_>) -> Packing {
-    let fresh = pack_from(setting, &index_vec![None; known.pins.len()], known);
-    if setting.look_ups(&fresh.pins) <= known.look_ups {
-        return fresh;
+    let no_pins = index_vec![None; known.pins.len()];
+    let mut loosest = None;
+    for slack in SLACKS {
+        let packing = pack_from(setting, &no_pins, slack, known);
+        if setting.look_ups(&packing.pins) <= known.look_ups {
+            return packing;
+        }
+        loosest = Some(packing);
     }
-    let seeded = pack_from(setting, known.pins, known);
+    let seeded = pack_from(setting, known.pins, 0, known);
     // A kernel that fits is worth any number of look-ups.
-    let only_fresh_fits =
-        |kernel| (fresh.sizes[kernel]..seeded.sizes[kernel]).contains(&limit(setting, kernel));
-    if fresh.sizes.indices().any(only_fresh_fits) { fresh } else { seeded }
+    let fits_more = |other: &Packing| {
+        other.sizes.indices().any(|k| (other.sizes[k]..seeded.sizes[k]).contains(&limit(setting, k)))
+    };
+    loosest.filter(fits_more).unwrap_or(seeded)
 }
 
-fn pack_from(setting: &mut Setting<'_>, seed: &Pins, known: &Known<'_>) -> Packing {
+fn pack_from(setting: &mut Setting<'_>, seed: &Pins, slack: u64, known: &Known<'_>) -> Packing {
     let (mut packer, mut items) = (Packer::default(), Vec::new());
     let frame_size = |setting: &Setting<'_>, kernel: KernelId, end: u64| {
         end.next_multiple_of(setting.reach[kernel].dynamic_symbol_align(setting.module).unwrap_or(1))
@@ -137,7 +147,10 @@ fn pack_from(setting: &mut Setting<'_>, seed: &Pins, known: &Known<'_>) -> Packi
                 .min(known.sizes[kernel])
         };
         let fitting = ALIGN_CAPS.into_iter().map(&mut size_with).find(|&size| size <= limit);
-        budgets.push(fitting.unwrap_or_else(|| size_with(u64::MAX)));
+        let budget = fitting.map_or_else(|| size_with(u64::MAX) + slack, |size| limit.min(size + slack));
+        // Rounded down, since the frame grows to the next boundary of dynamic LDS.
+        let boundary = frame_size(setting, kernel, 1);
+        budgets.push(budget.min(known.sizes[kernel]) / boundary * boundary);
     }
     let (pins, taken) = pin::search(setting, seed, &budgets);
     let finish = |kernel: KernelId| {

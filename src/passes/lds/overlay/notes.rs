@@ -1,0 +1,131 @@
+//! Sentences on what keeps a kernel's largest variables from sharing their bytes.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+
+use super::super::survey::Survey;
+use super::Overlay;
+use crate::llvm::Global;
+use crate::model::flow::Site;
+use crate::model::lds::{KernelId, VarId};
+use crate::passes::read;
+use crate::plan::lds::{Plan, Problem};
+use crate::plan::overlay::hints::Reason;
+use crate::plan::overlay::{Exposure, Obstacle};
+
+/// The pairs among this many of the largest variables are looked at.
+const LARGEST: usize = 4;
+/// Less than this is not worth a note.
+const SMALLEST_SAVING: u64 = 256;
+
+fn name(global: Global<'_>) -> String {
+    format!("'{}'", read::symbol(global).demangled)
+}
+
+fn place(survey: &Survey<'_>, site: Site) -> String {
+    let function = survey.functions.handles[site.function];
+    match function.instructions().nth(site.op.index()).and_then(|instruction| instruction.source_line()) {
+        Some((file, line)) => format!("line {line} of {file}"),
+        None => format!("instruction {} of {}", site.op.index() + 1, name(function.global())),
+    }
+}
+
+fn amount(bytes: u64) -> String {
+    if bytes % 1024 == 0 { format!("{} KB", bytes / 1024) } else { format!("{bytes} bytes") }
+}
+
+fn obstacle_text(survey: &Survey<'_>, obstacle: Obstacle) -> String {
+    let at = |site| place(survey, site);
+    match obstacle {
+        Obstacle::OutOfStep(site) => {
+            format!("not all threads are known to reach the barrier at {} together", at(site))
+        }
+        Obstacle::Unanalysable(site) => {
+            format!("the code at {} may hold a barrier or touch any LDS", at(site))
+        }
+        Obstacle::HiddenBarrier(site) => format!(
+            "the barrier at {} is behind a pointer call, recursion or a replaceable function",
+            at(site)
+        ),
+        Obstacle::UnpairedBarrier(site) => {
+            format!("the split barrier at {} is not one signal and then one wait", at(site))
+        }
+        Obstacle::TooLarge => "the kernel is too large to analyse".to_owned(),
+    }
+}
+
+fn reason_text(survey: &Survey<'_>, reason: Reason, gain: &str) -> String {
+    let (at, variable) =
+        (|site| place(survey, site), |variable: VarId| name(survey.variables[variable].global()));
+    let cause = match reason {
+        Reason::NeedsBarrierAfter(site) => return format!("a barrier after {} would {gain}", at(site)),
+        Reason::NeedsFences(site) => {
+            return format!("release and acquire fences around the barrier at {} would {gain}", at(site));
+        }
+        Reason::Exposed(v, Exposure::Escapes(site)) => {
+            format!("the address of {} escapes at {}", variable(v), at(site))
+        }
+        Reason::Exposed(v, Exposure::UsedUnseen(function)) => {
+            let function = name(survey.functions.handles[function].global());
+            format!(
+                "{} is used by {function}, which is behind a pointer call, recursion or a replaceable function",
+                variable(v)
+            )
+        }
+        Reason::UsedTogether(site) => format!("both are accessed at {}", at(site)),
+        Reason::UsedAgain(v, site) => {
+            format!("{} is accessed again at {}, after the other", variable(v), at(site))
+        }
+        Reason::InDivergentCode(site) => {
+            format!("one follows the other at {}, in code that only some threads run", at(site))
+        }
+        Reason::OnAlternativePaths => {
+            "they are on two sides of a branch, with no barrier at the start of either".to_owned()
+        }
+    };
+    format!("{cause}; sharing would {gain}")
+}
+
+impl Overlay<'_> {
+    /// `occupancy` gives the waves that an amount of LDS allows the kernel, if that is known.
+    pub fn notes(
+        &self,
+        survey: &Survey<'_>,
+        problem: &Problem<'_>,
+        plan: &Plan,
+        kernel: KernelId,
+        occupancy: impl Fn(u64) -> Option<u32>,
+    ) -> Vec<String> {
+        let Some(result) = self.results.get(&kernel) else { return Vec::new() };
+        let size = |variable: VarId| survey.lds.variables[variable].size;
+        let statics = problem.reach(plan.precision)[kernel]
+            .statics()
+            .filter(|&variable| size(variable) >= SMALLEST_SAVING);
+        let largest = statics.sorted_by_key(|&variable| Reverse(size(variable))).take(LARGEST).collect_vec();
+        let analysed = match result {
+            Ok(analysed) => analysed,
+            Err(_) if largest.len() < 2 => return Vec::new(),
+            Err(obstacle) => {
+                return vec![format!("no variables share bytes: {}", obstacle_text(survey, *obstacle))];
+            }
+        };
+        let note = |(&first, &second): (&VarId, &VarId)| {
+            let reason = analysed.why_together(first, second)?;
+            let now = plan.frames[kernel].size;
+            let then = problem.size_if_apart(kernel, &self.lifetimes[kernel], first, second);
+            let mut gain =
+                format!("save {}", amount(now.checked_sub(then).filter(|&saved| saved >= SMALLEST_SAVING)?));
+            if survey.lds.kernels[kernel].limit.is_some_and(|limit| (then..now).contains(&limit)) {
+                gain += " and let the kernel fit";
+            } else if let Some((low, high)) =
+                occupancy(now).zip(occupancy(then)).filter(|(low, high)| low < high)
+            {
+                gain += &format!(" and raise occupancy from {low} to {high}, registers allowing");
+            }
+            let [first, second] = [first, second].map(|variable| name(survey.variables[variable].global()));
+            Some(format!("{first} and {second} do not share bytes: {}", reason_text(survey, reason, &gain)))
+        };
+        largest.iter().tuple_combinations().filter_map(note).collect()
+    }
+}
