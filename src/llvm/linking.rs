@@ -7,7 +7,7 @@ use llvm_sys::prelude::*;
 use llvm_sys::{LLVMAttributeFunctionIndex, LLVMDLLStorageClass, LLVMVisibility};
 
 use super::sys::{Text, borrow_bytes, linked_list};
-use super::{Function, Global, Host, Linkage, Module, Value};
+use super::{Alias, Function, Global, Host, Linkage, Module, Value};
 
 unsafe extern "C" {
     fn amdgpu_rs_is_exact(global: LLVMValueRef) -> bool;
@@ -56,6 +56,14 @@ impl<'m> Global<'m> {
         // SAFETY: the global is live.
         unsafe { LLVMSetDLLStorageClass(self.raw(), LLVMDLLStorageClass::LLVMDefaultStorageClass) };
         self.set_linkage(linkage);
+    }
+}
+
+impl Alias<'_> {
+    /// Makes all that uses the alias use its target.
+    pub fn dissolve(self) {
+        // SAFETY: both are live and have one type. No handle to a constant user is kept across this.
+        unsafe { LLVMReplaceAllUsesWith(self.raw(), self.aliasee().raw()) }
     }
 }
 

@@ -13,6 +13,7 @@ type Raw = *mut c_void;
 
 unsafe extern "C" {
     fn amdgpu_rs_duplicate_module(module: LLVMModuleRef) -> LLVMModuleRef;
+    fn amdgpu_rs_inline_always(module: LLVMModuleRef);
     fn amdgpu_rs_open_source(module: LLVMModuleRef) -> Raw;
     fn amdgpu_rs_close_source(source: Raw);
     fn amdgpu_rs_new_part(source: Raw) -> Raw;
@@ -46,6 +47,12 @@ impl<'m> Duplicate<'m> {
     pub fn of(module: &Module<'m>) -> Self {
         // SAFETY: the module is live.
         Duplicate(unsafe { amdgpu_rs_duplicate_module(module.raw()) }, PhantomData)
+    }
+
+    /// Inlines `alwaysinline` functions, with the pass that the back end starts with.
+    pub fn inline_always(&mut self) {
+        // SAFETY: we own the module, and have lent no handle that this could invalidate.
+        unsafe { amdgpu_rs_inline_always(self.0) }
     }
 
     pub fn lend<T>(&mut self, body: impl for<'a> FnOnce(&Module<'a>) -> T) -> T {
@@ -131,7 +138,8 @@ impl<'m, 'p> Part<'_, 'm, 'p> {
         Twin { original, new: self.add(original, name, true) }
     }
 
-    /// Lets whatever is filled from now on use `new` where the source uses `original`.
+    /// Lets whatever is filled from now on use `new` where the source uses `original`. An alias that
+    /// is not mapped gives way to its target.
     pub fn map(&self, original: Global<'m>, new: Global<'p>) {
         assert_eq!(original.address_space(), new.address_space());
         // SAFETY: all are live, and the types agree.

@@ -6,9 +6,12 @@
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/IPO/AlwaysInliner.h"
+#include "llvm/Transforms/Utils/ValueMapper.h"
 
 using namespace llvm;
 
@@ -44,20 +47,32 @@ struct Unit {
 struct Source {
   Module &Whole;
   std::vector<Unit> Units;
-  SmallPtrSet<Metadata *, 16> AttachedToVariables;
+  SmallPtrSet<DIGlobalVariable *, 16> WithStorage;
 };
 
 struct Part final : ValueMaterializer {
   Source &From;
-  Module Result;
+  std::unique_ptr<Module> Owned;
+  Module &Result;
   ValueToValueMapTy Map;
   // What stands in for block addresses until their functions exist, and for globals left out.
   std::vector<std::pair<GlobalVariable *, BlockAddress *>> StandIns;
 
   explicit Part(Source &From)
-      : From(From), Result(From.Whole.getModuleIdentifier(), From.Whole.getContext()) {}
+      : From(From),
+        Owned(std::make_unique<Module>(From.Whole.getModuleIdentifier(), From.Whole.getContext())),
+        Result(*Owned) {
+    Result.setSourceFileName(From.Whole.getSourceFileName());
+    Result.setDataLayout(From.Whole.getDataLayout());
+    Result.setTargetTriple(From.Whole.getTargetTriple());
+#if LLVM_VERSION_MAJOR < 21
+    Result.IsNewDbgInfoFormat = From.Whole.IsNewDbgInfoFormat;
+#endif
+  }
 
   Value *materialize(Value *V) override {
+    if (auto *Alias = dyn_cast<GlobalAlias>(V))
+      return map(Alias->getAliasee());
     if (!isa<GlobalValue, BlockAddress>(V))
       return nullptr;
     auto *StandIn = new GlobalVariable(
@@ -70,6 +85,50 @@ struct Part final : ValueMaterializer {
   Constant *map(const Constant *C) { return MapValue(C, Map, RF_None, nullptr, this); }
   MDNode *map(const MDNode *N) { return MapMetadata(N, Map, RF_None, nullptr, this); }
   bool has(const Metadata *N) { return Map.getMappedMD(N).has_value(); }
+
+  // Does what CloneFunctionInto does, but that spends half its time tracking each instruction.
+  void copyBody(Function &Old, Function &New) {
+    New.copyAttributesFrom(&Old);
+    New.copyMetadata(&Old, 0);
+    for (auto [OldArgument, NewArgument] : zip(Old.args(), New.args())) {
+      NewArgument.setName(OldArgument.getName());
+      Map[&OldArgument] = &NewArgument;
+    }
+    DenseMap<Value *, Value *> Copies;
+    for (BasicBlock &OldBlock : Old) {
+      BasicBlock *Block = BasicBlock::Create(New.getContext(), OldBlock.getName(), &New);
+      Map[&OldBlock] = Block;
+      for (Instruction &I : OldBlock) {
+        Instruction *Copy = I.clone();
+        Copy->insertInto(Block, Block->end());
+        Copy->cloneDebugInfoFrom(&I);
+        if (I.hasName())
+          Copy->setName(I.getName());
+        if (I.isUsedByMetadata())
+          Map[&I] = Copy;
+        Copies[&I] = Copy;
+      }
+    }
+    for (Instruction &Copy : instructions(New))
+      for (Use &Operand : Copy.operands())
+        if (isa<Instruction>(Operand))
+          Operand = Copies[Operand];
+    RemapFunction(New, Map, RF_IgnoreMissingLocals, nullptr, this);
+  }
+
+  // Fails if code or data refers to something that was left out. Metadata just loses the reference.
+  bool removeStandIns() {
+    for (auto [StandIn, Address] : std::exchange(StandIns, {})) {
+      if (Value *Block = Address ? Map.lookup(Address->getBasicBlock()) : nullptr)
+        StandIn->replaceAllUsesWith(BlockAddress::get(cast<BasicBlock>(Block)));
+      StandIn->removeDeadConstantUsers();
+      if (!StandIn->use_empty())
+        return false;
+      StandIn->replaceAllUsesWith(PoisonValue::get(StandIn->getType()));
+      StandIn->eraseFromParent();
+    }
+    return true;
+  }
 
   template <typename List, typename Filter> MDTuple *mapList(List Entries, Filter Keeps) {
     SmallVector<Metadata *> Kept;
@@ -89,8 +148,9 @@ struct Part final : ValueMaterializer {
     New->replaceImportedEntities(mapList(U.Imports, [&](DIImportedEntity *Import) {
       return IsFirst || Import->getTag() == dwarf::DW_TAG_imported_module;
     }));
-    New->replaceGlobalVariables(mapList(U.Globals, [&](Metadata *Global) {
-      return has(Global) || (IsFirst && !From.AttachedToVariables.contains(Global));
+    New->replaceGlobalVariables(mapList(U.Globals, [&](DIGlobalVariableExpression *Global) {
+      DIGlobalVariable *Variable = Global->getVariable();
+      return has(Variable) || (IsFirst && !From.WithStorage.contains(Variable));
     }));
     Result.getOrInsertNamedMetadata("llvm.dbg.cu")->addOperand(New);
   }
@@ -100,20 +160,17 @@ struct Part final : ValueMaterializer {
 
 extern "C" {
 
-LLVMModuleRef amdgpu_rs_duplicate_module(LLVMModuleRef M) {
-  return wrap(CloneModule(*unwrap(M)).release());
-}
-
 Source *amdgpu_rs_open_source(LLVMModuleRef M) {
   auto *From = new Source{*unwrap(M), {}, {}};
   if (NamedMDNode *Units = From->Whole.getNamedMetadata("llvm.dbg.cu"))
     for (MDNode *Node : Units->operands())
       if (auto *Compiled = dyn_cast<DICompileUnit>(Node))
         From->Units.emplace_back(Unit{Compiled, {}, {}, {}, {}, {}}).swapLists();
-  SmallVector<MDNode *> Attached;
+  SmallVector<DIGlobalVariableExpression *> Attached;
   for (GlobalVariable &Variable : From->Whole.globals())
-    Variable.getMetadata(LLVMContext::MD_dbg, Attached);
-  From->AttachedToVariables.insert(Attached.begin(), Attached.end());
+    Variable.getDebugInfo(Attached);
+  for (DIGlobalVariableExpression *Description : Attached)
+    From->WithStorage.insert(Description->getVariable());
   return From;
 }
 
@@ -123,16 +180,7 @@ void amdgpu_rs_close_source(Source *From) {
   delete From;
 }
 
-Part *amdgpu_rs_new_part(Source *From) {
-  auto *P = new Part(*From);
-  P->Result.setSourceFileName(From->Whole.getSourceFileName());
-  P->Result.setDataLayout(From->Whole.getDataLayout());
-  P->Result.setTargetTriple(From->Whole.getTargetTriple());
-#if LLVM_VERSION_MAJOR < 21
-  P->Result.IsNewDbgInfoFormat = From->Whole.IsNewDbgInfoFormat;
-#endif
-  return P;
-}
+Part *amdgpu_rs_new_part(Source *From) { return new Part(*From); }
 
 void amdgpu_rs_delete_part(Part *P) { delete P; }
 
@@ -173,7 +221,9 @@ LLVMValueRef amdgpu_rs_part_add(Part *P, LLVMValueRef Original, Text Name, bool 
     New = Variable;
   }
   New->setVisibility(Old->getVisibility());
-  New->setUnnamedAddr(Old->getUnnamedAddr());
+  // Otherwise a declared alias would be known to differ from the declaration of its target.
+  bool HidesAlias = isa<GlobalAlias>(Old) && !WillDefine;
+  New->setUnnamedAddr(HidesAlias ? GlobalValue::UnnamedAddr::Global : Old->getUnnamedAddr());
   New->setDSOLocal(Old->isDSOLocal());
   return wrap(New);
 }
@@ -188,20 +238,8 @@ void amdgpu_rs_part_fill(Part *P, LLVMValueRef Original, LLVMValueRef Target, bo
     return cast<GlobalAlias>(New)->setAliasee(P->map(Alias->getAliasee()));
   if (auto *IFunc = dyn_cast<GlobalIFunc>(Old))
     return cast<GlobalIFunc>(New)->setResolver(P->map(IFunc->getResolver()));
-  if (auto *F = dyn_cast<Function>(Old); F && !F->isDeclaration()) {
-    for (auto [OldArgument, NewArgument] : zip(F->args(), cast<Function>(New)->args())) {
-      NewArgument.setName(OldArgument.getName());
-      P->Map[&OldArgument] = &NewArgument;
-    }
-    SmallVector<ReturnInst *> Returns;
-    CloneFunctionInto(cast<Function>(New), F, P->Map, CloneFunctionChangeType::ClonedModule,
-                      Returns, "", nullptr, nullptr, P);
-    // A small map is a fast one, and nothing outside the function can name these.
-    for (BasicBlock &Block : *F)
-      for (Instruction &I : Block)
-        P->Map.erase(&I);
-    return;
-  }
+  if (auto *F = dyn_cast<Function>(Old))
+    return P->copyBody(*F, *cast<Function>(New));
   if (auto *Variable = dyn_cast<GlobalVariable>(Old); Variable && Variable->hasInitializer())
     cast<GlobalVariable>(New)->setInitializer(P->map(Variable->getInitializer()));
   if (!WithMetadata)
@@ -259,7 +297,7 @@ void amdgpu_rs_part_copy_list(Part *P, Text Name) {
 void amdgpu_rs_part_add_units(Part *P, bool WithUnclaimed) {
   auto IsWanted = [&](Unit &U) {
     return (WithUnclaimed && !U.IsClaimed) || P->has(U.Node) ||
-           any_of(U.Globals, [&](Metadata *Global) { return P->has(Global); });
+           any_of(U.Globals, [&](auto *Global) { return Global && P->has(Global->getVariable()); });
   };
   // One unit's lists may refer to another unit.
   SmallPtrSet<DICompileUnit *, 8> Added;
@@ -271,22 +309,37 @@ void amdgpu_rs_part_add_units(Part *P, bool WithUnclaimed) {
       }
 }
 
-// Fails if code or data refers to something that was left out. Metadata just loses the reference.
 bool amdgpu_rs_part_write(Part *P, Sink Out) {
-  for (auto [StandIn, Address] : P->StandIns) {
-    if (Value *Block = Address ? P->Map.lookup(Address->getBasicBlock()) : nullptr)
-      StandIn->replaceAllUsesWith(BlockAddress::get(cast<BasicBlock>(Block)));
-    StandIn->removeDeadConstantUsers();
-    if (!StandIn->use_empty())
-      return false;
-    StandIn->replaceAllUsesWith(PoisonValue::get(StandIn->getType()));
-    StandIn->eraseFromParent();
-  }
-  P->StandIns.clear();
+  if (!P->removeStandIns())
+    return false;
   SmallString<0> Bytes;
   raw_svector_ostream OS(Bytes);
   WriteBitcodeToFile(P->Result, OS);
   Out.append(Bytes);
   return true;
+}
+
+// A part that has everything. CloneModule is slower, and leaves block addresses in initializers
+// pointing into the old module.
+LLVMModuleRef amdgpu_rs_duplicate_module(LLVMModuleRef M) {
+  Source From{*unwrap(M), {}, {}};
+  Part P(From);
+  for (GlobalValue &Old : From.Whole.global_values())
+    P.Map[&Old] = unwrap(amdgpu_rs_part_add(&P, wrap(&Old), toText(Old.getName()), true));
+  for (GlobalValue &Old : From.Whole.global_values()) {
+    amdgpu_rs_part_fill(&P, wrap(&Old), wrap(P.Map.lookup(&Old)), true);
+    amdgpu_rs_part_join_comdat(&P, wrap(&Old), wrap(P.Map.lookup(&Old)));
+  }
+  for (NamedMDNode &List : From.Whole.named_metadata())
+    amdgpu_rs_part_copy_list(&P, toText(List.getName()));
+  P.Result.setModuleInlineAsm(From.Whole.getModuleInlineAsm());
+  P.removeStandIns();
+  return wrap(P.Owned.release());
+}
+
+void amdgpu_rs_inline_always(LLVMModuleRef M) {
+  legacy::PassManager Passes;
+  Passes.add(createAlwaysInlinerLegacyPass());
+  Passes.run(*unwrap(M));
 }
 }

@@ -3,10 +3,9 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::read::{Symbols, global_behind};
+use super::read::{Symbols, global_behind, names_function};
 use crate::llvm::{Module, Value};
 use crate::model::symbol_graph::{Kind, Reason, SymbolGraph, SymbolId};
-use crate::model::target::LDS_ADDRESS_SPACE;
 
 pub fn add<'m>(graph: &mut SymbolGraph, module: &Module<'m>, symbols: &Symbols<'m>) {
     let associated = module.metadata_kind("associated");
@@ -43,11 +42,17 @@ pub fn add<'m>(graph: &mut SymbolGraph, module: &Module<'m>, symbols: &Symbols<'
                 for target in node.calls.iter().chain(&node.mentions).copied().collect_vec() {
                     graph.bond(id, target, Reason::Alias);
                 }
-                // Neither an LDS address nor a local ifunc can be given a symbol for other objects.
-                let is_local_ifunc = global.as_alias().is_none() && global.linkage().is_local();
-                if is_local_ifunc || global.address_space() == LDS_ADDRESS_SPACE {
+                // Elsewhere, a data alias that is not seen through would pass for a second variable.
+                let is_ifunc = global.as_alias().is_none();
+                if is_ifunc && global.linkage().is_local() || !is_ifunc && !names_function(*global) {
                     graph.nodes[id].confined = Some(Reason::Alias);
                 }
+            }
+            // LLVM 19 turns each use of such a kernel into a handle, which it defines beside the use.
+            Kind::Entry
+                if global.as_function().and_then(|f| f.string_attribute("enqueued-block")).is_some() =>
+            {
+                graph.nodes[id].confined = Some(Reason::Associated);
             }
             Kind::Startup => {
                 // The back end drops an entry whose key is only declared.

@@ -5,9 +5,9 @@
 
 use itertools::Itertools;
 
-use super::read::{Symbols, symbol_of};
+use super::read::{STARTUP_LISTS, Symbols, symbol_of};
 use crate::llvm::{
-    Changed, Duplicate, Function, Global, Host, Instruction, MetadataKind, Module, Opcode, version,
+    Alias, Changed, Duplicate, Function, Global, Host, Instruction, Linkage, MetadataKind, Module, version,
 };
 use crate::model::call_graph::{CallGraph, Precision};
 use crate::model::calls::{Calls, FuncId, Role};
@@ -31,30 +31,80 @@ fn lacks_address(global: Global<'_>, absolute_symbol: MetadataKind) -> bool {
 }
 
 /// A duplicate with the layout that the back end would give the whole module, if that matters and
-/// can be had.
-pub fn lowered<'m>(module: &Module<'m>, host: &Host<'_>) -> Option<Duplicate<'m>> {
+/// can be had. With `keeps_functions`, it must also have all of the module's functions and calls.
+pub fn lowered<'m>(module: &Module<'m>, host: &Host<'_>, keeps_functions: bool) -> Option<Duplicate<'m>> {
     let absolute_symbol = module.metadata_kind("absolute_symbol");
     let variables = module.variables().filter(|variable| lacks_address(variable.global(), absolute_symbol));
     let uses = Expansion::above(variables.map(|variable| variable.value()), true);
     let users = uses.users().map(Instruction::function).filter(|&user| read::role(user) == Role::Callable);
     let users = users.unique().collect_vec();
-    if users.is_empty() || users.iter().any(is_inlined_first) {
+    if users.is_empty() || startup_kernel_reaches(module, &users) {
         return None;
     }
+
+    // The back end takes these two steps before it lowers, and both change who reaches what.
+    let has_aliases = module.aliases().any(is_dissolved);
+    let has_inlining = module.functions().any(|function| function.has_attribute("alwaysinline"));
+    let mut duplicate = Duplicate::of(module);
+    duplicate.lend(dissolve_aliases);
+    if has_inlining {
+        duplicate.inline_always();
+    }
+    let mut exact = lower_like_back_end(duplicate, host)?;
+    if !keeps_functions || !has_aliases && !has_inlining {
+        return Some(exact);
+    }
+    let mut intact = lower_like_back_end(Duplicate::of(module), host)?;
+    (intact.lend(kernel_sizes) == exact.lend(kernel_sizes)).then_some(intact)
+}
+
+fn kernel_sizes(module: &Module<'_>) -> Vec<String> {
+    module
+        .functions()
+        .filter_map(|kernel| kernel.string_attribute("amdgpu-lds-size"))
+        .map(str::to_owned)
+        .collect()
+}
+
+fn lower_like_back_end<'m>(mut duplicate: Duplicate<'m>, host: &Host<'_>) -> Option<Duplicate<'m>> {
     let mut options = Options::like_stock(host);
     if options.strategy == Strategy::Stock(StockStrategy::Hybrid) {
         options.strategy = Strategy::BackEnd { takes_subsets: version::module_struct_takes_subsets() };
     }
-    let mut duplicate = Duplicate::of(module);
     // What lowering refuses is the back end's to report, as it would be without the split.
     let outcome = duplicate.lend(|module| lower(module, host, &options));
     let outcome = outcome.inspect_err(|refusal| log::info!("LDS stays unlowered: {refusal}"));
     matches!(outcome, Ok(Changed::Yes)).then_some(duplicate)
 }
 
-/// Whether the back end moves this user of LDS into its callers before it lowers, which changes the layout.
-fn is_inlined_first(user: &Function<'_>) -> bool {
-    user.has_attribute("alwaysinline") && user.users().any(|call| call.operation() == Some(Opcode::Call))
+fn is_dissolved(alias: Alias<'_>) -> bool {
+    alias.linkage() == Linkage::Internal && alias.aliasee().as_function().is_some()
+}
+
+fn dissolve_aliases(module: &Module<'_>) {
+    for alias in module.aliases().filter(|&alias| is_dissolved(alias)) {
+        alias.dissolve();
+        module.erase_if_unused(alias.global());
+    }
+}
+
+/// The kernel that the back end makes for constructors may call any function whose address is taken.
+fn startup_targets(module: &Module<'_>, calls: &Calls) -> Vec<FuncId> {
+    let is_taken = |id: &FuncId| calls.functions[*id].is_address_taken;
+    if has_startup(module) { calls.functions.indices().filter(is_taken).collect() } else { Vec::new() }
+}
+
+fn has_startup(module: &Module<'_>) -> bool {
+    STARTUP_LISTS.iter().any(|name| module.find_global(name).is_some())
+}
+
+/// That kernel has a share in the layout, but does not exist yet.
+fn startup_kernel_reaches<'m>(module: &Module<'m>, users: &[Function<'m>]) -> bool {
+    has_startup(module) && {
+        let (calls, functions) = read::calls(module);
+        let reached = CallGraph::new(&calls, Precision::Stock).below(startup_targets(module, &calls));
+        users.iter().any(|&user| reached.contains(functions.id(user).index()))
+    }
 }
 
 pub fn add_bonds<'m>(graph: &mut SymbolGraph, module: &Module<'m>, symbols: &Symbols<'m>, calls: &Calls) {
@@ -84,9 +134,7 @@ fn tie_unlowered<'m>(graph: &mut SymbolGraph, module: &Module<'m>, symbols: &Sym
     }
     let call_graph = CallGraph::new(calls, Precision::Stock);
     let startup = graph.nodes.indices().filter(|&id| graph.nodes[id].kind == Kind::Startup).collect_vec();
-    // The kernel that the back end makes for constructors may call any function whose address is taken.
-    let taken = calls.functions.iter_enumerated().filter(|(_, f)| f.is_address_taken && !startup.is_empty());
-    let reached = call_graph.below(calls.kernels().chain(taken.map(|(id, _)| id)));
+    let reached = call_graph.below(calls.kernels().chain(startup_targets(module, calls)));
     let users = users.into_iter().filter(|(user, _)| reached.contains(user.index())).collect_vec();
     let Some(&(_, variable)) = users.first() else { return };
     let above = call_graph.above(users.iter().map(|(user, _)| *user));

@@ -39,7 +39,7 @@ impl Pass for SplitModule {
         // Stock prices the module as it is given, before any lowering.
         let code_sizes = self.0.stock_search.map(|_| stock::code_sizes(module, host));
         let split = |module: &Module<'_>| self.split(module, code_sizes.as_deref());
-        match lds::lowered(module, host) {
+        match lds::lowered(module, host, code_sizes.is_some()) {
             Some(mut lowered) => lowered.lend(split),
             None => split(module),
         }?

@@ -12,6 +12,8 @@ use crate::model::symbol_graph::{Copying, Kind, Node, Reason, SymbolGraph, Symbo
 use crate::model::target::LDS_ADDRESS_SPACE;
 use crate::passes::read;
 
+pub const STARTUP_LISTS: [&[u8]; 2] = [b"llvm.global_ctors", b"llvm.global_dtors"];
+
 /// A larger constant is defined once, since each copy would end up in the code object.
 const COPIED_CONSTANT_BYTES: u64 = 1024;
 
@@ -91,9 +93,16 @@ fn classify<'m>(module: &Module<'m>, global: Global<'m>, role: Option<Role>, opt
 }
 
 /// Whether it is a function, or a chain of plain aliases that ends in one.
-fn names_function(global: Global<'_>) -> bool {
+pub fn names_function(global: Global<'_>) -> bool {
     let chain = std::iter::successors(Some(global), |link| link.as_alias()?.aliasee().as_global());
     chain.last().is_some_and(|end| end.as_function().is_some())
+}
+
+/// Whether it is an alias that other parts replace with its target. If they declared both, the
+/// optimizer would take them for two variables.
+fn is_seen_through(global: Global<'_>) -> bool {
+    let is_plain = global.as_alias().is_some() && global.address_space() != LDS_ADDRESS_SPACE;
+    is_plain && !global.is_interposable() && !names_function(global)
 }
 
 fn classify_variable<'m>(module: &Module<'m>, variable: GlobalVar<'m>, options: &Options) -> (Kind, Copying) {
@@ -101,7 +110,7 @@ fn classify_variable<'m>(module: &Module<'m>, variable: GlobalVar<'m>, options: 
     if variable.is_used_list() || name == lds::DEBUG_ANCHOR {
         return (Kind::Abstract, Copying::Never);
     }
-    if matches!(&*name, b"llvm.global_ctors" | b"llvm.global_dtors") {
+    if STARTUP_LISTS.contains(&&name[..]) {
         return (Kind::Startup, Copying::Never);
     }
     // LDS belongs to a kernel's launch, not to the code object.
@@ -175,7 +184,7 @@ impl<'m> Reader<'_, 'm> {
 
         let mut seen = FxHashSet::default();
         while let Some(constant) = constants.pop() {
-            if let Some(mentioned) = constant.as_global() {
+            if let Some(mentioned) = constant.as_global().filter(|&global| !is_seen_through(global)) {
                 self.graph.nodes[id].mentions.push(self.symbols.id(mentioned));
             } else if let Some(function) = constant.block_address_function() {
                 let function = self.symbols.id(function.global());

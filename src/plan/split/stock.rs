@@ -8,7 +8,7 @@ use petgraph::unionfind::UnionFind;
 
 use super::ties::Ties;
 use super::{Cluster, Deal, flood, no_symbols};
-use crate::model::symbol_graph::{Kind, StockFunction, SymbolGraph, SymbolId};
+use crate::model::symbol_graph::{Copying, Kind, StockFunction, SymbolGraph, SymbolId};
 
 /// Stock also forks past `max_depth`, for exponential time. After this many steps, we do not.
 const STEP_LIMIT: u64 = 1 << 28;
@@ -84,7 +84,9 @@ fn clusters(graph: &SymbolGraph, ties: &Ties, functions: &[StockFunction]) -> Ve
     for (root, (_, members)) in roots.iter().enumerate() {
         for &id in members {
             let group = ties.group_of[id].index();
-            if is_tied[group] || closures.is_entry(id) || functions[id.index()].unique.is_some() {
+            let is_unique =
+                graph.nodes[id].copying != Copying::Allowed || functions[id.index()].unique.is_some();
+            if is_unique || is_tied[group] {
                 sets.union(root, *first_user[group].get_or_insert(root));
                 users[id.index()] += 1;
             }

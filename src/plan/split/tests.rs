@@ -1,1 +1,264 @@
+use std::collections::BTreeSet;
 
+use itertools::Itertools;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+
+use super::check::check;
+use super::*;
+use crate::model::symbol_graph::{Copying, Kind, Node};
+use crate::plan::testing::seeded;
+
+/// Functions first, as in a module.
+const SPECIES: [(Kind, Copying); 16] = [
+    (Kind::Entry, Copying::Never),
+    (Kind::Entry, Copying::Never),
+    (Kind::Entry, Copying::Never),
+    (Kind::Function, Copying::Allowed),
+    (Kind::Function, Copying::Allowed),
+    (Kind::Function, Copying::Allowed),
+    (Kind::Function, Copying::Allowed),
+    (Kind::Function, Copying::ForRegisters),
+    (Kind::Function, Copying::Never),
+    (Kind::Declaration, Copying::Never),
+    (Kind::Alias, Copying::Allowed),
+    (Kind::Variable, Copying::Allowed),
+    (Kind::Variable, Copying::Never),
+    (Kind::Foldable, Copying::Never),
+    (Kind::Startup, Copying::Never),
+    (Kind::Abstract, Copying::Allowed),
+];
+
+fn connect(graph: &mut SymbolGraph, from: SymbolId, to: SymbolId, how: u32) {
+    let (source, target) = (graph.nodes[from].clone(), graph.nodes[to].kind);
+    let is_callable = matches!(target, Kind::Function | Kind::Declaration | Kind::Alias);
+    let calls_pointers =
+        source.has_code() || matches!(source.kind, Kind::Declaration | Kind::Startup | Kind::Abstract);
+    match how {
+        _ if source.kind == Kind::Alias && target == Kind::Function && source.calls.is_empty() => {
+            graph.nodes[from].calls.push(to);
+            graph.bond(from, to, Reason::Alias);
+        }
+        0..16 if source.has_code() && is_callable => graph.nodes[from].calls.push(to),
+        16..20 if calls_pointers && (is_callable || target == Kind::Abstract) => {
+            graph.nodes[from].may_call.push(to)
+        }
+        _ if !source.is_definition() || target == Kind::Abstract => {}
+        20..29 => graph.nodes[from].mentions.push(to),
+        29 => graph.bond(from, to, Reason::Comdat),
+        30 => graph.pin(from, to, Reason::Assembly),
+        31 => graph.nodes[from].confined = Some(Reason::NotExternalized),
+        _ => {}
+    }
+}
+
+fn any_graph() -> impl Strategy<Value = SymbolGraph> {
+    let nodes = vec((0..SPECIES.len(), 0..40_u64), 1..40);
+    (nodes, vec(any::<(Index, Index)>().prop_flat_map(|ends| (Just(ends), 0..32_u32)), 0..120)).prop_map(
+        |(nodes, edges)| {
+            let node = |(species, cost): (usize, u64)| {
+                let node = Node { kind: SPECIES[species].0, copying: SPECIES[species].1, ..Node::default() };
+                Node { cost: if node.has_code() { cost } else { 0 }, ..node }
+            };
+            let mut graph =
+                SymbolGraph { nodes: nodes.into_iter().sorted().map(node).collect(), bonds: Vec::new() };
+            for ((from, to), how) in edges {
+                let [from, to] = [from, to].map(|end| SymbolId::new(end.index(graph.nodes.len())));
+                connect(&mut graph, from, to, how);
+            }
+            graph
+        },
+    )
+}
+
+/// Kernels, then helpers, each given by its cost and callees.
+fn program(kernels: &[(u64, Vec<usize>)], helpers: &[(u64, Vec<usize>)]) -> SymbolGraph {
+    let node = |kind, copying, (cost, callees): &(u64, Vec<usize>)| {
+        let calls = callees.iter().map(|callee| SymbolId::new(kernels.len() + callee)).collect();
+        Node { kind, copying, cost: *cost, calls, ..Node::default() }
+    };
+    let entries = kernels.iter().map(|kernel| node(Kind::Entry, Copying::Never, kernel));
+    let others = helpers.iter().map(|helper| node(Kind::Function, Copying::Allowed, helper));
+    SymbolGraph { nodes: entries.chain(others).collect(), bonds: Vec::new() }
+}
+
+fn stock_view(graph: &SymbolGraph) -> Vec<StockFunction> {
+    let describe = |node: &Node| StockFunction {
+        unique: (node.copying == Copying::ForRegisters).then_some(Reason::NotFinal),
+        is_pointer_target: node.kind == Kind::Function && node.cost % 2 == 1,
+        has_unknown_call: !node.may_call.is_empty(),
+        callees: node.calls.iter().copied().filter(|&callee| graph.nodes[callee].has_code()).collect(),
+    };
+    graph.nodes.iter().take_while(|node| node.has_code()).map(describe).collect()
+}
+
+fn checked(graph: &SymbolGraph, parts: usize, search: Option<StockSearch>) -> Plan {
+    let (mut graph, functions) = (graph.clone(), stock_view(graph));
+    let plan = plan(
+        &mut graph,
+        parts,
+        &search.map_or(Grouping::Balanced, |search| Grouping::Stock(search, &functions)),
+    );
+    assert_eq!(check(&graph, &plan, parts), Ok(()));
+    plan
+}
+
+fn costs(plan: &Plan) -> Vec<u64> {
+    plan.parts.iter().map(|part| part.cost).collect()
+}
+
+fn heaviest_and_total(costs: &[u64]) -> (u64, u64) {
+    (costs.iter().copied().max().unwrap(), costs.iter().sum())
+}
+
+fn cost_of(graph: &SymbolGraph, roots: impl Iterator<Item = usize>) -> u64 {
+    let (mut held, mut pending) = (BTreeSet::new(), roots.map(SymbolId::new).collect_vec());
+    while let Some(id) = pending.pop() {
+        if held.insert(id) {
+            pending.extend(&graph.nodes[id].calls);
+        }
+    }
+    held.into_iter().map(|id| graph.nodes[id].cost).sum()
+}
+
+/// Kernels that between them call every helper.
+fn any_program(
+    kernels: std::ops::Range<usize>,
+    helpers: usize,
+) -> impl Strategy<Value = (usize, SymbolGraph)> {
+    let function = move |most| (1..100_u64, vec(0..helpers, 0..most));
+    (vec(function(4), kernels), vec(function(2), helpers)).prop_map(|(kernels, helpers)| {
+        let mut graph = program(&kernels, &helpers);
+        let mut called = no_symbols(&graph);
+        flood(&mut called, (0..kernels.len()).map(SymbolId::new), |id| graph.nodes[id].calls.clone());
+        called
+            .zeroes()
+            .for_each(|uncalled| graph.nodes[uncalled] = Node { kind: Kind::Abstract, ..Node::default() });
+        (kernels.len(), graph)
+    })
+}
+
+proptest! {
+    #![proptest_config(seeded(1000))]
+
+    #[test]
+    fn balanced_plans_are_valid_and_repeatable(graph in any_graph(), parts in 1..6_usize) {
+        prop_assert_eq!(checked(&graph, parts, None), checked(&graph, parts, None));
+    }
+
+    #[test]
+    fn stock_plans_are_valid(
+        graph in any_graph(),
+        parts in 1..6_usize,
+        max_depth in 0..4_u32,
+        large_threshold in select(&[0.0_f32, 0.3, 2.0][..]),
+    ) {
+        checked(&graph, parts, Some(StockSearch { max_depth, large_threshold, merge_threshold: 0.5 }));
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    #[test]
+    fn few_kernels_get_the_best_split_there_is((kernels, graph) in any_program(1..8, 10), parts in 2..4_usize) {
+        let score = |places: Vec<usize>| {
+            let cost = |part| cost_of(&graph, places.iter().positions(|&place| place == part));
+            heaviest_and_total(&(0..parts).map(cost).collect_vec())
+        };
+        let best = (0..kernels).map(|_| 0..parts).multi_cartesian_product().map(score).min();
+        prop_assert_eq!(Some(heaviest_and_total(&costs(&checked(&graph, parts, None)))), best);
+    }
+
+    #[test]
+    fn many_kernels_do_as_well_as_under_stock((_, graph) in any_program(17..60, 40), parts in 2..9_usize) {
+        let mut graph = graph;
+        // Stock's view lists every function, and so needs the unused ones to be functions.
+        graph.nodes.iter_mut().filter(|node| !node.has_code()).for_each(|node| *node = Node::default());
+        let [ours, stock] = [None, Some(StockSearch::default())].map(|search| heaviest_and_total(&costs(&checked(&graph, parts, search))).0);
+        prop_assert!(ours <= stock + stock / 50, "{ours} against {stock}");
+    }
+}
+
+#[test]
+fn libraries_stay_whole_under_a_common_runtime() {
+    // Kernels of 24 libraries take turns in the module; helper 0 is the runtime.
+    let kernels = (0..192).map(|kernel| (10, vec![0, 1 + kernel % 24])).collect_vec();
+    let plan = checked(&program(&kernels, &vec![(200, Vec::new()); 25]), 8, None);
+    assert_eq!(costs(&plan), [200 + 3 * (200 + 8 * 10); 8]);
+}
+
+#[test]
+fn nothing_is_duplicated_when_one_kernel_outweighs_the_rest() {
+    let kernels = [(5000, Vec::new())].into_iter().chain(vec![(10, vec![0]); 30]).collect_vec();
+    assert_eq!(costs(&checked(&program(&kernels, &[(100, Vec::new())]), 4, None)), [5000, 400, 0, 0]);
+}
+
+#[test]
+fn an_interposable_callee_ties_its_callers_but_a_pointer_call_does_not() {
+    let mut graph = program(&[(10, vec![0]), (10, vec![0]), (10, Vec::new())], &[(1, Vec::new())]);
+    let weak = SymbolId::new(3);
+    graph.nodes[weak].copying = Copying::ForRegisters;
+    graph.nodes[2].may_call.push(weak);
+    let plan = checked(&graph, 3, None);
+    assert_eq!(costs(&plan), [21, 11, 0]);
+    assert_eq!(plan.clusters[0].causes, [(weak, Reason::Interposable)]);
+}
+
+#[test]
+fn stock_merges_large_clusters_and_fills_parts_from_the_last() {
+    let graph = program(&[(2, vec![0]), (2, vec![0]), (3, Vec::new())], &[(12, Vec::new())]);
+    let search = StockSearch { max_depth: 0, large_threshold: 1.2, merge_threshold: 0.5 };
+    assert_eq!(costs(&checked(&graph, 3, Some(search))), [0, 3, 16]);
+    assert_eq!(costs(&checked(&graph, 3, Some(StockSearch { large_threshold: 0.0, ..search }))), [3, 14, 14]);
+}
+
+#[test]
+fn stock_s_search_ends_where_every_cluster_would_fork() {
+    let kernels = (0..80).map(|kernel| (1, vec![0, 1 + kernel])).collect_vec();
+    let search = StockSearch { max_depth: 0, large_threshold: 0.01, merge_threshold: 0.9 };
+    let plan = checked(&program(&kernels, &vec![(100, Vec::new()); 81]), 400, Some(search));
+    assert_eq!(heaviest_and_total(&costs(&plan)).0, 201);
+}
+
+#[test]
+fn a_deep_chain_needs_no_stack() {
+    let links = (0..100_000_usize).map(|link| (1, Vec::from_iter(link.checked_sub(1)))).collect_vec();
+    let plan = checked(&program(&[(1, vec![99_999]), (1, vec![10])], &links), 2, None);
+    assert_eq!(costs(&plan), [100_001, 12]);
+}
+
+#[test]
+fn the_checker_notices_each_kind_of_fault() {
+    let mut graph = program(&[(10, vec![0]), (10, vec![0])], &[(1, Vec::new()), (1, Vec::new())]);
+    let [callee, target] = [2, 3].map(SymbolId::new);
+    let counter = graph.nodes.push(Node { kind: Kind::Variable, copying: Copying::Never, ..Node::default() });
+    for kernel in &mut graph.nodes.raw[..2] {
+        kernel.may_call.push(target);
+        kernel.mentions.push(counter);
+    }
+    let plan = checked(&graph, 2, None);
+    let complaint = |damage: &dyn Fn(&mut SymbolGraph, &mut Plan)| {
+        let (mut graph, mut plan) = (graph.clone(), plan.clone());
+        damage(&mut graph, &mut plan);
+        check(&graph, &plan, 2).unwrap_err()
+    };
+    let drop_from_second = |plan: &mut Plan, id| {
+        plan.parts[1].held.retain(|held| held.0 != id);
+        plan.parts[1].cost -= 1;
+    };
+    assert!(complaint(&|_, plan| drop_from_second(plan, callee)).contains("cannot count its registers"));
+    assert!(complaint(&|_, plan| drop_from_second(plan, target)).contains("cannot count its registers"));
+    assert!(complaint(&|_, plan| plan.parts[1].held[1].1 = Holding::Original).contains("exactly once"));
+    assert!(complaint(&|_, plan| plan.parts[1].held.push((counter, Holding::Copy))).contains("must not be"));
+    assert!(complaint(&|_, plan| plan.parts[1].declared.clear()).contains("but uses"));
+    assert!(complaint(&|_, plan| plan.shared.clear()).contains("does not offer it"));
+    assert!(
+        complaint(&|graph, _| graph.nodes[callee].copying = Copying::ForRegisters)
+            .contains("only its original")
+    );
+    assert!(
+        complaint(&|graph, _| graph.bond(SymbolId::new(1), counter, Reason::Comdat)).contains("is parted")
+    );
+}

@@ -193,6 +193,9 @@ impl Placement<'_> {
                     return true;
                 }
                 for &returned in &members[other] {
+                    if self.loads.work > deadline {
+                        break;
+                    }
                     self.shift(returned, heaviest);
                     if self.loads.loads[heaviest].max(self.loads.loads[other]) < cap {
                         return true;
