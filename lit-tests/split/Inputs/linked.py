@@ -48,9 +48,10 @@ def kernels(code_object):
     return found
 
 
-def exports(code_object):
-    """The name and binding of each dynamic symbol, defined or not."""
-    return sorted(line.split()[:2] for line in run("llvm-nm", "--dynamic", "--portability", code_object).splitlines())
+def symbols(code_object, which):
+    """The name and binding of each such dynamic symbol."""
+    lines = run("llvm-nm", "--dynamic", "--portability", f"--{which}-only", code_object).splitlines()
+    return {tuple(line.split()[:2]) for line in lines}
 
 
 def check_ir(texts):
@@ -73,7 +74,9 @@ def compare(module, parts, *flags):
     texts = [run("opt", "-passes=verify", "-S", part) for part in parts]
     check_ir(texts)
     ours, whole = link(parts, f"{parts[0]}.split.co", *flags), link([module], f"{parts[0]}.whole.co", *flags)
-    assert exports(ours) == exports(whole), f"{exports(ours)}, but unsplit {exports(whole)}"
+    assert not (differing := symbols(ours, "defined") ^ symbols(whole, "defined")), differing
+    # With debug info, LLVM 19 leaves LDS variables undefined in the unsplit build.
+    assert not (missing := symbols(ours, "undefined") - symbols(whole, "undefined")), missing
     found, wanted = kernels(ours), kernels(whole)
     lds = [{name: figures["lds"] for name, figures in build.items()} for build in (found, wanted)]
     assert lds[0] == lds[1], f"LDS is {lds[0]}, but unsplit {lds[1]}"
