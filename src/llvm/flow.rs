@@ -3,11 +3,12 @@
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
-use super::sys::{Text, linked_list};
+use super::sys::{Sink, Text, collect_string, linked_list};
 use super::{Block, Call, Function, Host, Instruction, Metadata, Opcode, Value};
 
 unsafe extern "C" {
     fn amdgpu_rs_has_divergent_terminator(host: &Host<'_>, terminator: LLVMValueRef) -> bool;
+    fn amdgpu_rs_subtarget_features(host: &Host<'_>, function: LLVMValueRef, sink: Sink<'_>);
     fn amdgpu_rs_describe_fence<'m>(fence: LLVMValueRef) -> Fence<'m>;
     fn amdgpu_rs_is_simple_load(value: LLVMValueRef) -> bool;
     fn amdgpu_rs_argument_has(value: LLVMValueRef, attribute: Text<'_>) -> bool;
@@ -31,6 +32,13 @@ impl Fence<'_> {
 }
 
 impl Host<'_> {
+    /// LLVM's names for the features of the processor and mode that the function is compiled for.
+    pub fn features_of(&self, function: Function<'_>) -> Vec<String> {
+        // SAFETY: the function is live, and the shim takes a host without a target machine.
+        let names =
+            collect_string(|sink| unsafe { amdgpu_rs_subtarget_features(self, function.raw(), sink) });
+        names.split_whitespace().map(str::to_owned).collect()
+    }
     /// Whether LLVM's uniformity analysis says that lanes of one wave may part ways here. Ask only
     /// before the first edit, since the analysis is cached.
     pub fn is_divergent(&self, terminator: Instruction<'_>) -> bool {

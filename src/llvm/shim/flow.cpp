@@ -4,8 +4,10 @@
 
 #include "llvm/Analysis/UniformityAnalysis.h"
 
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
 
@@ -23,6 +25,17 @@ bool amdgpu_rs_has_divergent_terminator(const Host *H, LLVMValueRef Terminator) 
   Function &F = *Block.getParent();
   auto &Proxy = H->Analyses->getResult<FunctionAnalysisManagerModuleProxy>(*F.getParent());
   return Proxy.getManager().getResult<UniformityInfoAnalysis>(F).hasDivergentTerminator(Block);
+}
+
+void amdgpu_rs_subtarget_features(const Host *H, LLVMValueRef F, Sink Out) {
+  if (!H->Machine)
+    return;
+  const TargetSubtargetInfo &Subtarget = *H->Machine->getSubtargetImpl(*unwrap<Function>(F));
+  for (const SubtargetFeatureKV &Feature : Subtarget.getAllProcessorFeatures())
+    if (Subtarget.hasFeature(Feature.Value)) {
+      Out.append(Feature.Key);
+      Out.append(" ");
+    }
 }
 
 Fence amdgpu_rs_describe_fence(LLVMValueRef V) {

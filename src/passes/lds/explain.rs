@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::NAME;
 use super::overlay::Overlay;
 use super::survey::{Placement, Survey};
-use crate::llvm::{Global, Remark, RemarkKind};
+use crate::llvm::{Global, Host, Remark, RemarkKind};
 use crate::model::call_graph::{CallGraph, Precision};
 use crate::model::calls::FuncId;
 use crate::model::lds::{KernelId, VarId};
@@ -73,6 +73,7 @@ impl<'m> Symbols<'m> {
 }
 
 pub struct Explainer<'a, 'm> {
+    host: &'a Host<'a>,
     survey: &'a Survey<'m>,
     problem: &'a Problem<'a>,
     plan: &'a Plan,
@@ -82,12 +83,13 @@ pub struct Explainer<'a, 'm> {
 
 impl<'a, 'm> Explainer<'a, 'm> {
     pub fn new(
+        host: &'a Host<'a>,
         survey: &'a Survey<'m>,
         problem: &'a Problem<'a>,
         plan: &'a Plan,
         overlay: &'a Overlay<'m>,
     ) -> Self {
-        Explainer { survey, problem, plan, overlay, symbols: Symbols::default() }
+        Explainer { host, survey, problem, plan, overlay, symbols: Symbols::default() }
     }
 
     pub fn kernel(&self, kernel: KernelId) -> KernelLds {
@@ -95,7 +97,7 @@ impl<'a, 'm> Explainer<'a, 'm> {
         placed.sort_unstable_by_key(|&(variable, address)| (address, variable));
         let (graph, bytes) = (self.problem.graph(self.plan.precision), self.plan.frames[kernel].size);
         let mut lds = self.symbols.kernel_lds(self.survey, graph, kernel, bytes, &placed);
-        lds.overlay_notes = self.overlay.notes(self.survey, self.problem, self.plan, kernel, |_| None);
+        lds.overlay_notes = self.overlay.notes(self.host, self.survey, self.problem, self.plan, kernel);
         let reach = &self.problem.reach(self.plan.precision)[kernel];
         for (index, &(variable, address)) in placed.iter().enumerate() {
             let is_indirect = [&reach.indirect, &reach.indirect_dynamic]

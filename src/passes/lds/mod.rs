@@ -78,7 +78,7 @@ fn lower_for(
     let overlay =
         if options.overlay { Overlay::analyse(module, host, &survey, &problem) } else { Overlay::default() };
     let plan = make_plan(&survey, &problem, options.strategy, &overlay.lifetimes)?;
-    let explainer = Explainer::new(&survey, &problem, &plan, &overlay);
+    let explainer = Explainer::new(host, &survey, &problem, &plan, &overlay);
     vet::limits(&survey, &plan, &explainer, || alternatives(module, host, options))?;
     vet::names(module, &survey, &plan)?;
 
@@ -134,7 +134,7 @@ pub fn describe(module: &Module<'_>, host: &Host<'_>) -> Vec<KernelLds> {
         Ok(Verdict::AlreadyLowered) => explain::already_lowered(&survey, &problem),
         Ok(Verdict::Lower) => make_plan(&survey, &problem, options.strategy, &IndexVec::new()).map_or_else(
             |_| Vec::new(),
-            |plan| Explainer::new(&survey, &problem, &plan, &Overlay::default()).all_kernels(),
+            |plan| Explainer::new(host, &survey, &problem, &plan, &Overlay::default()).all_kernels(),
         ),
         _ => Vec::new(),
     }

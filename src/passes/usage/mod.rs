@@ -25,6 +25,7 @@ use analysis::Analyzer;
 pub use analysis::Cache;
 use annotate::Annotations;
 use options::Options;
+pub use program::group_size;
 
 struct ResourceUsage {
     options: Options,

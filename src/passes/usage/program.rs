@@ -135,7 +135,7 @@ fn number_pair(function: Function<'_>, attribute: &str) -> Option<RangeInclusive
     Some(first.trim().parse().ok()?..=second.trim().parse().ok()?)
 }
 
-fn group_size(kernel: Function<'_>) -> RangeInclusive<u32> {
+pub fn group_size(kernel: Function<'_>) -> RangeInclusive<u32> {
     let is_valid =
         |size: &RangeInclusive<u32>| !size.is_empty() && *size.start() >= 1 && *size.end() <= LARGEST_GROUP;
     number_pair(kernel, "amdgpu-flat-work-group-size").filter(is_valid).unwrap_or(1..=LARGEST_GROUP)

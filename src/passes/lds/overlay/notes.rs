@@ -6,13 +6,15 @@ use itertools::Itertools;
 
 use super::super::survey::Survey;
 use super::Overlay;
-use crate::llvm::Global;
+use crate::llvm::{Global, Host, version};
 use crate::model::flow::Site;
 use crate::model::lds::{KernelId, VarId};
-use crate::passes::read;
+use crate::model::processor::Processor;
+use crate::passes::{read, usage};
 use crate::plan::lds::{Plan, Problem};
 use crate::plan::overlay::hints::Reason;
 use crate::plan::overlay::{Exposure, Obstacle};
+use crate::plan::usage::occupancy::{Demand, Launch};
 
 /// The pairs among this many of the largest variables are looked at.
 const LARGEST: usize = 4;
@@ -33,6 +35,18 @@ fn place(survey: &Survey<'_>, site: Site) -> String {
 
 fn amount(bytes: u64) -> String {
     if bytes % 1024 == 0 { format!("{} KB", bytes / 1024) } else { format!("{bytes} bytes") }
+}
+
+/// The waves per SIMD that this much LDS allows the kernel, if its processor is known.
+fn waves_allowed(host: &Host<'_>, survey: &Survey<'_>, kernel: KernelId, lds_bytes: u64) -> Option<u32> {
+    let function = survey.kernel(kernel);
+    let launch = Launch {
+        processor: &Processor::new(survey.cpus[kernel].as_ref()?, &host.features_of(function)),
+        group_size: usage::group_size(function),
+        tries_small_groups: version::occupancy_tries_small_groups(),
+        padded_vgprs: None,
+    };
+    Some(launch.waves(Demand { lds_bytes, ..Demand::default() }))
 }
 
 fn obstacle_text(survey: &Survey<'_>, obstacle: Obstacle) -> String {
@@ -88,14 +102,13 @@ fn reason_text(survey: &Survey<'_>, reason: Reason, gain: &str) -> String {
 }
 
 impl Overlay<'_> {
-    /// `occupancy` gives the waves that an amount of LDS allows the kernel, if that is known.
     pub fn notes(
         &self,
+        host: &Host<'_>,
         survey: &Survey<'_>,
         problem: &Problem<'_>,
         plan: &Plan,
         kernel: KernelId,
-        occupancy: impl Fn(u64) -> Option<u32>,
     ) -> Vec<String> {
         let Some(result) = self.results.get(&kernel) else { return Vec::new() };
         let size = |variable: VarId| survey.lds.variables[variable].size;
@@ -103,6 +116,7 @@ impl Overlay<'_> {
             .statics()
             .filter(|&variable| size(variable) >= SMALLEST_SAVING);
         let largest = statics.sorted_by_key(|&variable| Reverse(size(variable))).take(LARGEST).collect_vec();
+        let occupancy = |bytes| waves_allowed(host, survey, kernel, bytes);
         let analysed = match result {
             Ok(analysed) => analysed,
             Err(_) if largest.len() < 2 => return Vec::new(),
