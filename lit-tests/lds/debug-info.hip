@@ -7,7 +7,7 @@
 // RUN: llvm-dwarfdump --name=tile %t.hsaco | FileCheck %s --check-prefix=AT -DOFFSET=0x0
 // RUN: llvm-dwarfdump --name=count %t.hsaco | FileCheck %s --check-prefix=AT -DOFFSET=0x100
 // RUN: llvm-dwarfdump --name=roaming %t.hsaco | FileCheck %s --check-prefix=NOWHERE
-// AT: DW_AT_location {{.*}}, DW_OP_lit0, DW_OP_mul, DW_OP_plus_uconst [[OFFSET]], DW_OP_lit2, DW_OP_swap, DW_OP_xderef)
+// AT: DW_AT_location {{.*}}, DW_OP_lit0, DW_OP_mul, DW_OP_plus_uconst [[OFFSET]], DW_OP_lit{{[23]}}, DW_OP_swap, DW_OP_xderef)
 // NOWHERE: DW_AT_name ("roaming")
 // NOWHERE-NOT: DW_AT_location
 

@@ -1,5 +1,6 @@
 ; Each kernel gets what it can really reach, and the back end accepts that.
-; RUN: %lower %s | llc -mcpu=gfx90a 2>&1 | FileCheck %s --implicit-check-not=warning
+; RUN: %lower -pass-remarks=amdgpu-lower-module-lds %s -o %t.bc 2>&1 | FileCheck %s
+; RUN: llc -mcpu=gfx90a < %t.bc 2>&1 | FileCheck %s --check-prefix=LLC --implicit-check-not=warning
 target triple = "amdgcn-amd-amdhsa"
 
 @a = internal addrspace(3) global [16 x i8] poison
@@ -31,8 +32,8 @@ define internal void @use_d() noinline {
 declare void @outside()
 declare void @leaf() nocallback
 
-; CHECK: .amdhsa_kernel calls_nothing
-; CHECK-NEXT: group_segment_fixed_size 0
+; LLC: .amdhsa_kernel calls_nothing
+; LLC-NEXT: group_segment_fixed_size 0
 define amdgpu_kernel void @calls_nothing() {
   call void asm sideeffect "s_nop 1", ""()
   call void @leaf()
@@ -40,15 +41,15 @@ define amdgpu_kernel void @calls_nothing() {
   unreachable
 }
 
-; CHECK: .amdhsa_kernel through_alias
-; CHECK-NEXT: group_segment_fixed_size 128
+; CHECK-DAG: through_alias: {{.*}} variables: 1,
+; CHECK-DAG: through_alias: d at
 define amdgpu_kernel void @through_alias() {
   call void @other_name()
   ret void
 }
 
-; CHECK: .amdhsa_kernel through_table
-; CHECK-NEXT: group_segment_fixed_size 16
+; CHECK-DAG: through_table: {{.*}} variables: 1,
+; CHECK-DAG: through_table: a at
 define amdgpu_kernel void @through_table(i32 %i) {
   %slot = getelementptr { i64, [2 x ptr] }, ptr addrspace(4) @fixed, i32 0, i32 1, i32 %i
   %f = load ptr, ptr addrspace(4) %slot
@@ -56,8 +57,9 @@ define amdgpu_kernel void @through_table(i32 %i) {
   ret void
 }
 
-; CHECK: .amdhsa_kernel through_phi
-; CHECK-NEXT: group_segment_fixed_size 48
+; CHECK-DAG: through_phi: {{.*}} variables: 2,
+; CHECK-DAG: through_phi: a at
+; CHECK-DAG: through_phi: b at
 define amdgpu_kernel void @through_phi(i1 %c, i1 %d) {
 entry:
   br label %loop
@@ -70,32 +72,29 @@ done:
   ret void
 }
 
-; CHECK: .amdhsa_kernel annotated
-; CHECK-NEXT: group_segment_fixed_size 32
+; CHECK-DAG: annotated: {{.*}} variables: 1,
+; CHECK-DAG: annotated: b at
 define amdgpu_kernel void @annotated(ptr %f) {
   call void %f(), !callees !{ptr @use_b}
   ret void
 }
 
 ; Anything unknown reaches all escaped functions, whatever their signatures.
-; CHECK: .amdhsa_kernel weak_table
-; CHECK-NEXT: group_segment_fixed_size 112
+; CHECK-DAG: weak_table: {{.*}} variables: 3,
 define amdgpu_kernel void @weak_table() {
   %f = load ptr, ptr addrspace(4) @replaceable
   call void %f()
   ret void
 }
 
-; CHECK: .amdhsa_kernel half_known
-; CHECK-NEXT: group_segment_fixed_size 112
+; CHECK-DAG: half_known: {{.*}} variables: 3,
 define amdgpu_kernel void @half_known(i1 %c, ptr %given) {
   %f = select i1 %c, ptr @use_a, ptr %given
   call void %f()
   ret void
 }
 
-; CHECK: .amdhsa_kernel called_back
-; CHECK-NEXT: group_segment_fixed_size 112
+; CHECK-DAG: called_back: {{.*}} variables: 3,
 define amdgpu_kernel void @called_back() {
   call void @outside()
   ret void

@@ -40,10 +40,6 @@ impl<'m> Value<'m> {
 }
 
 impl<'m> Constant<'m> {
-    pub fn constant(self) -> Self {
-        self
-    }
-
     pub fn is_null(self) -> bool {
         // SAFETY: the constant is live.
         unsafe { LLVMIsNull(self.raw()) != 0 }

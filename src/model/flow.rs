@@ -26,7 +26,10 @@ pub struct Site {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operand {
     Result(OpId),
-    Parameter(usize),
+    Parameter {
+        index: usize,
+        is_pointer: bool,
+    },
     /// A constant pointer into the variable.
     Variable(VarId),
     /// Any other constant.

@@ -86,13 +86,12 @@ impl Phases {
         let (before, after) = (spread(timeline, forward, |_| false), spread(timeline, backward, |_| false));
         let rest_of_phase = spread(timeline, backward, |node| ends_phase[node]);
         let live_from = |(&signal, waits): (&NodeId, &Vec<NodeId>)| {
-            // One wave may still be between the two halves when another has passed both.
-            let in_window = if enforces(Condition::SplitWindow) { rest_of_phase[signal] } else { 0 };
-            let kept = if enforces(Condition::LiveBetween) { before[signal] & after[signal] } else { 0 };
-            waits
-                .iter()
-                .flat_map(|&wait| &forward[wait])
-                .fold(in_window | kept, |live, &next| live | rest_of_phase[next])
+            // A phase starts at the signal: one wave may still be between the two halves when another
+            // has passed both.
+            let start = if enforces(Condition::SplitWindow) { signal } else { waits[0] };
+            let kept = if enforces(Condition::LiveBetween) { before[start] & after[start] } else { 0 };
+            let onward = waits.iter().flat_map(|&wait| &forward[wait]);
+            onward.fold(rest_of_phase[start] | kept, |live, &next| live | rest_of_phase[next])
         };
         let live =
             [rest_of_phase[Timeline::ENTRY]].into_iter().chain(barriers.iter().map(live_from)).collect();

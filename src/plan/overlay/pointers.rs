@@ -64,9 +64,9 @@ impl Pointers {
         for operand in operands {
             match *operand {
                 Operand::Result(id) => origins.extend(self.of_results.get(&id).into_iter().flatten()),
-                Operand::Parameter(index) => origins.extend([Origin::Parameter(index)]),
+                Operand::Parameter { index, is_pointer: true } => origins.extend([Origin::Parameter(index)]),
                 Operand::Variable(variable) => origins.extend([Origin::Variable(variable)]),
-                Operand::Constant => {}
+                Operand::Parameter { .. } | Operand::Constant => {}
             }
         }
         origins

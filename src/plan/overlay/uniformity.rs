@@ -127,8 +127,8 @@ impl Uniformity {
     pub fn of(&self, operand: Operand) -> Variance {
         match operand {
             Operand::Result(id) => self.results[id],
-            Operand::Parameter(index) if index < PARAMETER_BITS => 1 << index,
-            Operand::Parameter(_) => VARIES,
+            Operand::Parameter { index, .. } if index < PARAMETER_BITS => 1 << index,
+            Operand::Parameter { .. } => VARIES,
             Operand::Variable(_) | Operand::Constant => 0,
         }
     }

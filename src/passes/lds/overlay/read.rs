@@ -83,8 +83,11 @@ impl<'a, 'm> Reader<'a, 'm> {
     pub fn body(&self, function: Function<'m>) -> Body {
         let block_ids: FxHashMap<_, BlockId> = function.blocks().zip((0..).map(BlockId::new)).collect();
         let instructions: IndexVec<OpId, Instruction<'m>> = function.instructions().collect();
+        let parameter = |(index, value): (usize, Value<'m>)| {
+            (value, Operand::Parameter { index, is_pointer: value.ty().address_space().is_some() })
+        };
         let mut locals: FxHashMap<Value<'m>, Operand> =
-            function.parameters().zip((0..).map(Operand::Parameter)).collect();
+            function.parameters().enumerate().map(parameter).collect();
         locals.extend(
             instructions
                 .iter_enumerated()
