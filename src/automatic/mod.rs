@@ -6,7 +6,7 @@ mod link_subject;
 mod request;
 mod stand_by;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::env;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -84,6 +84,7 @@ impl Automatic {
             cpu: machine.cpu(),
             features: machine.features(),
             passes: OnceCell::new(),
+            has_failed: Cell::new(false),
         });
         let elements = pipeline.requests.iter().enumerate().map(|(index, request)| Element {
             name: request.name,
@@ -108,6 +109,7 @@ struct Pipeline {
     cpu: String,
     features: String,
     passes: OnceCell<Vec<Element>>,
+    has_failed: Cell<bool>,
 }
 
 impl Pipeline {
@@ -143,8 +145,16 @@ impl Pass for Step {
         if module.input_path().extension().is_some_and(|extension| extension == "mir") {
             return if self.index == 0 { Reason::MachineCode.run(module, host) } else { Ok(Changed::No) };
         }
+        // Set until the pass succeeds, so that a panic counts too.
+        if self.pipeline.has_failed.replace(true) {
+            return Ok(Changed::No);
+        }
         let passes = self.pipeline.passes.get_or_init(|| self.pipeline.make_passes(module, host));
-        passes[self.index].pass.run(module, host)
+        passes[self.index].pass.run(module, host).inspect(|_| self.pipeline.has_failed.set(false))
+    }
+
+    fn discards_refused_module(&self) -> bool {
+        true
     }
 }
 
@@ -153,5 +163,9 @@ struct Refuse(String);
 impl Pass for Refuse {
     fn run(&self, _: &Module<'_>, _: &Host<'_>) -> Result<Changed, Refusal> {
         Err(self.0.as_str().into())
+    }
+
+    fn discards_refused_module(&self) -> bool {
+        true
     }
 }

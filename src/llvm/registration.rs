@@ -22,6 +22,12 @@ pub enum Changed {
 pub trait Pass {
     /// A pass that refuses has not edited the module.
     fn run(&self, module: &Module<'_>, host: &Host<'_>) -> Result<Changed, Refusal>;
+
+    /// Whether a refusal also empties the module. clang and lld go on to generate code after an
+    /// error, only to throw it away, and the back end may abort on the very thing that was refused.
+    fn discards_refused_module(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,6 +108,7 @@ unsafe extern "C" {
     safe fn amdgpu_rs_plugin_api_version() -> u32;
     fn amdgpu_rs_parses(builder: *mut c_void, element: Text<'_>) -> bool;
     fn amdgpu_rs_register(builder: *mut c_void, plugin: ErasedPlugin);
+    fn amdgpu_rs_discard_contents(module: LLVMModuleRef);
     fn amdgpu_rs_add_pass(pipeline: Pipeline, pass: ErasedPass, spelling: Text<'_>);
     #[cfg(llvm_has_pre_codegen_callback)]
     fn amdgpu_rs_run_before_codegen(
@@ -109,7 +116,7 @@ unsafe extern "C" {
         machine: Machine<'_>,
         plugin: ErasedPlugin,
         log_passes: bool,
-    ) -> bool;
+    );
 }
 
 struct Entry {
@@ -157,13 +164,14 @@ extern "C" fn register(builder: *mut c_void) {
     }
 }
 
-/// Returns true, which skips code generation, after an error.
+/// Returns false, which leaves code generation to the host.
 #[cfg(llvm_has_pre_codegen_callback)]
 extern "C" fn before_codegen(module: LLVMModuleRef, machine: Machine<'_>, _: u32, _: *mut c_void) -> bool {
     let Some(entry) = ENTRY.get() else { return false };
     let log_passes = machine.compiler_arguments().iter().any(|argument| argument == "-fdebug-pass-manager");
     // SAFETY: LLVM passed a live module and machine; the shim drops the state once.
-    unsafe { amdgpu_rs_run_before_codegen(module, machine, entry.plugin(), log_passes) }
+    unsafe { amdgpu_rs_run_before_codegen(module, machine, entry.plugin(), log_passes) };
+    false
 }
 
 extern "C" fn drop_box<T>(state: *mut c_void) {
@@ -209,13 +217,18 @@ extern "C" fn run(state: *mut c_void, module: LLVMModuleRef, host: &Host<'_>) ->
     let (name, pass) = unsafe { &*state.cast::<NamedPass>() };
     let body = |module: &Module<'_>| {
         let (message, changed) = match catch_unwind(AssertUnwindSafe(|| pass.run(module, host))) {
-            Ok(Ok(changed)) => return changed == Changed::Yes,
+            Ok(Ok(changed)) => return (changed == Changed::Yes, false),
             Ok(Err(refusal)) => (refusal.to_string(), false),
             Err(_) => ("internal error in amdgpu-rs; please report it with this input".to_owned(), true),
         };
         module.error(&format!("{}: {message}", name.in_pipelines));
-        changed
+        (changed, pass.discards_refused_module())
     };
     // SAFETY: a module pass has its module to itself.
-    unsafe { Module::lend(module, body) }
+    let (changed, discard) = unsafe { Module::lend(module, body) };
+    if discard {
+        // SAFETY: as above, and no handle outlived the loan.
+        unsafe { amdgpu_rs_discard_contents(module) };
+    }
+    changed || discard
 }

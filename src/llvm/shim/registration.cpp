@@ -2,7 +2,7 @@
 
 #include "shim.h"
 
-#include "llvm/IR/DiagnosticHandler.h"
+#include "llvm/IR/Constants.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
 #if __has_include("llvm/Plugins/PassPlugin.h")
@@ -102,6 +102,15 @@ void amdgpu_rs_add_pass(Pipeline *To, RustPass Pass, Text Spelling) {
   PassList::of(To->Manager).push_back(std::make_unique<Adapter>(Pass, Spelling.str(), To->Machine));
 }
 
+void amdgpu_rs_discard_contents(Module *M) {
+  M->dropAllReferences();
+  for (GlobalValue *Global : to_vector(make_pointer_range(M->global_values()))) {
+    Global->replaceAllUsesWith(PoisonValue::get(Global->getType()));
+    Global->eraseFromParent();
+  }
+  M->setModuleInlineAsm("");
+}
+
 bool amdgpu_rs_parses(PassBuilder *PB, Text Element) {
   ModulePassManager Scratch;
   return any_of(member(ModulePipelineParsingCallbacks{}, *PB),
@@ -145,21 +154,21 @@ void amdgpu_rs_register(PassBuilder *PB, RustPlugin Plugin) {
 }
 
 #if LLVM_PLUGIN_API_VERSION >= 2
-// No pass builder exists at this point, so it makes one. Returns whether an error was reported.
-bool amdgpu_rs_run_before_codegen(Module *M, TargetMachine *Machine, RustPlugin Plugin,
+// No pass builder exists at this point, so it makes one.
+void amdgpu_rs_run_before_codegen(Module *M, TargetMachine *Machine, RustPlugin Plugin,
                                   bool LogPasses) {
   std::shared_ptr<void> State(Plugin.State, Plugin.Drop);
   // A plugin that is named twice is called twice.
   const char *Mark = "amdgpu-rs.passes-ran";
   if (M->getNamedMetadata(Mark))
-    return false;
+    return;
 
   PassInstrumentationCallbacks Instrumentation;
   ModulePassManager Manager;
   Pipeline To{Manager, Machine, &Instrumentation};
   Plugin.Extend(State.get(), Point::BeforeCodegen, Machine, &To);
   if (Manager.isEmpty())
-    return false;
+    return;
 
   LoopAnalysisManager Loops;
   FunctionAnalysisManager Functions;
@@ -175,7 +184,6 @@ bool amdgpu_rs_run_before_codegen(Module *M, TargetMachine *Machine, RustPlugin 
   PB.crossRegisterProxies(Loops, Functions, Components, Modules);
   Manager.run(*M, Modules);
   M->getOrInsertNamedMetadata(Mark);
-  return M->getContext().getDiagHandlerPtr()->HasErrors;
 }
 #endif
 }
