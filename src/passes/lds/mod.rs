@@ -120,6 +120,13 @@ fn make_plan(
         variable: survey.variables[ambiguous.variable].symbol(),
         kernels: ambiguous.kernels.map(|kernel| survey.kernel(kernel).symbol()),
     })?;
+    log::debug!(
+        "{strategy:?}: {} variables in {} kernels, and a table of {} rows and {} columns",
+        plan.routes.len(),
+        plan.frames.len(),
+        plan.tables.rows.len(),
+        plan.tables.column_count
+    );
     debug_assert_eq!(check::check(problem.module, problem.calls, lifetimes, &plan), Ok(()));
     Ok(plan)
 }

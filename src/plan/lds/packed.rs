@@ -119,7 +119,9 @@ fn improve(setting: &mut Setting<'_>, known: &Known<'_>) -> Packing {
     let mut loosest = None;
     for slack in SLACKS {
         let packing = pack_from(setting, &no_pins, slack, known);
-        if setting.look_ups(&packing.pins) <= known.look_ups {
+        let look_ups = setting.look_ups(&packing.pins);
+        log::debug!("{slack} bytes of slack leave {look_ups} look-ups, of {} allowed", known.look_ups);
+        if look_ups <= known.look_ups {
             return packing;
         }
         loosest = Some(packing);
