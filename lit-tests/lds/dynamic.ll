@@ -10,6 +10,7 @@ target triple = "amdgcn-amd-amdhsa"
 @hook = addrspace(1) global ptr @outer
 
 ; CHECK: @llvm.amdgcn.k.dynlds = external addrspace(3) global [0 x i8], align 32, !absolute_symbol [[AT:![0-9]+]]
+; CHECK: @inline.dynamic = external addrspace(3) global [0 x double], align 32
 ; CHECK: @llvm.amdgcn.dynlds.offset.table = internal addrspace(4) constant [1 x i32]
 
 ; One look-up serves both variables, and both edges into the phi.
@@ -35,7 +36,8 @@ define internal void @outer() #0 {
 }
 
 ; CHECK: define amdgpu_kernel void @k(ptr %f) [[SIZED:#[0-9]+]] !llvm.amdgcn.lds.kernel.id
-; CHECK: store volatile {{.*}}, ptr addrspace(3) @inline
+; The back end takes only an external object for dynamic LDS.
+; CHECK: store volatile {{.*}}, ptr addrspace(3) @inline.dynamic
 ; CHECK-NEXT: call void %f(){{$}}
 define amdgpu_kernel void @k(ptr %f) #0 {
   store volatile ptr addrspace(3) @tag, ptr addrspace(3) @inline

@@ -79,6 +79,13 @@ define amdgpu_kernel void @annotated(ptr %f) {
   ret void
 }
 
+; CHECK-DAG: handed_to_assembly: {{.*}} variables: 1,
+; CHECK-DAG: handed_to_assembly: b at
+define amdgpu_kernel void @handed_to_assembly() {
+  call void asm sideeffect "s_swappc_b64 s[30:31], $0", "s"(ptr @use_b)
+  ret void
+}
+
 ; Anything unknown reaches all escaped functions, whatever their signatures.
 ; CHECK-DAG: weak_table: {{.*}} variables: 3,
 define amdgpu_kernel void @weak_table() {

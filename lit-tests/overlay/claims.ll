@@ -18,7 +18,7 @@ define amdgpu_kernel void @k() {
   fence syncscope("workgroup") release
   call void @llvm.amdgcn.s.barrier()
   fence syncscope("workgroup") acquire
-  store float 3.0, ptr addrspace(3) @late, !noalias !{!4}
+  store float 3.0, ptr addrspace(3) @late, !noalias !{!4}, !alias.scope !{!4}
   store i32 4, ptr addrspace(3) @always
   ret void
 }

@@ -83,6 +83,14 @@ impl<'m> Instruction<'m> {
 }
 
 impl<'m> Call<'m> {
+    /// Whether the call itself gives an argument this built-in attribute.
+    pub fn marks_argument(self, index: u32, attribute: &str) -> bool {
+        // SAFETY: it is a live call, and any index may be asked about.
+        unsafe {
+            let kind = LLVMGetEnumAttributeKindForName(attribute.as_ptr().cast(), attribute.len());
+            !LLVMGetCallSiteEnumAttribute(self.raw(), index + 1, kind).is_null()
+        }
+    }
     /// The leading operands; bundles and the callee follow.
     pub fn argument_count(self) -> usize {
         // SAFETY: it is a live call.

@@ -37,6 +37,10 @@ impl<'m> Type<'m> {
         unsafe { type_kind(self.0) == kind as u32 }
     }
 
+    pub fn is_integer(self) -> bool {
+        self.is(llvm_sys::LLVMTypeKind::LLVMIntegerTypeKind)
+    }
+
     pub fn array(self, length: u64) -> Type<'m> {
         // SAFETY: the type is live.
         unsafe { Type::from_raw(LLVMArrayType2(self.0, length)) }

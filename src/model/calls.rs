@@ -33,7 +33,7 @@ pub struct FunctionCalls {
     pub narrowed: Vec<TargetsId>,
     /// It calls a pointer that may be any escaped function, or it is a declaration that may do so.
     pub calls_unknown: bool,
-    /// It runs inline assembly, or an intrinsic that lacks `nocallback`. Neither calls anything.
+    /// It runs inline assembly, or an intrinsic that lacks `nocallback`. Neither is a call by itself.
     pub has_opaque_code: bool,
     /// Its address may end up in a pointer.
     pub escapes: bool,
@@ -48,6 +48,12 @@ pub struct Calls {
 }
 
 impl FunctionCalls {
+    /// Notes a call to one of `targets`, or if those are not known, to any escaped function.
+    pub fn add_pointer_call(&mut self, targets: Option<Vec<TargetsId>>) {
+        self.calls_unknown |= targets.is_none();
+        self.narrowed.extend(targets.into_iter().flatten());
+    }
+
     /// The callees that are certain, however they are named.
     pub fn named_callees(&self) -> impl Iterator<Item = FuncId> {
         self.direct.iter().chain(&self.renamed).copied()

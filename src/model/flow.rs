@@ -28,7 +28,7 @@ pub enum Operand {
     Result(OpId),
     Parameter {
         index: usize,
-        is_pointer: bool,
+        may_point: bool,
     },
     /// A constant pointer into the variable.
     Variable(VarId),

@@ -22,6 +22,9 @@ define internal void @sync() convergent {{ call void @let_go() {BARE} call void 
 define internal ptr @same(ptr %p) {{ ret ptr %p }}
 define internal void @keep(ptr %p, ptr addrspace(1) %in) {{ store ptr %p, ptr addrspace(1) %in ret void }}
 define internal void @claim(ptr addrspace(3) noalias %p) convergent {{ store i32 0, ptr addrspace(3) %p {SYNC} ret void }}
+define internal void @lend(ptr addrspace(3) %p) convergent {{ store i32 0, ptr addrspace(3) %p {SYNC} ret void }}
+define internal void @lanes(<2 x ptr addrspace(3)> %v) {{
+  %p = extractelement <2 x ptr addrspace(3)> %v, i32 1 store i32 0, ptr addrspace(3) %p ret void }}
 define internal i32 @group() {{ %id = call i32 @llvm.amdgcn.workgroup.id.x() ret i32 %id }}
 define weak void @replaceable() {{ call void @touch_a() ret void }}
 define internal void @recurse() {{ call void @touch_a() call void @recurse() ret void }}
@@ -79,6 +82,8 @@ APART = {
     "pointer kept by a callee": f"call void @keep({FLAT_A}, ptr addrspace(1) %out) {SYNC}",
     "address as a number": f"store i32 ptrtoint ({A} to i32), ptr addrspace(1) %out {SYNC}",
     "compared with the other": f"%p = getelementptr i32, {A}, i32 %n %c = icmp eq ptr addrspace(3) @b, %p {SYNC}",
+    "noalias at the call": "call void @lend(ptr addrspace(3) noalias @a)",
+    "vector of pointers": f"%v = getelementptr i32, {A}, <2 x i32> zeroinitializer {SYNC} call void @lanes(<2 x ptr addrspace(3)> %v)",
     "noalias across a barrier": f"call void @claim({A})",
     "asynchronous load": f"call void @llvm.amdgcn.global.load.lds(ptr addrspace(1) %out, {A}, i32 4, i32 0, i32 0) {SYNC}",
     "assembly operand": f'call void asm sideeffect "", "v"({A}) {SYNC}',

@@ -72,7 +72,13 @@ pub fn refine<'m>(module: &Module<'m>, mut pending: Vec<Root<'m>>) {
                 continue;
             }
         };
-        for next in user.users().filter_map(|next| next.as_instruction()) {
+        // A user is listed once for each use, and a phi may have thousands.
+        for next in user
+            .users()
+            .filter_map(|next| next.as_instruction())
+            .filter(|next| next.opcode() != Opcode::Phi)
+            .dedup()
+        {
             let operands = (0..).zip(next.operands()).filter(|(_, value)| *value == user.value());
             pending.extend(operands.map(|(operand, _)| Root { user: next, operand, align, ..root }));
         }

@@ -28,17 +28,14 @@ pub fn apply<'m>(
 ) {
     name_kernels(survey, plan);
     let storage = Storage::create(module, survey, plan);
-    let mut rewriter = Rewriter {
+    let rewriter = Rewriter {
         module,
         survey,
         plan,
         storage: &storage,
-        table_aligns: FxHashMap::default(),
+        table_aligns: table_aligns(survey, plan),
         regions: overlay.merge_regions(module, problem, plan),
     };
-    for &(_, variable, address) in plan.tables.rows.iter().flat_map(|row| &row.cells) {
-        rewriter.note_table_address(variable, address);
-    }
     rewriter.rewrite_all(problem);
     pass_kernel_ids(survey, problem, plan);
     mark_layout(survey, problem, plan);
@@ -63,6 +60,17 @@ fn name_kernels(survey: &Survey<'_>, plan: &Plan) {
     {
         kernel.set_name(b"__unnamed_kernel");
     }
+}
+
+/// Read from the frames, since a row of the table may serve other variables in other kernels.
+fn table_aligns(survey: &Survey<'_>, plan: &Plan) -> FxHashMap<VarId, u64> {
+    let mut aligns = FxHashMap::default();
+    let held = plan.frames.iter().flat_map(|frame| frame.block.addresses());
+    for (variable, address) in held.filter(|&(variable, _)| plan.routes[variable] == Route::Table) {
+        let align = aligns.entry(variable).or_insert(survey.lds.variables[variable].wide_align);
+        *align = alignment_at(address, *align);
+    }
+    aligns
 }
 
 struct Rewriter<'a, 'm> {
@@ -119,12 +127,6 @@ impl<'m> LookUps<'m> {
 }
 
 impl<'m> Rewriter<'_, 'm> {
-    fn note_table_address(&mut self, variable: VarId, address: u64) {
-        let align =
-            self.table_aligns.entry(variable).or_insert(self.survey.lds.variables[variable].wide_align);
-        *align = alignment_at(address, *align);
-    }
-
     fn rewrite_all(&self, problem: &Problem<'_>) {
         for function in
             self.survey.users.indices().filter(|&f| self.survey.calls.functions[f].role == Role::Callable)
@@ -133,7 +135,12 @@ impl<'m> Rewriter<'_, 'm> {
             self.rewrite(function, |variable| self.in_function(function, variable, &mut look_ups));
         }
         for (id, kernel) in self.survey.lds.kernels.iter_enumerated() {
-            self.rewrite(kernel.function, |variable| self.in_kernel(id, variable).map(Replacement::from));
+            self.rewrite(kernel.function, |variable| {
+                match self.storage.dynamic_declarations.get(&variable) {
+                    Some(declaration) => Some(Replacement { value: declaration.value(), align: None }),
+                    None => self.in_kernel(id, variable).map(Replacement::from),
+                }
+            });
             self.reserve(id, problem.reach(self.plan.precision)[id].through_functions().next().is_some());
         }
     }

@@ -1,6 +1,7 @@
 //! Creates the globals of a plan: structs or frames, dynamic symbols and tables.
 
 use index_vec::IndexVec;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::survey::Survey;
@@ -113,10 +114,36 @@ pub fn add_constant<'m>(module: &Module<'m>, name: &[u8], contents: Constant<'m>
     global
 }
 
+fn dynamic_declarations<'m>(module: &Module<'m>, survey: &Survey<'m>) -> FxHashMap<VarId, GlobalVar<'m>> {
+    let named = survey
+        .lds
+        .kernels
+        .iter()
+        .flat_map(|kernel| &survey.lds.uses[kernel.function])
+        .map(|a_use| a_use.variable);
+    let is_misread = |&v: &VarId| {
+        survey.lds.variables[v].is_dynamic() && survey.variables[v].linkage() != Linkage::External
+    };
+    let declare = |variable: VarId| {
+        let original = survey.variables[variable];
+        let declaration = module.add_variable(
+            &[&*original.name(), b".dynamic"].concat(),
+            original.value_type(),
+            LDS_ADDRESS_SPACE,
+        );
+        declaration.set_alignment(survey.lds.variables[variable].align);
+        (variable, declaration)
+    };
+    named.filter(is_misread).unique().map(declare).collect()
+}
+
 pub struct Storage<'m> {
     pub module_area: Option<Area<'m>>,
     pub kernel_areas: IndexVec<KernelId, Option<Area<'m>>>,
     pub dynamic_symbols: IndexVec<KernelId, Option<GlobalVar<'m>>>,
+    /// What kernels name instead of a dynamic variable that is not `external`. The back end would
+    /// take that for an empty static one, and put promoted allocas after it.
+    pub dynamic_declarations: FxHashMap<VarId, GlobalVar<'m>>,
     pub offset_table: Option<GlobalVar<'m>>,
     pub dynamic_table: Option<GlobalVar<'m>>,
 }
@@ -137,6 +164,7 @@ impl<'m> Storage<'m> {
             module_area: Area::create(module, survey, b"llvm.amdgcn.module.lds", &plan.module_block),
             kernel_areas: plan.frames.indices().map(kernel_area).collect(),
             dynamic_symbols: plan.frames.indices().map(dynamic_symbol).collect(),
+            dynamic_declarations: dynamic_declarations(module, survey),
             offset_table: None,
             dynamic_table: None,
         };

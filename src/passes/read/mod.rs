@@ -73,6 +73,11 @@ pub fn calls<'m>(module: &Module<'m>) -> (Calls, Functions<'m>) {
     (Calls { functions: summaries, targets: reader.narrower.finish() }, functions)
 }
 
+fn calls_its_first_argument(intrinsic: Function<'_>) -> bool {
+    let name = intrinsic.name();
+    name.starts_with(b"llvm.amdgcn.call.whole.wave") || name.starts_with(b"llvm.amdgcn.cs.chain")
+}
+
 struct Reader<'a, 'm> {
     functions: &'a Functions<'m>,
     may_call_back: IndexVec<FuncId, bool>,
@@ -100,25 +105,34 @@ impl<'m> Reader<'_, 'm> {
         summary
     }
 
+    /// Inline assembly and intrinsics call nothing, unless they are handed a function.
+    fn add_opaque_code(&mut self, summary: &mut FunctionCalls, call: Call<'m>, calls_first_argument: bool) {
+        summary.has_opaque_code = true;
+        for (index, argument) in call.operands().take(call.argument_count()).enumerate() {
+            if named_function(argument).is_some() || calls_first_argument && index == 0 {
+                summary.add_pointer_call(self.narrower.trace(argument));
+            }
+        }
+    }
+
     fn add_call(&mut self, summary: &mut FunctionCalls, call: Call<'m>) {
         let callee = call.callee();
         if let Some(function) = callee.as_function().filter(|&function| call.has_type_of(function)) {
             let id = self.functions.id(function);
             if function.is_intrinsic() {
-                summary.has_opaque_code |= self.may_call_back[id];
+                if self.may_call_back[id] {
+                    self.add_opaque_code(summary, call, calls_its_first_argument(function));
+                }
             } else {
                 summary.direct.push(id);
             }
         } else if callee.is_inline_asm() {
-            summary.has_opaque_code = true;
+            self.add_opaque_code(summary, call, false);
         } else if let Some((function, is_final)) = named_function(callee) {
             summary.renamed.push(self.functions.id(function));
             summary.calls_unknown |= !is_final;
         } else {
-            match self.narrower.targets_of(call) {
-                Some(lists) => summary.narrowed.extend(lists),
-                None => summary.calls_unknown = true,
-            }
+            summary.add_pointer_call(self.narrower.targets_of(call));
         }
     }
 }

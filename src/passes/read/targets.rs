@@ -72,7 +72,8 @@ impl<'a, 'm> Narrower<'a, 'm> {
         self.annotations[&node]
     }
 
-    fn trace(&mut self, pointer: Value<'m>) -> Option<Vec<TargetsId>> {
+    /// The same for a bare pointer.
+    pub fn trace(&mut self, pointer: Value<'m>) -> Option<Vec<TargetsId>> {
         let (mut lists, mut named) = (Vec::new(), Vec::new());
         let mut seen = FxHashSet::default();
         let mut pending = vec![(pointer, Step::IsPointer)];

@@ -217,7 +217,7 @@ impl Route {
 }
 
 impl Block {
-    fn addresses(&self) -> impl Iterator<Item = (VarId, u64)> {
+    pub fn addresses(&self) -> impl Iterator<Item = (VarId, u64)> {
         self.members.iter().map(|member| (member.variable, self.address + member.offset))
     }
 }

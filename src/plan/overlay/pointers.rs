@@ -15,6 +15,9 @@ pub enum Origin {
     Parameter(usize),
 }
 
+/// What a pointer with more origins may point to counts as escaped, which keeps the sets small.
+const MAX_ORIGINS: usize = 64;
+
 pub type Origins = BTreeSet<Origin>;
 
 /// A pointer from anywhere else, such as memory, has no origin: it can point only to what escaped.
@@ -40,7 +43,9 @@ impl Pointers {
                 None if matches!(op.action, Action::Forward | Action::Phi(_)) => this.of_all(&op.operands),
                 None => continue,
             };
-            if origins.len() > this.of_results.get(&id).map_or(0, Origins::len) {
+            if origins.len() > MAX_ORIGINS {
+                this.escaped.extend(origins.into_iter().map(|origin| (origin, id)));
+            } else if origins.len() > this.of_results.get(&id).map_or(0, Origins::len) {
                 this.of_results.insert(id, origins);
                 pending.extend(&users[id]);
             }
@@ -64,7 +69,7 @@ impl Pointers {
         for operand in operands {
             match *operand {
                 Operand::Result(id) => origins.extend(self.of_results.get(&id).into_iter().flatten()),
-                Operand::Parameter { index, is_pointer: true } => origins.extend([Origin::Parameter(index)]),
+                Operand::Parameter { index, may_point: true } => origins.extend([Origin::Parameter(index)]),
                 Operand::Variable(variable) => origins.extend([Origin::Variable(variable)]),
                 Operand::Parameter { .. } | Operand::Constant => {}
             }

@@ -21,6 +21,8 @@ pub const VARIES: Variance = 1 << 63;
 const THROUGH_CALL: Variance = 1 << 62;
 pub const PARAMETER_BITS: usize = 62;
 
+const MAX_CONTROL_DEPENDENCES: usize = 1 << 20;
+
 pub struct Uniformity {
     results: IndexVec<OpId, Variance>,
     pub blocks: IndexVec<BlockId, Variance>,
@@ -31,7 +33,8 @@ pub struct Uniformity {
     skipped: Option<Site>,
 }
 
-/// For each block, the blocks that run or not by its choice. `None` if some block never exits.
+/// For each block, the blocks that run or not by its choice. `None` if some block never exits,
+/// or there are too many to list.
 fn controlled_blocks(body: &Body) -> Option<IndexVec<BlockId, Vec<BlockId>>> {
     let node = |block: BlockId| NodeIndex::new(block.index());
     let exit = NodeIndex::<u32>::new(body.blocks.len());
@@ -46,6 +49,7 @@ fn controlled_blocks(body: &Body) -> Option<IndexVec<BlockId, Vec<BlockId>>> {
         reversed.extend_with_edges(successors.map(|next| (next, node(id))));
     }
     let post_dominators = dominators::simple_fast(&reversed, exit);
+    let mut room = MAX_CONTROL_DEPENDENCES;
     let controlled_by = |id: BlockId| {
         let join = post_dominators.immediate_dominator(node(id))?;
         let mut controlled = Vec::new();
@@ -57,6 +61,7 @@ fn controlled_blocks(body: &Body) -> Option<IndexVec<BlockId, Vec<BlockId>>> {
                     .map(|n| BlockId::new(n.index())),
             );
         }
+        room = room.checked_sub(controlled.len())?;
         Some(controlled)
     };
     body.blocks.indices().map(controlled_by).collect()

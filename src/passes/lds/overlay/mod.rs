@@ -17,8 +17,8 @@ use crate::model::lds::{KernelId, Lifetimes, VarId};
 use crate::plan::lds::{Plan, Problem};
 use crate::plan::overlay::{Analysed, Analysis, Condition, Obstacle, Origin};
 
-/// Metadata by which the program says that accesses to two variables cannot overlap.
-const ALIAS_CLAIMS: [&str; 3] = ["noalias", "tbaa", "tbaa.struct"];
+/// Metadata by which the program says that other code, even a barrier, cannot disturb an access.
+const ALIAS_CLAIMS: [&str; 5] = ["alias.scope", "noalias", "tbaa", "tbaa.struct", "invariant.load"];
 
 #[derive(Default)]
 pub struct Overlay<'m> {

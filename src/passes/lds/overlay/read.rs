@@ -84,7 +84,7 @@ impl<'a, 'm> Reader<'a, 'm> {
         let block_ids: FxHashMap<_, BlockId> = function.blocks().zip((0..).map(BlockId::new)).collect();
         let instructions: IndexVec<OpId, Instruction<'m>> = function.instructions().collect();
         let parameter = |(index, value): (usize, Value<'m>)| {
-            (value, Operand::Parameter { index, is_pointer: value.ty().address_space().is_some() })
+            (value, Operand::Parameter { index, may_point: !value.ty().is_integer() })
         };
         let mut locals: FxHashMap<Value<'m>, Operand> =
             function.parameters().enumerate().map(parameter).collect();
@@ -94,8 +94,12 @@ impl<'a, 'm> Reader<'a, 'm> {
                 .map(|(id, instruction)| (instruction.value(), Operand::Result(id))),
         );
 
-        let exclusive_parameters =
-            function.parameters().positions(|parameter| parameter.is_parameter_with("noalias")).collect();
+        let calls = function.users().filter_map(|user| user.as_instruction()?.as_call()).collect_vec();
+        let is_exclusive = |(parameter, index): (Value<'m>, u32)| {
+            parameter.is_parameter_with("noalias")
+                || calls.iter().any(|call| call.marks_argument(index, "noalias"))
+        };
+        let exclusive_parameters = function.parameters().zip(0..).positions(is_exclusive).collect();
         let mut body = Body { exclusive_parameters, ..Body::default() };
         for (id, &instruction) in instructions.iter_enumerated() {
             let mut operands = Vec::new();
