@@ -1,0 +1,54 @@
+"""The plugin's report and llc's own figures for the same module."""
+
+import json
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from llvm_tools import BINDIR, opt, run
+
+TRIPLE = "-mtriple=amdgcn-amd-amdhsa"
+METADATA = {
+    "sgprs": "sgpr_count",
+    "vgprs": "vgpr_count",
+    "agprs": "agpr_count",
+    "lds_bytes": "group_segment_fixed_size",
+    "stack_bytes": "private_segment_fixed_size",
+    "dynamic_stack": "uses_dynamic_stack",
+}
+
+
+def report(ir, *flags, parameters=""):
+    passes = f"amdgpu-resource-usage<json=/dev/stdout;{parameters}>"
+    return json.loads(opt(passes, TRIPLE, "-disable-output", *flags, stdin=ir))
+
+
+def by_name(entries):
+    return {entry["name"]: entry for entry in entries}
+
+
+def llc(ir, *flags):
+    """Each kernel's metadata, with the occupancy that llc remarks on where that is a number."""
+    with tempfile.TemporaryDirectory() as scratch:
+        code = Path(scratch, "code.o")
+        command = [f"{BINDIR}/llc", TRIPLE, "-filetype=obj", "-o", code, *flags]
+        command.append("-pass-remarks-analysis=kernel-resource-usage")
+        done = subprocess.run(command, input=ir, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr[-3000:]
+        notes = run("llvm-readelf", "--notes", code)
+    waves = dict(re.findall(r"Function Name: (\S+)\n.*?Occupancy \[waves/SIMD\]: (\S+)", done.stderr, re.S))
+    kernels = {}
+    for entry in re.split(r"^  - ", notes, flags=re.M)[1:]:
+        fields = dict(re.findall(r"^(?:    )?\.(\w+): +(\S+)$", entry, re.M))
+        if name := fields.get("name"):
+            kernels[name] = {
+                "declared": {ours: json.loads(fields.get(theirs, "0")) for ours, theirs in METADATA.items()},
+                "spills": (int(fields["sgpr_spill_count"]), int(fields["vgpr_spill_count"])),
+                "waves": int(waves[name]) if waves[name].isdigit() else None,
+            }
+    return kernels
+
+
+def expect(ours, right, *context):
+    assert ours == right, f"{' '.join(map(str, context))}:\n  ours  {ours}\n  right {right}"
