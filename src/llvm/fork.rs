@@ -82,11 +82,13 @@ fn wait_for(child: libc::pid_t) {
 
 impl Module<'_> {
     /// The bytes that `work` returns. Nothing else that it does in memory reaches this process.
+    /// No other thread may be at work in LLVM, since a lock that it holds would never be released.
     pub fn with_scratch_copy(
         &self,
         work: impl FnOnce(Scratch) -> Vec<u8>,
     ) -> io::Result<Result<Vec<u8>, Death>> {
         const COMPLETE: u8 = b'.';
+        const PANICKED: u8 = b'!';
         let (mut answer, mut last_words, silence) = (memory_file()?, memory_file()?, memory_file()?);
         // SAFETY: the child uses only its own copy of memory, and leaves without running the host's code.
         let child = checked(unsafe { libc::fork() })?;
@@ -96,10 +98,7 @@ impl Module<'_> {
                 Ok(bytes) => answer.write_all(&bytes).and_then(|()| last_words.write_all(&[COMPLETE])),
                 Err(panic) => {
                     let message = panic.downcast_ref::<String>().map_or("", String::as_str);
-                    write!(
-                        last_words,
-                        "internal error in amdgpu-rs; please report it with this input. {message}"
-                    )
+                    answer.write_all(message.as_bytes()).and_then(|()| last_words.write_all(&[PANICKED]))
                 }
             };
             // SAFETY: `_exit` takes any status.
@@ -108,6 +107,7 @@ impl Module<'_> {
         wait_for(child);
         Ok(match &contents(last_words)?[..] {
             [COMPLETE] => Ok(contents(answer)?),
+            [PANICKED] => panic!("in the forked process: {}", String::from_utf8_lossy(&contents(answer)?)),
             words => Err(Death::from_last_words(&String::from_utf8_lossy(words))),
         })
     }

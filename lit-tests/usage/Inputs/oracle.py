@@ -28,26 +28,31 @@ def by_name(entries):
     return {entry["name"]: entry for entry in entries}
 
 
+def declared_in(code_object):
+    """Each kernel's figures in the metadata."""
+    entries = re.split(r"^  - ", run("llvm-readelf", "--notes", code_object), flags=re.M)[1:]
+    entries = [dict(re.findall(r"^(?:    )?\.(\w+): +(\S+)$", entry, re.M)) for entry in entries]
+    return {
+        entry["name"]: {ours: json.loads(entry.get(theirs, "0")) for ours, theirs in METADATA.items()}
+        for entry in entries
+        if "symbol" in entry
+    }
+
+
 def llc(ir, *flags):
-    """Each kernel's metadata, with the occupancy that llc remarks on where that is a number."""
+    """What each kernel declares, with the occupancy that llc remarks on where that is a number."""
     with tempfile.TemporaryDirectory() as scratch:
         code = Path(scratch, "code.o")
         command = [f"{BINDIR}/llc", TRIPLE, "-filetype=obj", "-o", code, *flags]
         command.append("-pass-remarks-analysis=kernel-resource-usage")
         done = subprocess.run(command, input=ir, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr[-3000:]
-        notes = run("llvm-readelf", "--notes", code)
+        declared = declared_in(code)
     waves = dict(re.findall(r"Function Name: (\S+)\n.*?Occupancy \[waves/SIMD\]: (\S+)", done.stderr, re.S))
-    kernels = {}
-    for entry in re.split(r"^  - ", notes, flags=re.M)[1:]:
-        fields = dict(re.findall(r"^(?:    )?\.(\w+): +(\S+)$", entry, re.M))
-        if name := fields.get("name"):
-            kernels[name] = {
-                "declared": {ours: json.loads(fields.get(theirs, "0")) for ours, theirs in METADATA.items()},
-                "spills": (int(fields["sgpr_spill_count"]), int(fields["vgpr_spill_count"])),
-                "waves": int(waves[name]) if waves[name].isdigit() else None,
-            }
-    return kernels
+    return {
+        name: {"declared": figures, "waves": int(waves[name]) if waves[name].isdigit() else None}
+        for name, figures in declared.items()
+    }
 
 
 def expect(ours, right, *context):

@@ -47,9 +47,14 @@ impl<'a, 'm> Analyzer<'a, 'm> {
     pub fn warn(&self, report: &Report) {
         let warn = |message: &str| self.module.warn(&format!("amdgpu-resource-usage: {message}"));
         report.warnings.iter().for_each(|warning| warn(warning));
-        // Any other host goes on to generate code, and meets the same errors.
-        for error in report.back_end_errors.iter().filter(|_| self.host.is_opt()) {
-            warn(&format!("this module does not compile: {error}"));
+        if self.host.is_opt() {
+            report
+                .back_end_errors
+                .iter()
+                .for_each(|error| warn(&format!("this module does not compile: {error}")));
+        } else if let Some(kernel) = report.failed_kernels().next() {
+            // This host goes on to generate code, and will state the errors itself.
+            warn(&words::about_kernel(kernel, "could not be measured, because the back end stopped"));
         }
         for kernel in &report.kernels {
             for finding in kernel.findings.iter().filter(|finding| finding.severity == Severity::Warning) {

@@ -34,7 +34,7 @@ fn unmarked_functions(module: &Module<'_>) -> Vec<usize> {
         .collect()
 }
 
-/// The highest register of each kind that the kernel's callees use and the kernel itself does not.
+/// The highest register of each kind that the kernel needs and may not have declared.
 fn missing_registers(report: &Report, kernel: &Kernel) -> Option<Vec<String>> {
     kernel.finding(FindingKind::TooFewRegisters)?;
     let function = report.function(&kernel.id.name)?;
@@ -43,7 +43,7 @@ fn missing_registers(report: &Report, kernel: &Kernel) -> Option<Vec<String>> {
     let registers = [
         (total.vgprs > own.vgprs).then(|| format!("v{}", total.vgprs - 1)),
         (total.agprs > own.agprs).then(|| format!("a{}", total.agprs - 1)),
-        (lacks_sgprs && total.sgprs > own.sgprs).then(|| format!("s{}", total.sgprs - 1)),
+        (lacks_sgprs && total.sgprs > 0).then(|| format!("s{}", total.sgprs - 1)),
         (lacks_sgprs && total.uses_vcc && !own.uses_vcc).then(|| "vcc".to_owned()),
         (lacks_sgprs && total.uses_flat_scratch && !own.uses_flat_scratch).then(|| "flat_scratch".to_owned()),
     ];

@@ -166,7 +166,7 @@ pub fn read<'m>(
             .unwrap_or_else(|| format!("its code object cannot be read: {}", cause.to_string()))
     };
     let object = code_object::parse(&object).map_err(|error| unreadable(&error))?;
-    let (nodes, ids) = read_nodes(module, &compiled, has_failed);
+    let (mut nodes, ids) = read_nodes(module, &compiled, has_failed);
     let kernels: Vec<_> =
         compiled.iter().zip(ids).filter(|(code, _)| read::role(code.function) == Role::Kernel).collect();
     if kernels.len() != object.kernels.len() {
@@ -179,8 +179,13 @@ pub fn read<'m>(
         group_size: group_size(code.function),
         caps_waves: number_pair(code.function, "amdgpu-waves-per-eu").is_some(),
     });
-    let kernels =
+    let kernels: Vec<Kernel> =
         kernels.filter(|kernel| nodes[kernel.id].is_compiled()).sorted_by_key(|kernel| kernel.id).collect();
+    for kernel in &kernels {
+        if let Body::Compiled(own) = &mut nodes[kernel.id].body {
+            own.sgprs = own.sgprs.max(kernel.declared.preloaded_sgprs);
+        }
+    }
     if let Some(first) = dropped.iter().map(|function| function.symbol()).min() {
         errors.push(format!(
             "this LLVM's back end crashes on unreferenced functions such as {first}, which the report leaves out; \

@@ -9,9 +9,7 @@ use crate::report::usage::{table, words};
 pub const PASS: &CStr = c"amdgpu-resource-usage";
 
 fn about(kernel: &Kernel, name: &'static str) -> Remark {
-    Remark::new(RemarkKind::Analysis, PASS, name)
-        .field("Kernel", words::printable(&kernel.id.demangled))
-        .text(": ")
+    Remark::new(RemarkKind::Analysis, PASS, name).field("Kernel", words::brief(&kernel.id)).text(": ")
 }
 
 fn summary(kernel: &Kernel) -> Remark {

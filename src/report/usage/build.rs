@@ -54,8 +54,11 @@ impl Analysis<'_> {
     fn processor_mismatch(self) -> Option<String> {
         let object = &self.program.processor.name;
         let wanted = &self.program.kernels.iter().find(|k| k.processor.name != *object)?.processor.name;
-        let given =
-            if object.is_empty() { "without -mcpu".to_owned() } else { format!("with -mcpu={object}") };
+        let given = if object.is_empty() || object.starts_with("generic") {
+            "without -mcpu".to_owned()
+        } else {
+            format!("with -mcpu={object}")
+        };
         Some(format!(
             "these are the figures of llc {given}, which counts registers by another processor's rules than \
              the kernels' {wanted}; for those of a real build, pass -mcpu={wanted}"
@@ -133,8 +136,8 @@ impl Analysis<'_> {
 
     fn needed(self, kernel: &Kernel) -> Figures {
         let (id, totals, rules) = (kernel.id, self.totals, &self.program.processor);
-        let allows_xnack = !self.program.target_id.contains("xnack-");
-        let sgprs = totals.sgprs.value(id).max(kernel.declared.preloaded_sgprs)
+        let allows_xnack = kernel.processor.supports_xnack && !self.program.target_id.contains("xnack-");
+        let sgprs = totals.sgprs.value(id)
             + rules.extra_sgprs(totals.vcc.holds(id), totals.flat_scratch.holds(id), allows_xnack);
         Figures {
             sgprs: if kernel.processor.has_fixed_sgpr_count { FIXED_SGPR_COUNT } else { sgprs },

@@ -1,7 +1,5 @@
 //! The report as text: one row a kernel, then the causes.
 
-use std::fmt::Write;
-
 use itertools::Itertools;
 
 use super::schema::{Bound, Kernel, Report, Severity, Step, Variable};
@@ -12,8 +10,8 @@ const HEADINGS: [&str; 10] =
     ["#", "VGPRs", "AGPRs", "SGPRs", "LDS", "Stack", "Spills", "Waves", "Limiter", "Kernel"];
 const FIRST_TEXT_COLUMN: usize = 8;
 
-const LEGEND: &str = "Figures are as declared. (N) is what is needed, where that differs; ! marks a warning.\n\
-                      LDS is in bytes a work-group, Stack in bytes a lane; + means that the launch adds more.\n";
+const LEGEND: &str = "Figures are as declared; (N) is what is needed. LDS and Stack are in bytes; + is dynamic.\n\
+                      Spills are the kernel's own/the most in a callee. ! marks a warning.\n";
 
 fn beside(declared: String, needed: String, bound: Bound) -> String {
     if declared == needed && bound == Bound::Exact {
@@ -42,10 +40,14 @@ fn row(number: usize, kernel: &Kernel) -> [String; 10] {
             needed.stack_bytes.to_string(),
             bounds.stack,
         ),
-        if kernel.paths.spills.is_empty() { spilled.to_string() } else { format!("{spilled} +callees") },
+        if kernel.paths.spills.is_empty() {
+            spilled.to_string()
+        } else {
+            format!("{spilled}/{}", spills.callee_sgprs + spills.callee_vgprs)
+        },
         format!("{}/{}", bounded(bounds.occupancy, occupancy.waves), occupancy.max_waves),
         words::limiters(occupancy),
-        words::brief(&kernel.id.demangled),
+        words::brief(&kernel.id),
     ]
 }
 
@@ -104,20 +106,17 @@ pub fn causes(report: &Report, kernel: &Kernel) -> Vec<(&'static str, String)> {
     lines
 }
 
-fn details(report: &Report, number: usize, kernel: &Kernel) -> String {
+fn details(report: &Report, number: usize, kernel: &Kernel, is_ambiguous: bool) -> String {
     let findings = kernel.findings.iter().map(|finding| {
         (if finding.severity == Severity::Warning { "WARNING" } else { "Note" }, finding.message.clone())
     });
     let lines: Vec<_> = causes(report, kernel).into_iter().chain(findings).collect();
-    let name = words::printable(&kernel.id.demangled);
-    if lines.is_empty() && name == words::brief(&name) {
+    if lines.is_empty() && !is_ambiguous {
         return String::new();
     }
-    let mut text = format!("\n{number}. {name}");
-    if let Some(source) = &kernel.id.source {
-        _ = write!(text, " [{}:{}]", words::printable(&source.file), source.line);
-    }
-    lines.iter().fold(text + "\n", |text, (heading, line)| text + &format!("   {heading:<8}{line}\n"))
+    let name = words::located(words::printable(&kernel.id.demangled).into_owned(), &kernel.id);
+    let lines = lines.iter().map(|(heading, line)| format!("   {heading:<8}{line}\n")).join("");
+    format!("\n{number}. {name}\n{lines}")
 }
 
 pub fn render(report: &Report) -> String {
@@ -130,7 +129,10 @@ pub fn render(report: &Report) -> String {
         text += &align(&[HEADINGS.map(str::to_owned)].into_iter().chain(rows).collect::<Vec<_>>());
         text += LEGEND;
     }
-    text.extend((1..).zip(&report.kernels).map(|(number, kernel)| details(report, number, kernel)));
+    let namesakes = report.kernels.iter().counts_by(|kernel| words::brief(&kernel.id));
+    for (number, kernel) in (1..).zip(&report.kernels) {
+        text += &details(report, number, kernel, namesakes[&words::brief(&kernel.id)] > 1);
+    }
     text.extend(report.failed_kernels().map(|kernel| format!("\nNot compiled: {}\n", words::label(kernel))));
     text
 }

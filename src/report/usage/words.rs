@@ -21,53 +21,56 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 }
 
 /// Replaces what stands more than `depth` brackets deep with dots.
-fn fold_brackets(name: &str, depth: usize) -> String {
+fn fold(name: &str, [open, close]: [char; 2], depth: usize) -> String {
     let (mut folded, mut level) = (String::new(), 0);
-    for c in name.replace("(anonymous namespace)::", "").chars() {
-        if matches!(c, '>' | ')') {
-            level -= usize::from(level > 0);
-        }
+    for c in name.chars() {
+        level -= usize::from(c == close && level > 0);
         if level <= depth {
             folded.push(c);
         }
-        if matches!(c, '<' | '(') {
-            level += 1;
-            folded += if level == depth + 1 { "..." } else { "" };
-        }
+        level += usize::from(c == open);
+        folded += if c == open && level == depth + 1 { "..." } else { "" };
     }
     folded
 }
 
-/// A name that fits a line, with its template arguments the first thing to go.
-pub fn brief(name: &str) -> String {
-    let name = printable(name).into_owned();
-    let fits = |text: &String| text.chars().count() <= LONGEST_NAME;
-    if fits(&name) {
-        return name;
+/// A name without parameters that fits a line. Template arguments go next, the innermost first.
+pub fn brief(id: &Identity) -> String {
+    let mut name = printable(&id.demangled).into_owned();
+    if id.demangled != id.name {
+        let plain = name.trim_start_matches("void ").replace("(anonymous namespace)::", "");
+        let pieces = plain.split("operator()").map(|piece| fold(piece, ['(', ')'], 0).replace("(...)", ""));
+        name = pieces.collect::<Vec<_>>().join("operator()");
     }
-    let name = name.strip_prefix("void ").unwrap_or(&name);
-    [1, 0].into_iter().map(|depth| fold_brackets(name, depth)).find(fits).unwrap_or_else(|| {
-        let letters: Vec<char> = fold_brackets(name, 0).chars().collect();
-        format!("...{}", String::from_iter(&letters[letters.len() + 3 - LONGEST_NAME..]))
-    })
+    let fits = |text: &String| text.chars().count() <= LONGEST_NAME;
+    [usize::MAX - 1, 1, 0].into_iter().map(|depth| fold(&name, ['<', '>'], depth)).find(fits).unwrap_or_else(
+        || {
+            let letters: Vec<char> = fold(&name, ['<', '>'], 0).chars().collect();
+            format!("...{}", String::from_iter(&letters[letters.len() + 3 - LONGEST_NAME..]))
+        },
+    )
 }
 
-fn located(text: String, id: &Identity) -> String {
+pub fn located(text: String, id: &Identity) -> String {
     match &id.source {
         Some(source) => format!("{text} [{}:{}]", printable(&source.file), source.line),
         None => text,
     }
 }
 
+fn spelled(id: &Identity) -> String {
+    if id.demangled == id.name { format!("@{}", brief(id)) } else { brief(id) }
+}
+
 /// As the source names it, for reading.
 pub fn label(id: &Identity) -> String {
-    located(if id.demangled == id.name { format!("@{}", brief(&id.name)) } else { brief(&id.demangled) }, id)
+    located(spelled(id), id)
 }
 
 /// As the IR names it too, for diagnostics.
 pub fn full_name(id: &Identity) -> String {
     let source = id.source.as_ref().map(|at| SourceLine { file: at.file.clone(), line: at.line });
-    let demangled = if id.demangled == id.name { id.name.clone() } else { brief(&id.demangled) };
+    let demangled = if id.demangled == id.name { id.name.clone() } else { brief(id) };
     printable(&Symbol { name: id.name.clone(), demangled, source }.to_string()).into_owned()
 }
 
@@ -91,15 +94,17 @@ pub fn count(number: impl Into<u64>, noun: &str) -> String {
 
 /// `a -> b -> c`. `note` may add a figure to each function's name.
 pub fn path_with(report: &Report, steps: &[Step], note: impl Fn(&Step) -> Option<String>) -> String {
-    let describe = |step: &Step| {
-        let name = report.function(&step.function).map_or_else(|| brief(&step.function), |f| label(&f.id));
+    let describe = |(index, step): (usize, &Step)| {
+        // The first is the kernel, which has been introduced.
+        let spell = if index == 0 { spelled } else { label };
+        let name = report.function(&step.function).map_or_else(String::new, |function| spell(&function.id));
         let facts = [(step.through_pointer, "by pointer"), (step.in_cycle, "in a cycle")];
         let facts = facts.into_iter().filter(|fact| fact.0).map(|fact| fact.1.to_owned());
         let notes = note(step).into_iter().chain(facts).join(", ");
         let gap = (step.omitted_before > 0).then(|| format!("({} more)", step.omitted_before));
         gap.into_iter().chain([if notes.is_empty() { name } else { format!("{name} ({notes})") }])
     };
-    steps.iter().flat_map(describe).join(" -> ")
+    steps.iter().enumerate().flat_map(describe).join(" -> ")
 }
 
 pub fn path(report: &Report, steps: &[Step]) -> String {
@@ -156,17 +161,26 @@ pub fn occupancy(occupancy: &Occupancy, bound: Bound) -> String {
 mod tests {
     use super::*;
 
+    fn of(demangled: &str) -> String {
+        brief(&Identity { name: "_Z".to_owned(), demangled: demangled.to_owned(), source: None })
+    }
+
+    #[test]
+    fn parameters_are_left_out() {
+        assert_eq!(of("void f<int>(int (*)(int))::tile"), "f<int>::tile");
+        assert_eq!(of("(anonymous namespace)::Sum::operator()(int) const"), "Sum::operator() const");
+    }
+
     #[test]
     fn long_names_lose_their_innermost_arguments_first() {
         let inner = "config<1u, 2u, 3u, 4u, 5u, 6u, 7u, 8u, 9u, 10u, 11u, 12u, 13u, 14u>";
-        assert_eq!(brief("void f<int>(int*)"), "void f<int>(int*)");
-        assert_eq!(brief(&format!("void ns::scan<{inner}, int>(int*)")), "ns::scan<config<...>, int>(int*)");
-        assert_eq!(brief(&format!("void scan<{}int>(int*)", "long, ".repeat(20))), "scan<...>(...)");
-        assert_eq!(brief(&"é".repeat(100)), format!("...{}", "é".repeat(69)));
+        assert_eq!(of(&format!("void ns::scan<{inner}, int>(int*)")), "ns::scan<config<...>, int>");
+        assert_eq!(of(&format!("void scan<{}int>(int*)", "long, ".repeat(20))), "scan<...>");
+        assert_eq!(of(&"é".repeat(100)), format!("...{}", "é".repeat(69)));
     }
 
     #[test]
     fn control_characters_are_spelled_out() {
-        assert_eq!(brief("a\n\u{1b}[2Jb"), "a\\n\\u{1b}[2Jb");
+        assert_eq!(of("a\n\u{1b}[2Jb"), "a\\n\\u{1b}[2Jb");
     }
 }

@@ -51,8 +51,7 @@ const parts = (symbol) => (symbol.demangled === symbol.name ? [symbol.name, ""] 
 
 function shortName(symbol) {
   const [base, rest] = parts(symbol);
-  const text = rest.length > 48 ? `${rest.slice(0, 47)}…` : rest;
-  return titled(symbol.demangled, make("span.code", base, make("span.faint", text)));
+  return titled(symbol.demangled, make("span.code", base, make("span.faint", rest.slice(0, 200))));
 }
 
 /** Instances of one template differ late in their names, so each is shown from where it begins to differ. */
@@ -112,7 +111,10 @@ const COLUMNS = [
   {
     title: "Spills",
     key: ({ spills }) => spills.sgprs + spills.vgprs + spills.callee_sgprs + spills.callee_vgprs,
-    cell: (k) => [number(k.spills.sgprs + k.spills.vgprs), k.paths.spills.length > 0 && make("span.faint", " +callees")],
+    cell: ({ spills, paths }) => [
+      spills.sgprs + spills.vgprs,
+      paths.spills.length > 0 && make("span.faint", ` / ${spills.callee_sgprs + spills.callee_vgprs}`),
+    ],
   },
 ];
 
@@ -142,8 +144,8 @@ function occupancyView(kernel) {
     make("h3", `Occupancy: ${SIGNS[kernel.bounds.occupancy]}${waves} of ${max_waves} waves a SIMD`),
     make(
       "p",
-      advice && [`Limited by ${limiters(kernel)}: `, make("b", advice), ". "],
-      make("span.faint", `Work-groups of ${sizes}, waves of ${wave_size}.`),
+      advice && [`Limited by ${limiters(kernel)}: `, make("b", advice)],
+      make("div.faint", `Work-groups of ${sizes}, waves of ${wave_size}`),
     ),
   ];
 }
@@ -216,7 +218,7 @@ function pathView(title, steps, figure, functions) {
   const rows = steps.flatMap((step, index) => {
     const symbol = functions.get(step.function);
     const facts = [place(symbol), step.through_pointer && "by pointer", step.in_cycle && "in a cycle"];
-    const name = [index > 0 && "→ ", shortName(symbol), make("span.faint", ` ${facts.filter(Boolean).join(", ")}`)];
+    const name = [index > 0 && "→ ", shortName(symbol), make("div.faint", facts.filter(Boolean).join(", "))];
     const value = own(step) ? [number(figure(own(step))), meter(figure(own(step)), most)] : "not measured";
     const gap = step.omitted_before ? [make("tr", make("td.text.faint", `${step.omitted_before} more calls`), make("td"))] : [];
     return [...gap, make("tr", make("td.text", name), make("td", value))];
@@ -302,7 +304,8 @@ class KernelTable {
 
   row(kernel) {
     const [base, rest] = kernel.label;
-    const name = make("td.name", hasWarning(kernel) && make("span.alarm", "! "), make("b", base), make("span.faint", rest));
+    const mark = hasWarning(kernel) && make("span.alarm", "! ");
+    const name = make("td.name", make("div", mark, make("b", base)), make("div.faint", rest));
     const cells = COLUMNS.slice(1).map((column) => make(column.isText ? "td.text" : "td", column.cell(kernel)));
     const row = make("tr", titled(kernel.demangled, name), cells);
     row.tabIndex = -1;
