@@ -47,6 +47,7 @@ enum Event {
 
 // The ways a register is used; the twins of the bits in shim/codegen.cpp.
 const COMPUTED: u64 = 1;
+/// By an explicit operand or inline assembly. The back end also counts a bundle's summary, so we do.
 const NAMED: u64 = 4;
 
 /// The twin of `Listener` in shim/codegen.cpp.

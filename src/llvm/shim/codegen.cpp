@@ -111,8 +111,9 @@ void tellFinishedCode(const MachineFunction &MF, Listener Tell) {
           Callee = Operand.getGlobal();
         if (!Operand.isReg() || !Operand.getReg().isPhysical() || MI.isDebugInstr())
           continue;
-        Uses[Operand.getReg()] |= (MI.isCall() || MI.isMetaInstruction() ? PassedOn : Computed) |
-                                  (!Operand.isImplicit() || MI.isInlineAsm() ? Named : 0);
+        Uses[Operand.getReg()] |=
+            (MI.isCall() || MI.isMetaInstruction() ? PassedOn : Computed) |
+            (!Operand.isImplicit() || MI.isInlineAsm() || MI.isBundle() ? Named : 0);
       }
       if (MI.isCall(MachineInstr::IgnoreBundle))
         Tell(Event::Call, Callee, "", MI.isReturn(MachineInstr::IgnoreBundle));
