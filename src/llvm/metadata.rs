@@ -73,9 +73,13 @@ impl<'m> Module<'m> {
 
     /// A node of `i32` constants.
     pub fn number_node(&self, numbers: &[u64]) -> Metadata<'m> {
+        self.number_node_of_width(32, numbers)
+    }
+
+    pub fn number_node_of_width(&self, bits: u32, numbers: &[u64]) -> Metadata<'m> {
         // SAFETY: the constant is live.
         let wrap = |&number: &u64| {
-            Metadata(unsafe { LLVMValueAsMetadata(self.int_type(32).int(number).raw()) }, PhantomData)
+            Metadata(unsafe { LLVMValueAsMetadata(self.int_type(bits).int(number).raw()) }, PhantomData)
         };
         self.node(&numbers.iter().map(wrap).collect::<Vec<_>>())
     }

@@ -104,7 +104,10 @@ void amdgpu_rs_add_pass(Pipeline *To, RustPass Pass, Text Spelling) {
 
 void amdgpu_rs_discard_contents(Module *M) {
   M->dropAllReferences();
-  for (GlobalValue *Global : to_vector(make_pointer_range(M->global_values()))) {
+  SmallVector<GlobalValue *> Globals;
+  for (GlobalValue &Global : M->global_values())
+    Globals.push_back(&Global);
+  for (GlobalValue *Global : Globals) {
     Global->replaceAllUsesWith(PoisonValue::get(Global->getType()));
     Global->eraseFromParent();
   }

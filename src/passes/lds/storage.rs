@@ -102,7 +102,10 @@ impl<'m> Area<'m> {
 fn add_at<'m>(module: &Module<'m>, name: &[u8], ty: Type<'m>, address: u64, align: u64) -> GlobalVar<'m> {
     let global = module.add_variable(name, ty, LDS_ADDRESS_SPACE);
     global.set_alignment(align);
-    global.attach(module.metadata_kind("absolute_symbol"), module.number_node(&[address, address + 1]));
+    // The range must be as wide as the pointer, which is 64 bits in bitcode that has no data layout.
+    let bits = if module.size_of(global.ty()) == Some(8) { 64 } else { 32 };
+    let range = module.number_node_of_width(bits, &[address, address + 1]);
+    global.attach(module.metadata_kind("absolute_symbol"), range);
     global
 }
 
