@@ -41,13 +41,17 @@ def kernels(bindir: Path, code_object: Path) -> list[str]:
 
 
 def configure(arguments: argparse.Namespace, work: Path) -> None:
-    """Installs a release build of the plugin, and sets up the split build in work/build."""
+    """Installs the plugin, and sets up the split build in work/build."""
     cargo_files = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
     package = {
         "CMAKE_INSTALL_PREFIX": work / "prefix",
         "AMDGPU_RS_LLVM_CONFIG": arguments.llvm / "llvm-config",
         "AMDGPU_RS_CARGO_TARGET_DIR": cargo_files,
     }
+    if arguments.plugin:
+        (work / "release").mkdir()
+        (work / "release" / "libamdgpu_rs.so").symlink_to(arguments.plugin.resolve())
+        package |= {"AMDGPU_RS_CARGO": "/bin/true", "AMDGPU_RS_CARGO_TARGET_DIR": work}
     project = {
         "CMAKE_PREFIX_PATH": work / "prefix",
         "MODULE": arguments.module.resolve(),
@@ -66,6 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("module", type=Path, help="optimized bitcode for amdgcn")
     parser.add_argument("--llvm", type=Path, default=Path("/usr/lib/llvm-22/bin"), help="LLVM's bin folder")
+    parser.add_argument("--plugin", type=Path, help="if not given, a release build is made")
     parser.add_argument("--gpu", default="gfx90a", help="the GPU that the module was compiled for")
     parser.add_argument("--level", default="2", choices="0123", help="code generation's -O level")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="Ninja's -j")

@@ -7,7 +7,7 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
 project(AmdgpuRs VERSION ${version} LANGUAGES NONE)
 
 include(AmdgpuRsFindLlvm.cmake)
-find_program(AMDGPU_RS_CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" DOC "The cargo that builds the plugin")
+find_program(AMDGPU_RS_CARGO cargo PATHS "$ENV{HOME}/.cargo/bin" DOC "The cargo that builds the plugin")
 if(NOT AMDGPU_RS_CARGO)
   message(FATAL_ERROR "amdgpu-rs is built with cargo, which was not found. Install Rust, or set AMDGPU_RS_CARGO.")
 endif()
