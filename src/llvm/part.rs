@@ -40,7 +40,8 @@ unsafe extern "C" {
     fn amdgpu_rs_part_write(part: Raw, sink: Sink<'_>) -> bool;
 }
 
-/// A module of our own, in the context of the one that it duplicates.
+/// A module of our own, in the context of the one that it duplicates. Its instructions have no names,
+/// which would take as long to copy as all the rest.
 pub struct Duplicate<'m>(LLVMModuleRef, PhantomData<&'m ()>);
 
 impl<'m> Duplicate<'m> {

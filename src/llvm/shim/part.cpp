@@ -55,6 +55,7 @@ struct Part final : ValueMaterializer {
   std::unique_ptr<Module> Owned;
   Module &Result;
   ValueToValueMapTy Map;
+  bool NamesInstructions = true;
   // What stands in for block addresses until their functions exist, and for globals left out.
   std::vector<std::pair<GlobalVariable *, BlockAddress *>> StandIns;
 
@@ -102,7 +103,7 @@ struct Part final : ValueMaterializer {
         Instruction *Copy = I.clone();
         Copy->insertInto(Block, Block->end());
         Copy->cloneDebugInfoFrom(&I);
-        if (I.hasName())
+        if (NamesInstructions && I.hasName())
           Copy->setName(I.getName());
         if (I.isUsedByMetadata())
           Map[&I] = Copy;
@@ -324,6 +325,7 @@ bool amdgpu_rs_part_write(Part *P, Sink Out) {
 LLVMModuleRef amdgpu_rs_duplicate_module(LLVMModuleRef M) {
   Source From{*unwrap(M), {}, {}};
   Part P(From);
+  P.NamesInstructions = false;
   for (GlobalValue &Old : From.Whole.global_values())
     P.Map[&Old] = unwrap(amdgpu_rs_part_add(&P, wrap(&Old), toText(Old.getName()), true));
   for (GlobalValue &Old : From.Whole.global_values()) {
