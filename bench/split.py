@@ -12,7 +12,7 @@ from common import Command, Llvm, measure, print_table, run
 from workloads import generate
 
 TRIPLE = "-mtriple=amdgcn-amd-amdhsa"
-SYNTHETIC = [("families", 1000), ("deep", 8000)]
+SYNTHETIC = [("families", 1000)]
 
 
 def splitters(llvm: Llvm, module: Path, folder: Path, parts: int) -> dict[str, Command]:
