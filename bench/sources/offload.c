@@ -16,7 +16,7 @@ float largest(const float *v, int n) {
 }
 
 #pragma omp begin declare target
-static float stage[1024] __attribute__((loader_uninitialized));
+float stage[1024] __attribute__((loader_uninitialized));
 #pragma omp allocate(stage) allocator(omp_pteam_mem_alloc)
 #pragma omp end declare target
 

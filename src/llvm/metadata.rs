@@ -77,8 +77,8 @@ impl<'m> Module<'m> {
     }
 
     pub fn number_node_of_width(&self, bits: u32, numbers: &[u64]) -> Metadata<'m> {
-        // SAFETY: the constant is live.
         let wrap = |&number: &u64| {
+            // SAFETY: the constant is live.
             Metadata(unsafe { LLVMValueAsMetadata(self.int_type(bits).int(number).raw()) }, PhantomData)
         };
         self.node(&numbers.iter().map(wrap).collect::<Vec<_>>())

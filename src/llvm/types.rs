@@ -106,9 +106,10 @@ impl<'m> Module<'m> {
 
     /// The alignment that the type gets as a field of a struct.
     pub fn align_of(&self, ty: Type<'m>) -> u64 {
-        // SAFETY: as in `size_of`.
-        self.size_of(ty).map_or(1, |_| {
-            unsafe { LLVMABIAlignmentOfType(LLVMGetModuleDataLayout(self.raw()), ty.0) }.into()
-        })
+        if self.size_of(ty).is_none() {
+            return 1;
+        }
+        // SAFETY: the module is live, and the type is sized.
+        unsafe { LLVMABIAlignmentOfType(LLVMGetModuleDataLayout(self.raw()), ty.0) }.into()
     }
 }

@@ -80,13 +80,10 @@ impl<'m> Expansion<'m> {
                     this.add_user(instruction);
                 } else if user.as_variable().is_some() {
                     this.holders.insert(user);
-                } else if user.as_alias().is_some() && !dissolve_aliases {
-                    pending.push(user);
-                } else if (user.as_alias().is_some()
-                    || user.as_constant().is_some_and(Constant::is_composite))
-                    && this.constants.insert(user)
+                } else if user.as_alias().is_some() || user.as_constant().is_some_and(Constant::is_composite)
                 {
-                    pending.push(user);
+                    let is_kept = user.as_alias().is_some() && !dissolve_aliases;
+                    pending.extend((is_kept || this.constants.insert(user)).then_some(user));
                 }
             }
         }

@@ -66,8 +66,8 @@ impl<'m> Area<'m> {
 
         // A back end that re-aligns definitions leaves declarations alone, but only two of the
         // operating systems resolve a declaration's address.
-        let would_be_misaligned =
-            version::realigns_placed_lds() && block.address % alignment_for_wide_access(block.size) != 0;
+        let would_be_misaligned = version::realigns_placed_lds()
+            && !block.address.is_multiple_of(alignment_for_wide_access(block.size));
         let may_be_declared = || matches!(module.triple().split('-').nth(2), Some("amdhsa" | "amdpal"));
         let is_declared = would_be_misaligned && may_be_declared();
         if !is_declared {

@@ -34,7 +34,7 @@ fn place(survey: &Survey<'_>, site: Site) -> String {
 }
 
 fn amount(bytes: u64) -> String {
-    if bytes % 1024 == 0 { format!("{} KB", bytes / 1024) } else { format!("{bytes} bytes") }
+    if bytes.is_multiple_of(1024) { format!("{} KB", bytes / 1024) } else { format!("{bytes} bytes") }
 }
 
 /// The waves per SIMD that this much LDS allows the kernel, if its processor is known.
