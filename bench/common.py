@@ -64,6 +64,13 @@ def measure(command: Command, runs: int = 1) -> Usage:
     return Usage(min(seconds for seconds, _ in samples), min(megabytes for _, megabytes in samples))
 
 
+def write_synthetic(llvm: Llvm, shape: str, size: int, module: Path) -> None:
+    """In another process, because a child's peak memory starts at its parent's."""
+    command: Command = [sys.executable, ROOT / "bench/workloads.py", shape, str(size)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as generator:
+        subprocess.run(llvm.tool("llvm-as", "-o", module), stdin=generator.stdout, check=True)
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(f"| {' | '.join(header)} |\n|---|{'--:|' * (len(header) - 1)}")
     for row in rows:

@@ -8,8 +8,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from common import Command, Llvm, measure, print_table, run
-from workloads import generate
+from common import Command, Llvm, measure, print_table, run, write_synthetic
 
 LOWER = "amdgpu-lower-module-lds"
 SYNTHETIC = [("families", 1000), ("deep", 8000), ("flat", 3000)]
@@ -35,7 +34,7 @@ def synthetic_rows(llvm: Llvm, scratch: Path, runs: int) -> Iterator[Sequence[ob
     module = scratch / "synthetic.bc"
     for shape, size in SYNTHETIC:
         for scale in (1, 10):
-            run(llvm.tool("llvm-as", "-o", module), stdin=generate(shape, size * scale))
+            write_synthetic(llvm, shape, size * scale, module)
             ours, stock = llvm.opt(LOWER, module), llvm.stock_opt(LOWER, module)
             row = [f"{shape} {size * scale:,}", f"{pass_milliseconds(ours, runs):.0f}"]
             # Stock needs minutes and gigabytes for the larger ones.

@@ -8,8 +8,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from common import Command, Llvm, measure, print_table, run
-from workloads import generate
+from common import Command, Llvm, measure, print_table, run, write_synthetic
 
 TRIPLE = "-mtriple=amdgcn-amd-amdhsa"
 SYNTHETIC = [("families", 1000)]
@@ -27,7 +26,7 @@ def synthetic_rows(llvm: Llvm, folder: Path, runs: int) -> Iterator[Sequence[obj
     module = folder / "synthetic.bc"
     for shape, size in SYNTHETIC:
         for scale in (1, 10):
-            run(llvm.tool("llvm-as", "-o", module), stdin=generate(shape, size * scale))
+            write_synthetic(llvm, shape, size * scale, module)
             commands = splitters(llvm, module, folder, 16)
             usages = [
                 measure(commands["ours"], runs),

@@ -72,6 +72,9 @@ pub fn refine<'m>(module: &Module<'m>, mut pending: Vec<Root<'m>>) {
                 continue;
             }
         };
+        if align == 1 && regions.len() == 1 {
+            continue;
+        }
         // A user is listed once for each use, and a phi may have thousands.
         for next in user
             .users()
