@@ -29,6 +29,61 @@
 ; MACROS: .macro pause
 ; MACROS: @other(
 
+; A copy of assembly that defines data would have data of its own.
+; RUN: %linked %t/data.ll %t/data 2 | FileCheck %s --check-prefix=DATA --implicit-check-not=define
+; DATA: define internal void @counts()
+; DATA: define amdgpu_kernel void @one(
+; DATA: define amdgpu_kernel void @two(
+; DATA: PART 1
+
+; A weak reference stays weak.
+; RUN: %linked %t/weak.ll %t/weak 2 | FileCheck %s --check-prefix=WEAK
+; WEAK: PART 0
+; WEAK: @optional = extern_weak
+; WEAK: PART 1
+; WEAK: @optional = extern_weak
+
+;--- data.ll
+target triple = "amdgcn-amd-amdhsa"
+
+define internal void @counts() noinline {
+  call void asm sideeffect ".pushsection .data\0Atally: .long 0\0A.popsection", ""()
+  ret void
+}
+
+define amdgpu_kernel void @one(ptr %p) {
+  call void @counts()
+  store volatile i32 0, ptr %p
+  store volatile i32 1, ptr %p
+  store volatile i32 2, ptr %p
+  store volatile i32 3, ptr %p
+  ret void
+}
+
+define amdgpu_kernel void @two(ptr %p) {
+  call void @counts()
+  store volatile i32 0, ptr %p
+  store volatile i32 1, ptr %p
+  store volatile i32 2, ptr %p
+  store volatile i32 3, ptr %p
+  ret void
+}
+
+;--- weak.ll
+target triple = "amdgcn-amd-amdhsa"
+
+@optional = extern_weak addrspace(1) global i32
+
+define amdgpu_kernel void @one(ptr %p) {
+  call void asm sideeffect "s_add_u32 s0, s0, optional@gotpcrel32@lo", "~{s0}"()
+  ret void
+}
+
+define amdgpu_kernel void @two(ptr %p) {
+  call void asm sideeffect "s_add_u32 s0, s0, optional@gotpcrel32@lo", "~{s0}"()
+  ret void
+}
+
 ;--- labels.ll
 target triple = "amdgcn-amd-amdhsa"
 

@@ -29,7 +29,7 @@
 ; CHECK: !{ptr @taken.split.[[HASH]]}
 
 ; CHECK-LABEL: PART 3
-; CHECK: define linkonce_odr void @unreachable()
+; CHECK: define linkonce_odr hidden void @unreachable()
 ; CHECK: define amdgpu_kernel void @direct(
 
 ; CHECK-LABEL: KERNELS
@@ -62,7 +62,7 @@ define void @exported() {
   ret void
 }
 
-define linkonce_odr void @unreachable() noinline norecurse {
+define linkonce_odr hidden void @unreachable() noinline norecurse {
   call void asm sideeffect "", "~{v120}"()
   ret void
 }

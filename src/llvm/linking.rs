@@ -6,11 +6,15 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::{LLVMAttributeFunctionIndex, LLVMDLLStorageClass, LLVMVisibility};
 
-use super::sys::{Text, borrow_bytes, linked_list};
+use super::sys::{Sink, Text, borrow_bytes, collect_bytes, collect_string, linked_list};
 use super::{Alias, Function, Global, Host, Linkage, Module, Value};
 
 unsafe extern "C" {
     fn amdgpu_rs_is_exact(global: LLVMValueRef) -> bool;
+    fn amdgpu_rs_is_hidden(global: LLVMValueRef) -> bool;
+    fn amdgpu_rs_fold_callees(function: LLVMValueRef) -> usize;
+    fn amdgpu_rs_write_bitcode(module: LLVMModuleRef, sink: Sink<'_>);
+    fn amdgpu_rs_processor_features(machine: *mut c_void, cpu: Text<'_>, flags: Text<'_>, sink: Sink<'_>);
     fn amdgpu_rs_has_global_unnamed_addr(global: LLVMValueRef) -> bool;
     fn amdgpu_rs_is_used_besides_calls(function: LLVMValueRef, ignore_harmless: bool) -> bool;
     fn amdgpu_rs_comdat_name<'m>(global: LLVMValueRef) -> Text<'m>;
@@ -25,6 +29,11 @@ impl<'m> Global<'m> {
     pub fn is_exact(self) -> bool {
         // SAFETY: the global is live.
         unsafe { amdgpu_rs_is_exact(self.raw()) }
+    }
+
+    pub fn is_hidden(self) -> bool {
+        // SAFETY: the global is live.
+        unsafe { amdgpu_rs_is_hidden(self.raw()) }
     }
 
     pub fn is_unnamed_addr(self) -> bool {
@@ -78,6 +87,14 @@ impl Function<'_> {
     pub fn is_used_as_pointer(self) -> bool {
         // SAFETY: the function is live.
         unsafe { amdgpu_rs_is_used_besides_calls(self.raw(), true) }
+    }
+
+    /// Names the callee in each pointer call that the back end's SROA and EarlyCSE would resolve, and
+    /// returns their number. The rest of the body stays as it is.
+    pub fn fold_callees(self) -> usize {
+        assert!(!self.is_declaration());
+        // SAFETY: the function is live and has a body. Only a temporary clone loses instructions.
+        unsafe { amdgpu_rs_fold_callees(self.raw()) }
     }
 
     /// Adds one of LLVM's built-in attributes that take no value.
@@ -137,6 +154,11 @@ impl<'m> Module<'m> {
         }
     }
 
+    pub fn bitcode(&self) -> Vec<u8> {
+        // SAFETY: the module is live.
+        collect_bytes(|sink| unsafe { amdgpu_rs_write_bitcode(self.raw(), sink) })
+    }
+
     pub fn source_name(&self) -> Vec<u8> {
         let mut size = 0;
         // SAFETY: the module is live, and the bytes are copied at once.
@@ -169,6 +191,15 @@ impl<'m> Module<'m> {
 }
 
 impl Host<'_> {
+    /// The features of a processor after `flags` such as `+dpp,-gws`. Unknown names add nothing.
+    pub fn processor_features(&self, cpu: &str, flags: &str) -> Vec<String> {
+        // SAFETY: the shim only reads the texts, and takes a null target machine.
+        let names = collect_string(|sink| unsafe {
+            amdgpu_rs_processor_features(self.target_machine, Text::new(cpu), Text::new(flags), sink);
+        });
+        names.split_whitespace().map(str::to_owned).collect()
+    }
+
     /// The sum of the target's code-size estimates, with `if_unknown` for an instruction that has none.
     pub fn code_size(&self, function: Function<'_>, if_unknown: u64) -> u64 {
         // SAFETY: the function is live, and the shim takes a null target machine.

@@ -54,6 +54,7 @@ pub enum Reason {
     NotFinal,
     Printf,
     Section,
+    TargetFeatures,
 }
 
 #[derive(Clone, Debug, Default)]

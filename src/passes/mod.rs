@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 pub mod const_expr;
+mod exposure;
 pub mod lds;
 pub mod read;
 pub mod split;

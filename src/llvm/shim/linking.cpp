@@ -2,18 +2,86 @@
 
 #include "shim.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/Pass.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/Scalar.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
 extern "C" {
 
 bool amdgpu_rs_is_exact(LLVMValueRef G) { return unwrap<GlobalValue>(G)->isDefinitionExact(); }
+
+bool amdgpu_rs_is_hidden(LLVMValueRef G) { return unwrap<GlobalValue>(G)->hasHiddenVisibility(); }
+
+size_t amdgpu_rs_fold_callees(LLVMValueRef V) {
+  auto *F = unwrap<Function>(V);
+  ValueToValueMapTy Map;
+  Function *Trial = CloneFunction(F, Map);
+  SmallVector<std::pair<CallBase *, WeakVH>> Calls;
+  for (Instruction &I : instructions(F))
+    if (auto *Call = dyn_cast<CallBase>(&I); Call && Call->isIndirectCall())
+      Calls.emplace_back(Call, static_cast<Value *>(Map.lookup(Call)));
+  Map.clear();
+
+  legacy::FunctionPassManager Passes(F->getParent());
+  Passes.add(createSROAPass());
+  Passes.add(createEarlyCSEPass());
+  Passes.doInitialization();
+  Passes.run(*Trial);
+  Passes.doFinalization();
+
+  size_t Folded = 0;
+  for (auto &[Call, Tried] : Calls) {
+    Value *Callee = Tried ? cast<CallBase>(Tried)->getCalledOperand() : nullptr;
+    if (!isa_and_nonnull<Function, GlobalAlias>(Callee))
+      continue;
+    Call->setCalledOperand(Callee);
+    Call->setMetadata(LLVMContext::MD_callees, nullptr);
+    // The verifier wants a location on a direct call.
+    if (DISubprogram *Scope = F->getSubprogram(); Scope && !Call->getDebugLoc())
+      Call->setDebugLoc(DILocation::get(F->getContext(), 0, 0, Scope));
+    ++Folded;
+  }
+  Trial->eraseFromParent();
+  return Folded;
+}
+
+void amdgpu_rs_write_bitcode(LLVMModuleRef M, Sink Out) {
+  SmallString<0> Bytes;
+  raw_svector_ostream OS(Bytes);
+  WriteBitcodeToFile(*unwrap(M), OS);
+  Out.append(Bytes);
+}
+
+void amdgpu_rs_processor_features(TargetMachine *Machine, Text Cpu, Text Flags, Sink Out) {
+  if (!Machine)
+    return;
+  // LLVM would print a warning for each name that it does not know.
+  MCSubtargetInfo Info(*Machine->getMCSubtargetInfo());
+  StringRef Known = Info.isCPUStringValid(Cpu.str()) ? Cpu.str() : StringRef();
+  Info.setDefaultFeatures(Known, Known, "");
+  auto Features = Info.getAllProcessorFeatures();
+  for (StringRef Flag : split(Flags.str(), ','))
+    if (any_of(Features, [&](auto &Feature) { return Flag.substr(1) == Feature.Key; }))
+      Info.ApplyFeatureFlag(Flag);
+  for (const SubtargetFeatureKV &Feature : Features)
+    if (Info.hasFeature(Feature.Value)) {
+      Out.append(Feature.Key);
+      Out.append(" ");
+    }
+}
 
 bool amdgpu_rs_has_global_unnamed_addr(LLVMValueRef G) {
   return unwrap<GlobalValue>(G)->hasGlobalUnnamedAddr();

@@ -139,6 +139,28 @@ struct Part final : ValueMaterializer {
     return Kept.empty() ? nullptr : MDTuple::get(Result.getContext(), Kept);
   }
 
+  // The "CG Profile" flag lists calls, and may name only functions that the part has.
+  MDNode *mapEntry(MDNode *Entry) {
+    auto *Key =
+        Entry->getNumOperands() == 3 ? dyn_cast_or_null<MDString>(Entry->getOperand(1)) : nullptr;
+    auto *Edges = Key ? dyn_cast_or_null<MDNode>(Entry->getOperand(2)) : nullptr;
+    if (!Edges || Key->getString() != "CG Profile")
+      return map(Entry);
+    auto IsMissing = [&](const MDOperand &End) {
+      auto *Named = mdconst::dyn_extract_or_null<Constant>(End);
+      return Named && isa<GlobalValue>(Named->stripPointerCasts()) &&
+             !Map.count(Named->stripPointerCasts());
+    };
+    SmallVector<Metadata *> Kept;
+    for (const MDOperand &Operand : Edges->operands())
+      if (auto *Edge = dyn_cast_or_null<MDNode>(Operand);
+          Edge && none_of(Edge->operands(), IsMissing))
+        Kept.push_back(map(Edge));
+    LLVMContext &Context = Result.getContext();
+    return MDTuple::get(Context,
+                        {Entry->getOperand(0).get(), Key, MDTuple::getDistinct(Context, Kept)});
+  }
+
   void addUnit(Unit &U) {
     bool IsFirst = !std::exchange(U.IsClaimed, true);
     auto IfFirst = [&](auto *) { return IsFirst; };
@@ -291,7 +313,7 @@ void amdgpu_rs_part_copy_list(Part *P, Text Name) {
   if (NamedMDNode *List = P->From.Whole.getNamedMetadata(Name.str()))
     for (MDNode *Entry : List->operands())
       if (none_of(Entry->operands(), IsMissing))
-        P->Result.getOrInsertNamedMetadata(Name.str())->addOperand(P->map(Entry));
+        P->Result.getOrInsertNamedMetadata(Name.str())->addOperand(P->mapEntry(Entry));
 }
 
 // Lists the compile units that the part refers to, and on request those that no part has taken.

@@ -6,9 +6,13 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::read::Symbols;
-use crate::llvm::Module;
+use crate::llvm::{Linkage, Module};
 use crate::model::symbol_graph::{Copying, Kind, Node, Reason, SymbolGraph, SymbolId};
 use crate::model::target::LDS_ADDRESS_SPACE;
+use crate::passes::exposure::{global_named, is_word_byte, words};
+
+const DATA_DIRECTIVES: [&[u8]; 7] =
+    [b".section", b".pushsection", b".data", b".rodata", b".bss", b".comm", b".lcomm"];
 
 #[derive(Debug, Default, PartialEq)]
 struct Scan<'a> {
@@ -20,10 +24,8 @@ struct Scan<'a> {
     emits: bool,
     /// It takes text from a file, and so may define anything.
     includes: bool,
-}
-
-fn is_word_byte(byte: &u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | 128..)
+    /// It may define data, of which a second instance would have its own contents.
+    has_data: bool,
 }
 
 /// The first word of `text` if it starts with one, and what follows without leading blanks.
@@ -36,12 +38,6 @@ fn first_word(text: &[u8]) -> (&[u8], &[u8]) {
         None => text.split_at(text.iter().position(|byte| !is_word_byte(byte)).unwrap_or(text.len())),
     };
     (word, rest.trim_ascii_start())
-}
-
-fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let quoted = text.split(|&byte| byte == b'"').skip(1).step_by(2);
-    let plain = text.split(|byte| !is_word_byte(byte));
-    plain.filter(|word| word.first().is_some_and(|first| !first.is_ascii_digit())).chain(quoted)
 }
 
 fn scan(text: &[u8]) -> Scan<'_> {
@@ -68,6 +64,7 @@ fn scan(text: &[u8]) -> Scan<'_> {
             (name, [b'=', ..]) => scan.defined.push(name),
             (directive, rest) => {
                 scan.emits |= open_macros == 0;
+                scan.has_data |= DATA_DIRECTIVES.iter().any(|name| name.eq_ignore_ascii_case(directive));
                 match directive {
                     b".globl" | b".global" | b".weak" => scan.exported.extend(words(rest)),
                     b".comm" | b".lcomm" => scan.defined.push(first_word(rest).0),
@@ -89,14 +86,14 @@ pub fn add<'m>(
     inline: &[(SymbolId, &[u8])],
 ) -> Option<SymbolId> {
     let symbol_named = |word: &[u8]| {
-        // A private symbol has a prefix in assembly.
-        let global = module.find_global(word).or_else(|| module.find_global(word.strip_prefix(b".L")?))?;
+        let global = global_named(module, word)?;
         let is_emitted = global.address_space() != LDS_ADDRESS_SPACE && !word.starts_with(b"llvm.");
         is_emitted.then(|| symbols.id(global))
     };
     let text = module.assembly();
     let outer = scan(&text);
     let is_repeatable = !outer.emits
+        && !outer.has_data
         && outer.exported.is_empty()
         && !outer.words.iter().any(|word| symbol_named(word).is_some());
     let node = Node { kind: Kind::Text, copying: Copying::Never, ..Node::default() };
@@ -111,7 +108,7 @@ pub fn add<'m>(
     let own: FxHashSet<(SymbolId, &[u8])> =
         scans.iter().flat_map(|(id, scan)| scan.defined.iter().map(move |&word| (*id, word))).collect();
     for &(id, ref scan) in &scans {
-        if !scan.exported.is_empty() {
+        if !scan.exported.is_empty() || scan.has_data {
             graph.pin(id, id, Reason::Assembly);
         }
         if let Some(outer) = outer_id.filter(|_| includes && !scan.words.is_empty()) {
@@ -132,6 +129,9 @@ pub fn add<'m>(
             } else if is_own && !exported.contains(word) {
                 graph.nodes[named].confined = Some(Reason::Assembly);
                 graph.pin(id, named, Reason::Assembly);
+            } else if symbols.globals[named].linkage() == Linkage::ExternalWeak {
+                // Without its declaration, the assembler would make the reference a strong one.
+                graph.nodes[id].mentions.push(named);
             }
         }
     }

@@ -64,7 +64,8 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 Holding::View => finish_view(twin),
             }
         }
-        for (twin, holding) in members.iter().filter_map(|member| member.definition) {
+        let lasting = members.iter().filter(|member| !self.symbols.removable.contains(&member.id));
+        for (twin, holding) in lasting.filter_map(|member| member.definition) {
             kept_alive.extend(needs_keeping(twin, holding).then_some(twin.new));
         }
 
@@ -118,7 +119,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 let name = match holding {
                     Holding::View => outer_name(),
                     Holding::Copy if self.is_renamed(original, declaration.is_some()) => {
-                        [self.names.own(id), b".copy"].concat()
+                        self.names.of_copy(id)
                     }
                     _ => self.names.own(id).to_vec(),
                 };

@@ -3,6 +3,8 @@
 mod assembly;
 mod bonds;
 mod emit;
+mod features;
+mod folding;
 mod lds;
 mod names;
 mod options;
@@ -38,9 +40,11 @@ impl Pass for SplitModule {
     fn run(&self, module: &Module<'_>, host: &Host<'_>) -> Result<Changed, Refusal> {
         // Stock prices the module as it is given, before any lowering.
         let code_sizes = self.0.stock_search.map(|_| stock::code_sizes(module, host));
-        let split = |module: &Module<'_>| self.split(module, code_sizes.as_deref());
-        match lds::lowered(module, host, code_sizes.is_some()) {
-            Some(mut lowered) => lowered.lend(split),
+        let split = |module: &Module<'_>| self.split(module, host, code_sizes.as_deref());
+        let lowered = lds::lowered(module, host, code_sizes.is_some());
+        let prepared = if code_sizes.is_some() { lowered } else { folding::folded(module, lowered) };
+        match prepared {
+            Some(mut duplicate) => duplicate.lend(split),
             None => split(module),
         }?
         .commit()?;
@@ -49,9 +53,14 @@ impl Pass for SplitModule {
 }
 
 impl SplitModule {
-    fn split(&self, module: &Module<'_>, code_sizes: Option<&[u64]>) -> Result<Staging, Refusal> {
+    fn split(
+        &self,
+        module: &Module<'_>,
+        host: &Host<'_>,
+        code_sizes: Option<&[u64]>,
+    ) -> Result<Staging, Refusal> {
         let options = &self.0;
-        let (mut graph, symbols) = read::symbol_graph(module, options);
+        let (mut graph, symbols) = read::symbol_graph(module, host, options);
         let code = graph.nodes.iter_mut().filter(|node| node.has_code());
         code.zip(code_sizes.unwrap_or_default()).for_each(|(node, &size)| node.cost = size);
         let stock =

@@ -1,10 +1,11 @@
 //! The names that symbols have in the parts.
 
 use index_vec::IndexVec;
+use rustc_hash::FxHashSet;
 use sha2::{Digest, Sha256};
 
 use super::read::Symbols;
-use crate::llvm::{Linkage, Module};
+use crate::llvm::{Global, Linkage, Module};
 use crate::model::symbol_graph::SymbolId;
 
 pub struct Names {
@@ -12,6 +13,15 @@ pub struct Names {
     /// Tells this module's local symbols from those of other modules in the same link.
     suffix: String,
     assembly: Option<SymbolId>,
+    /// The module's own names that a copy could otherwise be given.
+    like_copies: FxHashSet<Vec<u8>>,
+}
+
+const COPY: &[u8] = b".copy";
+
+/// Whether no other module of the same link can define it.
+fn is_unique(global: &Global<'_>) -> bool {
+    global.linkage() == Linkage::External && !global.is_declaration() && global.comdat().is_none()
 }
 
 impl Names {
@@ -25,19 +35,35 @@ impl Names {
             if name.is_empty() && global.linkage() != Linkage::Private {
                 name = unnamed.find(|name| module.find_global(name).is_none()).unwrap_or_default();
             }
-            // Bodies stay out of it, so that editing one function leaves the other parts' bytes alone.
+            // Names suffice if one is unique. Editing a function then leaves the other parts' bytes alone.
             if !global.is_declaration() {
                 digest.update(&name);
                 digest.update([0]);
             }
             own.push(name);
         }
+        if !symbols.globals.iter().any(is_unique) {
+            digest.update(module.bitcode());
+        }
+        let is_like_copy = |name: &&Vec<u8>| name.windows(COPY.len()).any(|window| window == COPY);
+        let like_copies = own.iter().filter(is_like_copy).cloned().collect();
         let suffix = digest.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect();
-        Names { own, suffix, assembly: symbols.assembly }
+        Names { own, suffix, assembly: symbols.assembly, like_copies }
     }
 
     pub fn own(&self, id: SymbolId) -> &[u8] {
         &self.own[id]
+    }
+
+    /// For a copy that cannot have its original's name.
+    pub fn of_copy(&self, id: SymbolId) -> Vec<u8> {
+        let mut name = [self.own(id), COPY].concat();
+        let mut number = 0;
+        while self.like_copies.contains(&name) {
+            number += 1;
+            name = [self.own(id), COPY, format!(".{number}").as_bytes()].concat();
+        }
+        name
     }
 
     /// The hidden alias by which other parts refer to a local symbol.

@@ -5,12 +5,14 @@ use itertools::{Itertools, chain};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::options::Options;
-use super::{assembly, bonds, lds, printf};
-use crate::llvm::{Constant, Function, Global, GlobalVar, Linkage, MetadataKind, Module, Opcode, Value};
+use super::{assembly, bonds, features, lds, printf};
+use crate::llvm::{
+    Constant, Function, Global, GlobalVar, Host, Linkage, MetadataKind, Module, Opcode, Value,
+};
 use crate::model::calls::{Calls, FuncId, Role};
 use crate::model::symbol_graph::{Copying, Kind, Node, Reason, SymbolGraph, SymbolId};
 use crate::model::target::LDS_ADDRESS_SPACE;
-use crate::passes::read;
+use crate::passes::{exposure, read};
 
 pub const STARTUP_LISTS: [&[u8]; 2] = [b"llvm.global_ctors", b"llvm.global_dtors"];
 
@@ -23,6 +25,8 @@ pub struct Symbols<'m> {
     ids: FxHashMap<Global<'m>, SymbolId>,
     pub assembly: Option<SymbolId>,
     pub printf_formats: Option<SymbolId>,
+    /// The functions that the back end may replace with null.
+    pub removable: FxHashSet<SymbolId>,
 }
 
 impl<'m> Symbols<'m> {
@@ -41,7 +45,11 @@ pub fn global_behind(value: Value<'_>) -> Option<Global<'_>> {
         .find_map(Value::as_global)
 }
 
-pub fn symbol_graph<'m>(module: &Module<'m>, options: &Options) -> (SymbolGraph, Symbols<'m>) {
+pub fn symbol_graph<'m>(
+    module: &Module<'m>,
+    host: &Host<'_>,
+    options: &Options,
+) -> (SymbolGraph, Symbols<'m>) {
     let (calls, _) = read::calls(module);
     let globals: IndexVec<SymbolId, Global<'m>> = chain!(
         module.functions().map(|function| function.global()),
@@ -51,7 +59,8 @@ pub fn symbol_graph<'m>(module: &Module<'m>, options: &Options) -> (SymbolGraph,
     )
     .collect();
     let ids = globals.iter_enumerated().map(|(id, &global)| (global, id)).collect();
-    let mut symbols = Symbols { globals, ids, assembly: None, printf_formats: None };
+    let mut symbols =
+        Symbols { globals, ids, assembly: None, printf_formats: None, removable: FxHashSet::default() };
 
     let nodes = symbols.globals.iter_enumerated().map(|(id, &global)| {
         let role = calls.functions.get(FuncId::new(id.index())).map(|function| function.role);
@@ -66,11 +75,13 @@ pub fn symbol_graph<'m>(module: &Module<'m>, options: &Options) -> (SymbolGraph,
     symbols.globals.indices().for_each(|id| reader.read(id));
     let Reader { mut graph, inline_assembly, .. } = reader;
 
-    add_pointer_calls(&mut graph, &symbols, &calls);
+    let exposed = exposure::functions(module, inline_assembly.iter().map(|&(_, text)| text));
+    add_pointer_calls(&mut graph, &symbols, &calls, &exposed);
     bonds::add(&mut graph, module, &symbols);
     lds::add_bonds(&mut graph, module, &symbols, &calls);
     symbols.assembly = assembly::add(&mut graph, module, &symbols, &inline_assembly);
     symbols.printf_formats = printf::add(&mut graph, module, &symbols);
+    symbols.removable = features::add(&mut graph, module, host, &symbols);
     (graph, symbols)
 }
 
@@ -102,7 +113,10 @@ pub fn names_function(global: Global<'_>) -> bool {
 /// optimizer would take them for two variables.
 fn is_seen_through(global: Global<'_>) -> bool {
     let is_plain = global.as_alias().is_some() && global.address_space() != LDS_ADDRESS_SPACE;
-    is_plain && !global.is_interposable() && !names_function(global)
+    // The alias goes on naming this module's definition when the linker replaces its target.
+    let mut chain =
+        std::iter::successors(Some(global), |link| global_behind(link.as_alias()?.aliasee().value()));
+    is_plain && !chain.any(Global::is_interposable) && !names_function(global)
 }
 
 fn classify_variable<'m>(module: &Module<'m>, variable: GlobalVar<'m>, options: &Options) -> (Kind, Copying) {
@@ -224,13 +238,23 @@ impl<'m> Reader<'_, 'm> {
 }
 
 /// Adds a node for each list of targets, and one for all that an unknown call may reach.
-fn add_pointer_calls(graph: &mut SymbolGraph, symbols: &Symbols<'_>, calls: &Calls) {
+fn add_pointer_calls<'m>(
+    graph: &mut SymbolGraph,
+    symbols: &Symbols<'m>,
+    calls: &Calls,
+    exposed: &FxHashSet<Function<'m>>,
+) {
     // Another object may call what the module exports, or hand out its address. It has its own
-    // definition of any `linkonce` function that it uses.
+    // definition of any hidden `linkonce` function that it uses, but the loader can look up the others.
     let is_exported = |id: SymbolId| {
         let global = symbols.globals[id];
-        matches!(global.linkage(), Linkage::External | Linkage::WeakAny | Linkage::WeakOdr)
-            && !global.is_declaration()
+        let has_symbol = match global.linkage() {
+            Linkage::External | Linkage::WeakAny | Linkage::WeakOdr => true,
+            Linkage::LinkOnceAny | Linkage::LinkOnceOdr => !global.is_hidden(),
+            _ => false,
+        };
+        let is_exposed = global.as_function().is_some_and(|function| exposed.contains(&function));
+        (has_symbol || is_exposed) && !global.is_declaration()
     };
     let reachable = calls.functions.iter_enumerated().filter(|(id, function)| {
         function.role == Role::Callable && (function.escapes || is_exported(symbol_of(*id)))

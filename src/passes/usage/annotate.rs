@@ -7,7 +7,7 @@ use super::analysis::Analyzer;
 use super::remarks::PASS;
 use crate::llvm::{Changed, Function, Module, Opcode, Refusal, Remark, RemarkKind};
 use crate::model::calls::Role;
-use crate::passes::read;
+use crate::passes::{exposure, read};
 use crate::plan::usage::norecurse::{self, Exposure};
 use crate::report::usage::schema::{FindingKind, Kernel, Report};
 
@@ -20,10 +20,14 @@ pub struct Annotations {
     clobbers: BTreeMap<String, Vec<String>>,
 }
 
-fn unmarked_functions(module: &Module<'_>) -> Vec<usize> {
+fn unmarked_functions<'m>(module: &Module<'m>) -> Vec<usize> {
     let (calls, functions) = read::calls(module);
-    let exposure = |function: &Function<'_>| Exposure {
-        can_be_named: !function.linkage().is_local(),
+    let instructions = module.functions().flat_map(Function::instructions);
+    let callees = instructions.filter_map(|instruction| Some(instruction.as_call()?.callee()));
+    let inline = callees.filter(|callee| callee.is_inline_asm()).map(|callee| callee.assembly());
+    let exposed = exposure::functions(module, inline);
+    let exposure = |function: &Function<'m>| Exposure {
+        can_be_named: !function.linkage().is_local() || exposed.contains(function),
         can_be_replaced: function.is_interposable() && !function.is_declaration(),
     };
     let proven = norecurse::proven(&calls, &functions.handles.iter().map(exposure).collect());

@@ -1,0 +1,47 @@
+//! Makes the pointer calls direct that the back end would.
+//!
+//! Left to the parts, such a call would fold only beside its target's original, since elsewhere the
+//! address is a declaration's. A function and its copy would then get different registers.
+
+use crate::llvm::{Call, Duplicate, Function, Instruction, Module};
+use crate::model::calls::Role;
+use crate::passes::read;
+
+fn is_pointer_call(call: Call<'_>) -> bool {
+    call.callee().as_constant().is_none() && !call.callee().is_inline_asm()
+}
+
+fn has_pointer_call(function: &Function<'_>) -> bool {
+    function.instructions().filter_map(Instruction::as_call).any(is_pointer_call)
+}
+
+fn may_fold(module: &Module<'_>) -> bool {
+    let is_target = |function: Function<'_>| {
+        read::role(function) == Role::Callable && !function.is_declaration() && function.is_used_as_pointer()
+    };
+    module.functions().any(is_target) && module.functions().any(|function| has_pointer_call(&function))
+}
+
+/// Returns whether any call changed.
+fn fold_calls(module: &Module<'_>) -> bool {
+    let callers: Vec<_> = module.functions().filter(has_pointer_call).collect();
+    callers.into_iter().map(Function::fold_callees).sum::<usize>() > 0
+}
+
+/// What to split in place of `module`, if anything. LDS is `lowered` first, as in the back end, and
+/// that includes its inlining.
+pub fn folded<'m>(module: &Module<'m>, lowered: Option<Duplicate<'m>>) -> Option<Duplicate<'m>> {
+    if !may_fold(module) {
+        return lowered;
+    }
+    if let Some(mut lowered) = lowered {
+        lowered.lend(fold_calls);
+        return Some(lowered);
+    }
+    let mut duplicate = Duplicate::of(module);
+    let has_inlining = module.functions().any(|function| function.has_attribute("alwaysinline"));
+    if has_inlining {
+        duplicate.inline_always();
+    }
+    (duplicate.lend(fold_calls) || has_inlining).then_some(duplicate)
+}
