@@ -63,7 +63,7 @@ SHARED = {
     "count from an unwritten buffer": rounds("load i32, ptr addrspace(1) %input"),
     "pointer returned": f"%p = call ptr @same({FLAT_A}) store i32 0, ptr %p {SYNC}",
     "compared with itself": f"%p = getelementptr i32, {A}, i32 %n %c = icmp ult {A}, %p {SYNC}",
-    "harmless assembly": asm("v_nop"),
+    "harmless assembly": asm("v_nop\\0AS_NOP 0"),
     "outside code without barriers": f"call void @plain_outside() {SYNC}",
 }
 APART = {

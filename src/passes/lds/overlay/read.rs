@@ -199,7 +199,7 @@ impl<'a, 'm> Reader<'a, 'm> {
 
     fn call(&self, call: Call<'m>, op: OpId, body: &mut Body) -> Action {
         if call.callee().is_inline_asm() {
-            let text = String::from_utf8_lossy(call.callee().assembly());
+            let text = String::from_utf8_lossy(call.callee().assembly()).to_lowercase();
             let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
             return if lines.all(|line| starts_with_any(line, &HARMLESS_ASSEMBLY)) {
                 Action::Opaque
