@@ -116,5 +116,5 @@ cases = 0
 for seed in range(rounds):
     cpu, *features = TARGETS[seed % len(TARGETS)].split()
     cases += check(random.Random(seed), cpu, [f"-mcpu={cpu}", *(f"-mattr={text}" for text in features)])
-# LLVM 19 gives a kernel on a cycle the module's maxima, and so never too few registers.
-assert cases > 0 or (check is cyclic and MAJOR == 19), "no kernel of the kind was generated"
+# Before LLVM 21, the back end declares enough registers for all of these cycles.
+assert cases > 0 or (check is cyclic and MAJOR < 21), "no kernel of the kind was generated"
