@@ -4,29 +4,19 @@
 import argparse
 import os
 import re
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from common import ROOT, Command, run
+
 PROJECT = """\
 cmake_minimum_required(VERSION 3.21)
 project(SplitBuild LANGUAGES NONE)
 find_package(AmdgpuRs REQUIRED)
 amdgpu_rs_add_code_object(split SOURCES "${MODULE}" ARCHITECTURE ${GPU} PARTS ${PARTS} OPTIMIZATION ${LEVEL})
 """
-
-Command = Sequence[str | Path]
-
-
-def run(command: Command) -> str:
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    if done.returncode:
-        sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stdout}")
-    return done.stdout
 
 
 def seconds(*commands: Command) -> float:
