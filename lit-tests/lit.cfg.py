@@ -1,4 +1,4 @@
-"""lit's configuration. scripts/test passes the parameters `bindir`, `plugin` and `scratch`."""
+"""lit's configuration. scripts/test passes the parameters `bindir`, `plugin`, `programs` and `scratch`."""
 
 import os
 import shlex
@@ -33,7 +33,7 @@ def configure(config: Any, parameters: dict[str, str]) -> None:
             config.available_features.add(feature)
 
     # conda-forge keeps FileCheck and its kin in libexec.
-    path = [str(bindir), str(bindir.parent / "libexec" / "llvm"), os.environ["PATH"]]
+    path = [parameters["programs"], str(bindir), str(bindir.parent / "libexec" / "llvm"), os.environ["PATH"]]
     config.environment.update(
         PATH=os.pathsep.join(path),
         HOME=os.environ.get("HOME", "/"),

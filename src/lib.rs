@@ -2,13 +2,10 @@
 //!
 //! Dependencies point one way: `plugin -> automatic -> passes -> {report -> plan -> model, llvm}`.
 
-mod automatic;
+mod hosts;
 #[allow(unsafe_code)]
 mod llvm;
-mod model;
 mod options;
 mod output;
 mod passes;
-mod plan;
 mod plugin;
-mod report;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use once_cell::sync::OnceCell;
 
-use crate::automatic::{Automatic, Catalog};
+use crate::hosts::{Automatic, Catalog};
 use crate::llvm::{self, Changed, Element, Host, Machine, Module, Pass, PassName, Point, Refusal};
 use crate::options::{ParameterError, split_element};
 use crate::passes::{Shared, const_expr, lds, split, usage};

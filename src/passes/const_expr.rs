@@ -5,6 +5,7 @@
 
 use std::rc::Rc;
 
+use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use rustc_hash::{FxHashMap, FxHashSet};
 use thiserror::Error;
 
@@ -12,7 +13,6 @@ use super::Shared;
 use crate::llvm::{
     Block, Builder, Changed, Constant, Function, Host, Instruction, Module, Opcode, Pass, Refusal, Value,
 };
-use crate::model::target::LDS_ADDRESS_SPACE;
 use crate::options::{ParameterError, Parameters};
 
 #[derive(Debug, Error)]

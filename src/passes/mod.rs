@@ -10,7 +10,7 @@ pub mod usage;
 
 use std::cell::{Cell, RefCell};
 
-use crate::model::lds_map::KernelLds;
+use amdgpu_rs_core::model::lds_map::KernelLds;
 
 /// What the passes of one pipeline tell each other.
 #[derive(Default)]

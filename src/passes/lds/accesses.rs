@@ -3,13 +3,12 @@
 //! Once variables share a global, or are plain numbers, alias analysis cannot tell them apart any
 //! more. Scopes restore that, but only on an instruction all of whose memory is accounted for.
 
+use amdgpu_rs_core::model::lds::VarId;
+use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use itertools::Itertools;
-
 use rustc_hash::FxHashMap;
 
 use crate::llvm::{Instruction, Metadata, Module, Opcode};
-use crate::model::lds::VarId;
-use crate::model::target::LDS_ADDRESS_SPACE;
 
 /// The regions that one alias domain tells apart. Each access lists all the others, so beyond this
 /// the regions are numbered in binary, with a domain for each bit, and lists grow logarithmically.

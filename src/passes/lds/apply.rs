@@ -2,6 +2,10 @@
 
 use std::hash::{Hash, Hasher};
 
+use amdgpu_rs_core::model::calls::{FuncId, Role};
+use amdgpu_rs_core::model::lds::{KernelId, VarId};
+use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
+use amdgpu_rs_core::plan::lds::{Plan, Problem, Route, Shape};
 use index_vec::IndexVec;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
@@ -12,10 +16,6 @@ use super::storage::{Pointer, Storage, alignment_at, numeric_pointer};
 use super::survey::{LAYOUT_ATTRIBUTE, SIZE_ATTRIBUTE, Survey};
 use super::{debug_info, used_lists};
 use crate::llvm::{Builder, Function, GlobalVar, Instruction, Module, Opcode, Value};
-use crate::model::calls::{FuncId, Role};
-use crate::model::lds::{KernelId, VarId};
-use crate::model::target::LDS_ADDRESS_SPACE;
-use crate::plan::lds::{Plan, Problem, Route, Shape};
 
 const NO_KERNEL_ID: &str = "amdgpu-no-lds-kernel-id";
 

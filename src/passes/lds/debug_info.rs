@@ -4,13 +4,13 @@
 //! code object. So the locations hang on a real symbol, whose address they multiply by zero. That
 //! also cancels the load offset, which a debugger adds to any symbol's address.
 
+use amdgpu_rs_core::model::lds::VarId;
+use amdgpu_rs_core::plan::lds::{Plan, Problem};
 use rustc_hash::FxHashMap;
 
 use super::storage::add_constant;
 use super::survey::Survey;
 use crate::llvm::{GlobalVar, Module};
-use crate::model::lds::VarId;
-use crate::plan::lds::{Plan, Problem};
 
 const DW_OP_CONSTU: u64 = 0x10;
 const DW_OP_MUL: u64 = 0x1e;

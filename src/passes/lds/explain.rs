@@ -3,6 +3,12 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use amdgpu_rs_core::model::call_graph::{CallGraph, Precision};
+use amdgpu_rs_core::model::calls::FuncId;
+use amdgpu_rs_core::model::lds::{KernelId, VarId};
+use amdgpu_rs_core::model::lds_map::{KernelLds, PlacedVariable};
+use amdgpu_rs_core::model::symbol::Symbol;
+use amdgpu_rs_core::plan::lds::{Plan, Problem};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -10,13 +16,7 @@ use super::NAME;
 use super::overlay::Overlay;
 use super::survey::{Placement, Survey};
 use crate::llvm::{Global, Host, Remark, RemarkKind};
-use crate::model::call_graph::{CallGraph, Precision};
-use crate::model::calls::FuncId;
-use crate::model::lds::{KernelId, VarId};
-use crate::model::lds_map::{KernelLds, PlacedVariable};
-use crate::model::symbol::Symbol;
 use crate::passes::read;
-use crate::plan::lds::{Plan, Problem};
 
 /// The functions kept at each end of a longer call path.
 const PATH_ENDS: usize = 12;

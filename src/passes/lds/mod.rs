@@ -15,14 +15,14 @@ mod vet;
 use std::ffi::CStr;
 use std::rc::Rc;
 
+use amdgpu_rs_core::model::lds::{KernelId, Lifetimes};
+use amdgpu_rs_core::model::lds_map::KernelLds;
+use amdgpu_rs_core::plan::lds::{Plan, Problem, Strategy, check};
 use index_vec::IndexVec;
 
 use super::Shared;
 use crate::llvm::{Changed, Host, Module, Pass, Refusal, Remark, RemarkKind};
-use crate::model::lds::{KernelId, Lifetimes};
-use crate::model::lds_map::KernelLds;
 use crate::options::ParameterError;
-use crate::plan::lds::{Plan, Problem, Strategy, check};
 use error::LdsError;
 use explain::Explainer;
 pub use options::Options;

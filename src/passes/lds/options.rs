@@ -1,8 +1,9 @@
 //! The pass's parameters, and stock's flags, which apply where no parameter is given.
 
+use amdgpu_rs_core::plan::lds::{StockStrategy, Strategy};
+
 use crate::llvm::Host;
 use crate::options::{ParameterError, Parameters};
-use crate::plan::lds::{StockStrategy, Strategy};
 
 const STRATEGIES: [(&str, Strategy); 5] = [
     ("packed", Strategy::Packed),

@@ -1,14 +1,14 @@
 //! Creates the globals of a plan: structs or frames, dynamic symbols and tables.
 
+use amdgpu_rs_core::model::lds::{KernelId, VarId, alignment_for_wide_access};
+use amdgpu_rs_core::model::target::{CONSTANT_ADDRESS_SPACE, LDS_ADDRESS_SPACE};
+use amdgpu_rs_core::plan::lds::{Block, Plan, Route, Shape};
 use index_vec::IndexVec;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::survey::Survey;
 use crate::llvm::{Constant, Function, GlobalVar, Linkage, Module, Type, version};
-use crate::model::lds::{KernelId, VarId, alignment_for_wide_access};
-use crate::model::target::{CONSTANT_ADDRESS_SPACE, LDS_ADDRESS_SPACE};
-use crate::plan::lds::{Block, Plan, Route, Shape};
 
 pub const OFFSET_TABLE: &[u8] = b"llvm.amdgcn.lds.offset.table";
 pub const DYNAMIC_TABLE: &[u8] = b"llvm.amdgcn.dynlds.offset.table";

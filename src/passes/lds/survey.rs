@@ -1,14 +1,16 @@
 //! Reads a module's LDS variables and their uses into plain data. Nothing is edited.
 
+use amdgpu_rs_core::model::calls::{Calls, FuncId, Role};
+use amdgpu_rs_core::model::lds::{
+    Kernel, KernelId, LdsModule, Use, VarId, Variable, alignment_for_wide_access,
+};
+use amdgpu_rs_core::model::target::{LDS_ADDRESS_SPACE, lds_limit};
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{NAME, Options};
 use crate::llvm::{Function, GlobalVar, Host, Instruction, MetadataKind, Module, Opcode, Value};
-use crate::model::calls::{Calls, FuncId, Role};
-use crate::model::lds::{Kernel, KernelId, LdsModule, Use, VarId, Variable, alignment_for_wide_access};
-use crate::model::target::{LDS_ADDRESS_SPACE, lds_limit};
 use crate::passes::const_expr::Expansion;
 use crate::passes::read::{self, Functions};
 

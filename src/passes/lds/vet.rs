@@ -1,5 +1,10 @@
 //! Everything that can stop lowering. It all runs before the first edit.
 
+use amdgpu_rs_core::model::call_graph::Precision;
+use amdgpu_rs_core::model::calls::{FuncId, Role};
+use amdgpu_rs_core::model::lds::{KernelId, VarId};
+use amdgpu_rs_core::plan::lds::{Plan, Problem};
+use amdgpu_rs_report as report;
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 
@@ -8,12 +13,7 @@ use super::explain::Explainer;
 use super::storage::{DYNAMIC_TABLE, OFFSET_TABLE, dynamic_symbol_name};
 use super::survey::{CONSTRUCTOR_LISTS, LAYOUT_ATTRIBUTE, Placement, Survey};
 use crate::llvm::{Function, Instruction, Module, version};
-use crate::model::call_graph::Precision;
-use crate::model::calls::{FuncId, Role};
-use crate::model::lds::{KernelId, VarId};
 use crate::passes::read::named_function;
-use crate::plan::lds::{Plan, Problem};
-use crate::report;
 
 /// An LDS address has 32 bits, and so does the end of its `!absolute_symbol` range.
 const ADDRESSABLE_BYTES: u64 = u32::MAX as u64 - 1;

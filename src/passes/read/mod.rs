@@ -3,12 +3,12 @@
 mod escape;
 mod targets;
 
+use amdgpu_rs_core::model::calls::{Calls, FuncId, FunctionCalls, Role};
+use amdgpu_rs_core::model::symbol::{SourceLine, Symbol};
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use crate::llvm::{self, Call, Function, Global, Instruction, Module};
-use crate::model::calls::{Calls, FuncId, FunctionCalls, Role};
-use crate::model::symbol::{SourceLine, Symbol};
 use targets::Narrower;
 
 /// The table between ids and handles.

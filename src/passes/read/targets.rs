@@ -1,11 +1,11 @@
 //! Narrows a pointer call to the functions that it can reach.
 
+use amdgpu_rs_core::model::calls::{FuncId, Role, TargetsId};
 use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Functions, named_function, role};
 use crate::llvm::{Call, Constant, GlobalVar, Metadata, MetadataKind, Module, Opcode, Value};
-use crate::model::calls::{FuncId, Role, TargetsId};
 
 /// The values looked at for one call. Many calls may share one web of phis, and this keeps them linear.
 const SEARCH_LIMIT: usize = 4096;

@@ -2,13 +2,13 @@
 //!
 //! This reads words, not syntax. A word that only looks like a symbol costs balance, not correctness.
 
+use amdgpu_rs_core::model::symbol_graph::{Copying, Kind, Node, Reason, SymbolGraph, SymbolId};
+use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::read::Symbols;
 use crate::llvm::{Linkage, Module};
-use crate::model::symbol_graph::{Copying, Kind, Node, Reason, SymbolGraph, SymbolId};
-use crate::model::target::LDS_ADDRESS_SPACE;
 use crate::passes::exposure::{global_named, is_word_byte, words};
 
 const DATA_DIRECTIVES: [&[u8]; 7] =

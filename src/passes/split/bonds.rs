@@ -1,11 +1,11 @@
 //! The definitions that an object file must keep together.
 
+use amdgpu_rs_core::model::symbol_graph::{Kind, Reason, SymbolGraph, SymbolId};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::read::{Symbols, global_behind, names_function};
 use crate::llvm::{Module, Value};
-use crate::model::symbol_graph::{Kind, Reason, SymbolGraph, SymbolId};
 
 pub fn add<'m>(graph: &mut SymbolGraph, module: &Module<'m>, symbols: &Symbols<'m>) {
     let associated = module.metadata_kind("associated");

@@ -1,5 +1,7 @@
 //! Builds the module of one part.
 
+use amdgpu_rs_core::model::symbol_graph::SymbolId;
+use amdgpu_rs_core::plan::split::{Holding, Plan};
 use itertools::{EitherOrBoth, Itertools};
 use rustc_hash::FxHashMap;
 
@@ -8,8 +10,6 @@ use super::options::Options;
 use super::read::{Symbols, global_behind};
 use super::{lds, printf};
 use crate::llvm::{Function, Global, GlobalVar, Linkage, Module, Part, Twin};
-use crate::model::symbol_graph::SymbolId;
-use crate::plan::split::{Holding, Plan};
 
 const USED_LISTS: [&[u8]; 2] = [b"llvm.used", b"llvm.compiler.used"];
 

@@ -2,11 +2,11 @@
 //!
 //! It can do so only where it sees the definition, and an alias or used list cannot hold the null.
 
+use amdgpu_rs_core::model::symbol_graph::{Reason, SymbolGraph, SymbolId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::read::Symbols;
 use crate::llvm::{Host, Module};
-use crate::model::symbol_graph::{Reason, SymbolGraph, SymbolId};
 
 /// The features that the back end looks at, besides the wave size.
 const CHECKED: &str = "gfx8-insts gfx9-insts gfx10-insts gfx11-insts 16-bit-insts dpp dot1-insts dot2-insts \

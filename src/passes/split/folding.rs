@@ -3,8 +3,9 @@
 //! Left to the parts, such a call would fold only beside its target's original, since elsewhere the
 //! address is a declaration's. A function and its copy would then get different registers.
 
+use amdgpu_rs_core::model::calls::Role;
+
 use crate::llvm::{Call, Duplicate, Function, Instruction, Module};
-use crate::model::calls::Role;
 use crate::passes::read;
 
 fn is_pointer_call(call: Call<'_>) -> bool {

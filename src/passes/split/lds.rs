@@ -3,20 +3,20 @@
 //! Where a variable that a function names ends up depends on every kernel of the module, so parts
 //! must not be lowered one by one. Variables that only kernels name are laid out kernel by kernel.
 
+use amdgpu_rs_core::model::call_graph::{CallGraph, Precision};
+use amdgpu_rs_core::model::calls::{Calls, FuncId, Role};
+use amdgpu_rs_core::model::symbol_graph::{Kind, Reason, SymbolGraph, SymbolId};
+use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
+use amdgpu_rs_core::plan::lds::{StockStrategy, Strategy};
 use itertools::Itertools;
 
 use super::read::{STARTUP_LISTS, Symbols, symbol_of};
 use crate::llvm::{
     Alias, Changed, Duplicate, Function, Global, Host, Instruction, Linkage, MetadataKind, Module, version,
 };
-use crate::model::call_graph::{CallGraph, Precision};
-use crate::model::calls::{Calls, FuncId, Role};
-use crate::model::symbol_graph::{Kind, Reason, SymbolGraph, SymbolId};
-use crate::model::target::LDS_ADDRESS_SPACE;
 use crate::passes::const_expr::Expansion;
 use crate::passes::lds::{Options, lower};
 use crate::passes::read;
-use crate::plan::lds::{StockStrategy, Strategy};
 
 /// The constant on which lowering hangs the debug info of LDS variables.
 pub const DEBUG_ANCHOR: &[u8] = b"amdgpu.rs.lds.anchor";

@@ -14,15 +14,15 @@ mod stock;
 
 use std::rc::Rc;
 
+use amdgpu_rs_core::model::symbol_graph::SymbolId;
+use amdgpu_rs_core::plan::split::{self, Grouping, check::check};
+use amdgpu_rs_report::manifest::Manifest;
 use thiserror::Error;
 
 use super::Shared;
 use crate::llvm::{Changed, Host, Module, PartSource, Pass, Refusal};
-use crate::model::symbol_graph::SymbolId;
 use crate::options::ParameterError;
 use crate::output::Staging;
-use crate::plan::split::{self, Grouping, check::check};
-use crate::report::manifest::Manifest;
 use emit::Emitter;
 use options::Options;
 

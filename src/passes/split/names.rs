@@ -1,12 +1,12 @@
 //! The names that symbols have in the parts.
 
+use amdgpu_rs_core::model::symbol_graph::SymbolId;
 use index_vec::IndexVec;
 use rustc_hash::FxHashSet;
 use sha2::{Digest, Sha256};
 
 use super::read::Symbols;
 use crate::llvm::{Global, Linkage, Module};
-use crate::model::symbol_graph::SymbolId;
 
 pub struct Names {
     own: IndexVec<SymbolId, Vec<u8>>,

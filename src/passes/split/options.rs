@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use amdgpu_rs_core::plan::split::StockSearch;
+
 use crate::options::{ParameterError, Parameters};
-use crate::plan::split::StockSearch;
 
 /// Far above any machine's cores, and low enough that a slip does not fill a folder with files.
 const MAX_PARTS: usize = 4096;

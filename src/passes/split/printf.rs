@@ -1,11 +1,11 @@
 //! Buffered printf. A code object lists its formats once, and the back end gives the buffer only to
 //! the kernels of the module with that list, so all that may print stays there.
 
+use amdgpu_rs_core::model::symbol_graph::{Copying, Kind, Node, Reason, SymbolGraph, SymbolId};
 use rustc_hash::FxHashSet;
 
 use super::read::Symbols;
 use crate::llvm::{Module, Opcode, Value};
-use crate::model::symbol_graph::{Copying, Kind, Node, Reason, SymbolGraph, SymbolId};
 
 pub const FORMATS: &[u8] = b"llvm.printf.fmts";
 

@@ -1,5 +1,8 @@
 //! From a module to its symbols, and what each one calls and mentions.
 
+use amdgpu_rs_core::model::calls::{Calls, FuncId, Role};
+use amdgpu_rs_core::model::symbol_graph::{Copying, Kind, Node, Reason, SymbolGraph, SymbolId};
+use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use index_vec::IndexVec;
 use itertools::{Itertools, chain};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -9,9 +12,6 @@ use super::{assembly, bonds, features, lds, printf};
 use crate::llvm::{
     Constant, Function, Global, GlobalVar, Host, Linkage, MetadataKind, Module, Opcode, Value,
 };
-use crate::model::calls::{Calls, FuncId, Role};
-use crate::model::symbol_graph::{Copying, Kind, Node, Reason, SymbolGraph, SymbolId};
-use crate::model::target::LDS_ADDRESS_SPACE;
 use crate::passes::{exposure, read};
 
 pub const STARTUP_LISTS: [&[u8]; 2] = [b"llvm.global_ctors", b"llvm.global_dtors"];

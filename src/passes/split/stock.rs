@@ -1,11 +1,11 @@
 //! The module's functions by the rules of stock LLVM 22's splitter.
 
+use amdgpu_rs_core::model::symbol_graph::{Kind, Reason, StockFunction, SymbolGraph};
 use itertools::Itertools;
 
 use super::options::Options;
 use super::read::Symbols;
 use crate::llvm::{Function, Host, Instruction, Linkage, Module};
-use crate::model::symbol_graph::{Kind, Reason, StockFunction, SymbolGraph};
 
 /// What stock charges for an instruction that the target has no estimate for.
 const EXPENSIVE: u64 = 4;

@@ -3,17 +3,17 @@
 use std::cell::{LazyCell, RefCell};
 use std::rc::Rc;
 
+use amdgpu_rs_core::model::calls::Role;
+use amdgpu_rs_core::model::lds_map::KernelLds;
+use amdgpu_rs_core::plan::usage::{self, Totals};
+use amdgpu_rs_report::usage::schema::{self, FunctionKind, Report, Severity};
+use amdgpu_rs_report::usage::{self as report, words};
 use itertools::Itertools;
 
 use super::annotate::Annotations;
 use super::program;
 use crate::llvm::{Death, Function, Host, Module, Refusal, Revision, Scratch, version};
-use crate::model::calls::Role;
-use crate::model::lds_map::KernelLds;
 use crate::passes::{Shared, lds, read};
-use crate::plan::usage::{self, Totals};
-use crate::report::usage::schema::{self, FunctionKind, Report, Severity};
-use crate::report::usage::{self as report, words};
 
 /// Each function that kills the back end costs another code generation, so there is an end to it.
 const MOST_FAILURES: usize = 16;

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use amdgpu_rs_core::model::calls::Role;
+use amdgpu_rs_core::plan::usage::norecurse::{self, Exposure};
+use amdgpu_rs_report::usage::schema::{FindingKind, Kernel, Report};
+
 use super::analysis::Analyzer;
 use super::remarks::PASS;
 use crate::llvm::{Changed, Function, Module, Opcode, Refusal, Remark, RemarkKind};
-use crate::model::calls::Role;
 use crate::passes::{exposure, read};
-use crate::plan::usage::norecurse::{self, Exposure};
-use crate::report::usage::schema::{FindingKind, Kernel, Report};
 
 /// Edits as plain data, since they are tried on a copy of the module before the module gets them.
 #[derive(Default)]

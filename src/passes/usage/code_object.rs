@@ -2,13 +2,12 @@
 
 use std::error::Error;
 
+use amdgpu_rs_core::model::usage::Declared;
 use object::elf::{FileHeader64, NoteType};
 use object::read::elf::{ElfFile64, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
 use rmpv::Value;
 use rustc_hash::FxHashMap;
-
-use crate::model::usage::Declared;
 
 const NT_AMDGPU_METADATA: NoteType = NoteType(32);
 

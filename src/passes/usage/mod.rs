@@ -12,15 +12,15 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::rc::Rc;
 
+use amdgpu_rs_report::usage::baseline::{Baseline, Comparison};
+use amdgpu_rs_report::usage::schema::Report;
+use amdgpu_rs_report::usage::{html, table, words};
 use itertools::Itertools;
 
 use super::Shared;
 use crate::llvm::{Changed, Host, Module, Pass, Refusal};
 use crate::options::{ParameterError, Parameters};
 use crate::output::Staging;
-use crate::report::usage::baseline::{Baseline, Comparison};
-use crate::report::usage::schema::Report;
-use crate::report::usage::{html, table, words};
 use analysis::Analyzer;
 pub use analysis::Cache;
 use annotate::Annotations;

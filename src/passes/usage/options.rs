@@ -2,8 +2,9 @@
 
 use std::path::{self, Path, PathBuf};
 
+use amdgpu_rs_report::usage::budgets::Budgets;
+
 use crate::options::{ParameterError, Parameters};
-use crate::report::usage::budgets::Budgets;
 
 const KEYS: &[&str] = &[
     "json=",

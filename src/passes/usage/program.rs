@@ -5,16 +5,16 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use amdgpu_rs_core::model::calls::{Calls, FuncId, Role, TargetsId};
+use amdgpu_rs_core::model::processor::Processor;
+use amdgpu_rs_core::model::symbol::Symbol;
+use amdgpu_rs_core::model::usage::{Assumptions, Body, CallSite, Kernel, Node, Nodes, Own, Program, Quirks};
 use index_vec::IndexVec;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::code_object;
 use crate::llvm::{Compilation, Function, Host, MachineCode, Module, version};
-use crate::model::calls::{Calls, FuncId, Role, TargetsId};
-use crate::model::processor::Processor;
-use crate::model::symbol::Symbol;
-use crate::model::usage::{Assumptions, Body, CallSite, Kernel, Node, Nodes, Own, Program, Quirks};
 use crate::passes::read::{self, Functions};
 
 const LARGEST_GROUP: u32 = 1024;

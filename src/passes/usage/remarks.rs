@@ -2,9 +2,10 @@
 
 use std::ffi::CStr;
 
+use amdgpu_rs_report::usage::schema::{Kernel, Report};
+use amdgpu_rs_report::usage::{table, words};
+
 use crate::llvm::{Module, Remark, RemarkKind};
-use crate::report::usage::schema::{Kernel, Report};
-use crate::report::usage::{table, words};
 
 pub const PASS: &CStr = c"amdgpu-resource-usage";
 

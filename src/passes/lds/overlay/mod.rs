@@ -3,6 +3,12 @@
 mod notes;
 mod read;
 
+use amdgpu_rs_core::model::call_graph::Precision;
+use amdgpu_rs_core::model::calls::{FuncId, Role};
+use amdgpu_rs_core::model::flow::Site;
+use amdgpu_rs_core::model::lds::{KernelId, Lifetimes, VarId};
+use amdgpu_rs_core::plan::lds::{Plan, Problem};
+use amdgpu_rs_core::plan::overlay::{Analysed, Analysis, Condition, Obstacle, Origin};
 use index_vec::IndexVec;
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
@@ -10,12 +16,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::survey::Survey;
 use crate::llvm::{Host, Instruction, Module};
-use crate::model::call_graph::Precision;
-use crate::model::calls::{FuncId, Role};
-use crate::model::flow::Site;
-use crate::model::lds::{KernelId, Lifetimes, VarId};
-use crate::plan::lds::{Plan, Problem};
-use crate::plan::overlay::{Analysed, Analysis, Condition, Obstacle, Origin};
 
 /// Metadata by which the program says that other code, even a barrier, cannot disturb an access.
 const ALIAS_CLAIMS: [&str; 5] = ["alias.scope", "noalias", "tbaa", "tbaa.struct", "invariant.load"];

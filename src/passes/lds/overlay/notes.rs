@@ -2,19 +2,19 @@
 
 use std::cmp::Reverse;
 
+use amdgpu_rs_core::model::flow::Site;
+use amdgpu_rs_core::model::lds::{KernelId, VarId};
+use amdgpu_rs_core::model::processor::Processor;
+use amdgpu_rs_core::plan::lds::{Plan, Problem};
+use amdgpu_rs_core::plan::overlay::hints::Reason;
+use amdgpu_rs_core::plan::overlay::{Exposure, Obstacle};
+use amdgpu_rs_core::plan::usage::occupancy::{Demand, Launch};
 use itertools::Itertools;
 
 use super::super::survey::Survey;
 use super::Overlay;
 use crate::llvm::{Global, Host, version};
-use crate::model::flow::Site;
-use crate::model::lds::{KernelId, VarId};
-use crate::model::processor::Processor;
 use crate::passes::{read, usage};
-use crate::plan::lds::{Plan, Problem};
-use crate::plan::overlay::hints::Reason;
-use crate::plan::overlay::{Exposure, Obstacle};
-use crate::plan::usage::occupancy::{Demand, Launch};
 
 /// The pairs among this many of the largest variables are looked at.
 const LARGEST: usize = 4;

@@ -1,15 +1,15 @@
 //! Reads a function's body for the overlay analysis. Whatever is not recognised counts against sharing.
 
+use amdgpu_rs_core::model::calls::{FuncId, Role};
+use amdgpu_rs_core::model::flow::{Action, Block, BlockId, Body, Op, OpId, Operand};
+use amdgpu_rs_core::model::lds::VarId;
+use amdgpu_rs_core::model::target::{CONSTANT_ADDRESS_SPACE, GLOBAL_ADDRESS_SPACE};
 use index_vec::IndexVec;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::super::survey::Survey;
 use crate::llvm::{Call, Function, Host, Instruction, Metadata, MetadataKind, Module, Opcode, Value};
-use crate::model::calls::{FuncId, Role};
-use crate::model::flow::{Action, Block, BlockId, Body, Op, OpId, Operand};
-use crate::model::lds::VarId;
-use crate::model::target::{CONSTANT_ADDRESS_SPACE, GLOBAL_ADDRESS_SPACE};
 use crate::passes::read::{named_function, role};
 
 /// The barrier number that stands for the whole work-group.

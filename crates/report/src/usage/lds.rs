@@ -1,8 +1,9 @@
 //! A kernel's LDS variables as the report shows them.
 
+use amdgpu_rs_core::model::lds_map::{KernelLds, PlacedVariable};
+use amdgpu_rs_core::plan::usage::LONGEST_PATH;
+
 use super::schema::{LdsMap, Step, Variable};
-use crate::model::lds_map::{KernelLds, PlacedVariable};
-use crate::plan::usage::LONGEST_PATH;
 
 fn variable(placed: &PlacedVariable) -> Variable {
     let omitted = placed.path.len().saturating_sub(LONGEST_PATH);

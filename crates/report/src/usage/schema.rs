@@ -2,9 +2,8 @@
 //!
 //! Fields may be added within a version. None may be renamed, removed or given another meaning.
 
+use amdgpu_rs_core::model::symbol::Symbol;
 use serde::{Deserialize, Serialize};
-
-use crate::model::symbol::Symbol;
 
 pub const VERSION: u64 = 1;
 

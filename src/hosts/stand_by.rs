@@ -2,11 +2,11 @@
 
 use std::env;
 
+use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use thiserror::Error;
 
 use super::PASSES_VARIABLE;
 use crate::llvm::{Changed, Element, Host, Module, Pass, PassName, Refusal, Remark, RemarkKind};
-use crate::model::target::LDS_ADDRESS_SPACE;
 
 /// How a pass that edits nothing is printed, so that a printed pipeline can be parsed again.
 pub const SPELLING: &str = "no-op-module";

@@ -3,16 +3,16 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use amdgpu_rs_core::model::calls::FuncId;
+use amdgpu_rs_core::model::lds_map::KernelLds;
+use amdgpu_rs_core::model::usage::{self, Body, Kernel, Node, Own, Program};
+use amdgpu_rs_core::plan::usage::occupancy::{Demand, Launch, Limiter};
+use amdgpu_rs_core::plan::usage::{Cycle, Path, Totals};
 use rustc_hash::FxHashMap;
 
 use super::findings::Inquiry;
 use super::schema::{self, Bound, Figures, FunctionKind, Report, Step};
 use super::{lds, words};
-use crate::model::calls::FuncId;
-use crate::model::lds_map::KernelLds;
-use crate::model::usage::{self, Body, Kernel, Node, Own, Program};
-use crate::plan::usage::occupancy::{Demand, Launch, Limiter};
-use crate::plan::usage::{Cycle, Path, Totals};
 
 /// The SGPRs of every kernel on a processor with `has_fixed_sgpr_count`.
 const FIXED_SGPR_COUNT: u32 = 96;

@@ -2,9 +2,8 @@
 
 use std::cmp::Reverse;
 
+use amdgpu_rs_core::model::lds_map::{KernelLds, PlacedVariable};
 use itertools::Itertools;
-
-use crate::model::lds_map::{KernelLds, PlacedVariable};
 
 const KERNELS_SHOWN: usize = 4;
 const VARIABLES_SHOWN: usize = 16;

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
+use amdgpu_rs_core::model::symbol::{SourceLine, Symbol};
 use itertools::Itertools;
 
 use super::schema::{Bound, Identity, Limiter, NextStep, Occupancy, Report, Step};
-use crate::model::symbol::{SourceLine, Symbol};
 
 /// The longest name that a table row or a call path shows whole.
 const LONGEST_NAME: usize = 72;

@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 
+use amdgpu_rs_core::model::calls::FuncId;
+use amdgpu_rs_core::model::usage::Body;
+use amdgpu_rs_core::plan::usage::Peaks;
 use itertools::Itertools;
 
 use super::build::Analysis;
 use super::schema::{Bound, Finding, FindingKind, Kernel, Report, Severity};
 use super::words::{self, count};
-use crate::model::calls::FuncId;
-use crate::model::usage::Body;
-use crate::plan::usage::Peaks;
 
 pub(super) struct Inquiry<'a> {
     pub analysis: Analysis<'a>,

@@ -1,5 +1,4 @@
 //! Plain data that describes a module. Nothing here names an LLVM type.
-#![forbid(unsafe_code)]
 
 pub mod call_graph;
 pub mod calls;

@@ -3,11 +3,10 @@
 use std::cmp::Reverse;
 use std::path::PathBuf;
 
+use amdgpu_rs_core::model::symbol_graph::{Kind, Reason, SymbolGraph, SymbolId};
+use amdgpu_rs_core::plan::split::{Cluster, Grouping, Holding, Plan};
 use itertools::Itertools;
 use serde::Serialize;
-
-use crate::model::symbol_graph::{Kind, Reason, SymbolGraph, SymbolId};
-use crate::plan::split::{Cluster, Grouping, Holding, Plan};
 
 /// Raised only when a field changes its meaning or goes away.
 const VERSION: u32 = 1;
