@@ -5,8 +5,9 @@ use std::ffi::{c_int, c_void};
 use llvm_sys::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::subtarget::feature_list;
 use super::sys::Text;
-use super::{Function, Host, Module, Scratch, Value, version};
+use super::{Function, Host, Module, Scratch, Value, command_line, version};
 
 unsafe extern "C" {
     safe fn amdgpu_rs_has_flag(name: Text<'_>) -> bool;
@@ -23,9 +24,9 @@ enum Event {
     Error,
     /// A function that nothing refers to.
     Dropped,
-    /// The name of the target machine's processor, and of each of its features.
+    /// The name of the target machine's processor, and those of its features.
     MachineCpu,
-    MachineFeature,
+    MachineFeatures,
     /// A function and the name of a spill instruction in it, before SGPR spills are lowered.
     ScalarSpill,
     /// The same, before the frame is laid out.
@@ -33,7 +34,7 @@ enum Event {
     /// A function, its processor, and whether its frame has objects of run-time size. The events
     /// up to `Frame` describe the function that finished last.
     Finished,
-    Feature,
+    Features,
     /// A register's name, and the ways it is used.
     Register,
     SavedRegister,
@@ -144,7 +145,7 @@ impl<'m> Compilation<'m> {
             Event::Error => self.errors.push(words().trim_end().to_owned()),
             Event::Dropped => self.dropped.push(subject?.as_function()?),
             Event::MachineCpu => self.cpu = words().into_owned(),
-            Event::MachineFeature => self.features.push(words().into_owned()),
+            Event::MachineFeatures => self.features = feature_list(&words()),
             Event::ScalarSpill | Event::VectorSpill => {
                 let spilled = self.spilled.entry(subject?.as_function()?).or_default();
                 match (event, spill_width(&words())?) {
@@ -169,7 +170,7 @@ impl<'m> Compilation<'m> {
                     calls: Vec::new(),
                 });
             }
-            Event::Feature => self.functions.last_mut()?.features.push(words().into_owned()),
+            Event::Features => self.functions.last_mut()?.features = feature_list(&words()),
             Event::Register => self.functions.last_mut()?.add_register(&words(), number),
             Event::SavedRegister => *self.functions.last_mut()?.saved.of(&words())?.0 += 1,
             Event::Call => {
@@ -212,7 +213,7 @@ impl Scratch {
         const LLC_DEFAULT: u32 = 2;
         assert!(host.can_compile());
         // opt's own target machine is at level 0 unless the user says otherwise.
-        let level = host.is_opt().then(|| host.u32_flag("codegen-opt-level").unwrap_or(LLC_DEFAULT).min(3));
+        let level = host.is_opt().then(|| command_line::CODEGEN_LEVEL.value().unwrap_or(LLC_DEFAULT).min(3));
         let body = |module: &Module<'_>| {
             let mut compilation = Compilation::default();
             let listener = Listener { state: (&raw mut compilation).cast(), hear };

@@ -1,9 +1,14 @@
 //! Constants: numbers, aggregates and constant expressions.
 
 use llvm_sys::core::*;
+use llvm_sys::prelude::*;
 
 use super::value::subclass;
-use super::{Type, Value};
+use super::{Function, Type, Value};
+
+unsafe extern "C" {
+    fn amdgpu_rs_block_address_function(value: LLVMValueRef) -> LLVMValueRef;
+}
 
 subclass!(Constant: Value, as_constant, LLVMIsAConstant);
 
@@ -35,6 +40,15 @@ impl<'m> Value<'m> {
             let fits =
                 !LLVMIsAConstantInt(self.raw()).is_null() && LLVMGetIntTypeWidth(self.ty().raw()) <= 64;
             fits.then(|| LLVMConstIntGetZExtValue(self.raw()))
+        }
+    }
+
+    /// The function that a block address points into.
+    pub fn block_address_function(self) -> Option<Function<'m>> {
+        // SAFETY: the value is live, and so is the function.
+        unsafe {
+            let raw = amdgpu_rs_block_address_function(self.raw());
+            (!raw.is_null()).then(|| Function::from_raw(raw))
         }
     }
 }

@@ -2,13 +2,16 @@
 
 use std::marker::PhantomData;
 
-use llvm_sys::LLVMAttributeFunctionIndex;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
-use super::sys::{borrow_bytes, linked_list};
+use super::sys::linked_list;
 use super::value::subclass;
-use super::{Global, Instruction, Opcode};
+use super::{Global, Instruction, Opcode, Value};
+
+unsafe extern "C" {
+    fn amdgpu_rs_is_used_besides_calls(function: LLVMValueRef, ignore_harmless: bool) -> bool;
+}
 
 subclass!(Function: Global, as_function, LLVMIsAFunction);
 
@@ -39,49 +42,23 @@ impl<'m> Function<'m> {
         self.blocks().flat_map(Block::instructions)
     }
 
-    /// Whether it has one of LLVM's built-in attributes, such as `norecurse`.
-    pub fn has_attribute(self, name: &str) -> bool {
-        // SAFETY: the function is live, and an unknown name gives a kind that no function has.
+    pub fn parameters(self) -> impl Iterator<Item = Value<'m>> {
+        // SAFETY: the function is live, and so are its parameters.
         unsafe {
-            let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());
-            kind != 0 && !LLVMGetEnumAttributeAtIndex(self.raw(), LLVMAttributeFunctionIndex, kind).is_null()
+            linked_list(LLVMGetFirstParam(self.raw()), LLVMGetNextParam).map(|raw| Value::from_raw(raw))
         }
     }
 
-    /// The value of a `"key"="value"` attribute.
-    pub fn string_attribute(self, key: &str) -> Option<&'m str> {
-        let mut size = 0;
-        // SAFETY: the function is live, and the context owns its attributes.
-        let bytes = unsafe {
-            let index = LLVMAttributeFunctionIndex;
-            let attribute =
-                LLVMGetStringAttributeAtIndex(self.raw(), index, key.as_ptr().cast(), key.len() as u32);
-            if attribute.is_null() {
-                return None;
-            }
-            borrow_bytes(LLVMGetStringAttributeValue(attribute, &mut size), size as usize)
-        };
-        std::str::from_utf8(bytes).ok()
-    }
-
-    pub fn set_string_attribute(self, key: &str, value: &str) {
-        // SAFETY: the function is live, and LLVM copies both strings.
-        unsafe {
-            let attribute = LLVMCreateStringAttribute(
-                LLVMGetTypeContext(self.ty().raw()),
-                key.as_ptr().cast(),
-                key.len() as u32,
-                value.as_ptr().cast(),
-                value.len() as u32,
-            );
-            LLVMAddAttributeAtIndex(self.raw(), LLVMAttributeFunctionIndex, attribute);
-        }
-    }
-
-    pub fn remove_string_attribute(self, key: &str) {
-        let index = LLVMAttributeFunctionIndex;
+    /// LLVM's `hasAddressTaken`, which code generation goes by.
+    pub fn is_used_besides_calls(self) -> bool {
         // SAFETY: the function is live.
-        unsafe { LLVMRemoveStringAttributeAtIndex(self.raw(), index, key.as_ptr().cast(), key.len() as u32) }
+        unsafe { amdgpu_rs_is_used_besides_calls(self.raw(), false) }
+    }
+
+    /// The same, but used lists and calls with another type do not count.
+    pub fn is_used_as_pointer(self) -> bool {
+        // SAFETY: the function is live.
+        unsafe { amdgpu_rs_is_used_besides_calls(self.raw(), true) }
     }
 }
 

@@ -1,6 +1,5 @@
 //! Global values: what variables, aliases and functions have in common, and the first two.
 
-use llvm_sys::LLVMLinkage;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
@@ -11,52 +10,13 @@ use super::{Constant, Type};
 unsafe extern "C" {
     fn amdgpu_rs_demangle(name: Text<'_>, sink: Sink<'_>);
     fn amdgpu_rs_print_operand(value: LLVMValueRef, sink: Sink<'_>);
-    fn amdgpu_rs_is_interposable(global: LLVMValueRef) -> bool;
     fn amdgpu_rs_pointer_alignment(global: LLVMValueRef) -> u64;
     fn amdgpu_rs_set_alignment(variable: LLVMValueRef, bytes: u64);
-    // llvm-sys returns an enum here, which is unsound on an LLVM with more linkages.
-    #[link_name = "LLVMGetLinkage"]
-    fn linkage(global: LLVMValueRef) -> u32;
 }
 
 subclass!(Global: Constant, as_global, LLVMIsAGlobalValue);
 subclass!(GlobalVar: Global, as_variable, LLVMIsAGlobalVariable);
 subclass!(Alias: Global, as_alias, LLVMIsAGlobalAlias);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Linkage {
-    External,
-    AvailableExternally,
-    LinkOnceAny,
-    LinkOnceOdr,
-    WeakAny,
-    WeakOdr,
-    Appending,
-    Internal,
-    Private,
-    ExternalWeak,
-    Common,
-}
-
-const LINKAGES: [(Linkage, LLVMLinkage); 11] = [
-    (Linkage::External, LLVMLinkage::LLVMExternalLinkage),
-    (Linkage::AvailableExternally, LLVMLinkage::LLVMAvailableExternallyLinkage),
-    (Linkage::LinkOnceAny, LLVMLinkage::LLVMLinkOnceAnyLinkage),
-    (Linkage::LinkOnceOdr, LLVMLinkage::LLVMLinkOnceODRLinkage),
-    (Linkage::WeakAny, LLVMLinkage::LLVMWeakAnyLinkage),
-    (Linkage::WeakOdr, LLVMLinkage::LLVMWeakODRLinkage),
-    (Linkage::Appending, LLVMLinkage::LLVMAppendingLinkage),
-    (Linkage::Internal, LLVMLinkage::LLVMInternalLinkage),
-    (Linkage::Private, LLVMLinkage::LLVMPrivateLinkage),
-    (Linkage::ExternalWeak, LLVMLinkage::LLVMExternalWeakLinkage),
-    (Linkage::Common, LLVMLinkage::LLVMCommonLinkage),
-];
-
-impl Linkage {
-    pub fn is_local(self) -> bool {
-        matches!(self, Linkage::Internal | Linkage::Private)
-    }
-}
 
 /// The source-level name, or `name` itself if it is not mangled.
 pub fn demangle(name: &[u8]) -> String {
@@ -78,28 +38,6 @@ impl<'m> Global<'m> {
     pub fn is_declaration(self) -> bool {
         // SAFETY: the global is live.
         unsafe { LLVMIsDeclaration(self.raw()) != 0 }
-    }
-
-    /// Whether the linker may put another definition in its place.
-    pub fn is_interposable(self) -> bool {
-        // SAFETY: the global is live.
-        unsafe { amdgpu_rs_is_interposable(self.raw()) }
-    }
-
-    pub fn linkage(self) -> Linkage {
-        // SAFETY: the global is live.
-        let raw = unsafe { linkage(self.raw()) };
-        LINKAGES
-            .into_iter()
-            .find(|(_, theirs)| *theirs as u32 == raw)
-            .map_or(Linkage::WeakAny, |(ours, _)| ours)
-    }
-
-    pub fn set_linkage(self, linkage: Linkage) {
-        if let Some((_, theirs)) = LINKAGES.into_iter().find(|(ours, _)| *ours == linkage) {
-            // SAFETY: the global is live.
-            unsafe { LLVMSetLinkage(self.raw(), theirs) }
-        }
     }
 
     pub fn value_type(self) -> Type<'m> {
@@ -143,11 +81,6 @@ impl<'m> GlobalVar<'m> {
         self.initializer().filter(|_| self.is_read_only() && !is_set_by_loader && !self.is_interposable())
     }
 
-    /// `llvm.used` or `llvm.compiler.used`, which keep globals alive and give their addresses to nobody.
-    pub fn is_used_list(self) -> bool {
-        self.linkage() == Linkage::Appending && matches!(&*self.name(), b"llvm.used" | b"llvm.compiler.used")
-    }
-
     /// The alignment that optimizers may have assumed, whether it is written out or not.
     pub fn alignment(self) -> u64 {
         // SAFETY: the variable is live.
@@ -158,11 +91,6 @@ impl<'m> GlobalVar<'m> {
         assert!(bytes.is_power_of_two());
         // SAFETY: the variable is live, and the alignment is valid.
         unsafe { amdgpu_rs_set_alignment(self.raw(), bytes) }
-    }
-
-    pub fn set_section(self, section: &std::ffi::CStr) {
-        // SAFETY: the variable is live, and LLVM copies the name.
-        unsafe { LLVMSetSection(self.raw(), section.as_ptr()) }
     }
 }
 

@@ -1,20 +1,22 @@
 //! Instructions and calls.
 
+use llvm_sys::LLVMOpcode;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
-use llvm_sys::{LLVMAttributeFunctionIndex, LLVMOpcode};
 
+use super::sys::Text;
 use super::value::subclass;
 use super::{Block, Function, Module, Value};
 
 unsafe extern "C" {
     fn amdgpu_rs_constant_gep_offset(module: LLVMModuleRef, gep: LLVMValueRef, offset: &mut i64) -> bool;
-    fn amdgpu_rs_is_immediate_argument(call: LLVMValueRef, index: u32) -> bool;
     // llvm-sys returns enums here, which is unsound on an LLVM with more opcodes.
     #[link_name = "LLVMGetInstructionOpcode"]
     fn instruction_opcode(instruction: LLVMValueRef) -> u32;
     #[link_name = "LLVMGetConstOpcode"]
     fn expression_opcode(expression: LLVMValueRef) -> u32;
+    fn amdgpu_rs_describe_fence<'m>(fence: LLVMValueRef) -> Fence<'m>;
+    fn amdgpu_rs_is_simple_load(value: LLVMValueRef) -> bool;
 }
 
 subclass!(Instruction: Value, as_instruction, LLVMIsAInstruction);
@@ -165,6 +167,30 @@ impl<'m> Instruction<'m> {
             }
         }
     }
+
+    /// Empty for all but a terminator.
+    pub fn successors(self) -> impl Iterator<Item = Block<'m>> {
+        // SAFETY: only a live terminator is asked, and only for the successors that it has.
+        unsafe {
+            let count = if LLVMIsATerminatorInst(self.raw()).is_null() {
+                0
+            } else {
+                LLVMGetNumSuccessors(self.raw())
+            };
+            (0..count).map(move |index| Block::from_raw(LLVMGetSuccessor(self.raw(), index)))
+        }
+    }
+
+    pub fn as_fence(self) -> Option<Fence<'m>> {
+        // SAFETY: it is a live fence, and the context owns the scope's name.
+        (self.opcode() == Opcode::Fence).then(|| unsafe { amdgpu_rs_describe_fence(self.raw()) })
+    }
+
+    /// A load that is neither volatile nor atomic.
+    pub fn is_simple_load(self) -> bool {
+        // SAFETY: the instruction is live.
+        unsafe { amdgpu_rs_is_simple_load(self.raw()) }
+    }
 }
 
 impl<'m> std::ops::Deref for Call<'m> {
@@ -186,15 +212,24 @@ impl<'m> Call<'m> {
         unsafe { LLVMGetCalledFunctionType(self.raw()) == function.value_type().raw() }
     }
 
-    /// Whether the operand is an `immarg`, which must stay a constant.
-    pub fn needs_constant(self, index: u32) -> bool {
-        // SAFETY: it is a live call, and the shim checks the index.
-        unsafe { amdgpu_rs_is_immediate_argument(self.raw(), index) }
-    }
-
-    pub fn remove_string_attribute(self, key: &str) {
-        let index = LLVMAttributeFunctionIndex;
+    /// The leading operands; bundles and the callee follow.
+    pub fn argument_count(self) -> usize {
         // SAFETY: it is a live call.
-        unsafe { LLVMRemoveCallSiteStringAttribute(self.raw(), index, key.as_ptr().cast(), key.len() as u32) }
+        unsafe { LLVMGetNumArgOperands(self.raw()) as usize }
+    }
+}
+
+/// The twin of `Fence` in shim/ir.cpp.
+#[repr(C)]
+pub struct Fence<'m> {
+    pub releases: bool,
+    pub acquires: bool,
+    scope: Text<'m>,
+}
+
+impl Fence<'_> {
+    /// Empty for the whole system.
+    pub fn scope(&self) -> &[u8] {
+        self.scope.bytes()
     }
 }

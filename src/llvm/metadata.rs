@@ -6,7 +6,7 @@ use std::ptr;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
-use super::sys::Text;
+use super::sys::{Text, borrow_bytes, linked_list};
 use super::{Constant, GlobalVar, Module, Value};
 
 unsafe extern "C" {
@@ -18,6 +18,7 @@ unsafe extern "C" {
     fn amdgpu_rs_new_alias_scope(context: LLVMContextRef, domain: LLVMMetadataRef) -> LLVMMetadataRef;
     fn amdgpu_rs_source_line<'m>(value: LLVMValueRef, file: &mut Text<'m>) -> u32;
     fn amdgpu_rs_copy_debug_info(from: LLVMValueRef, to: LLVMValueRef, prefix: *const u64, size: usize);
+    fn amdgpu_rs_metadata_string<'m>(metadata: LLVMMetadataRef) -> Text<'m>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,6 +56,12 @@ impl<'m> Metadata<'m> {
             (!raw.is_null()).then(|| Constant::from_raw(raw))
         }
     }
+
+    /// Empty for all but a string.
+    pub fn text(self) -> &'m [u8] {
+        // SAFETY: the metadata is live, and the context owns its strings.
+        unsafe { amdgpu_rs_metadata_string(self.raw()) }.bytes()
+    }
 }
 
 impl<'m> Module<'m> {
@@ -89,6 +96,19 @@ impl<'m> Module<'m> {
         let domain = domain.map_or(ptr::null_mut(), |domain| domain.0);
         // SAFETY: the context and the domain are live.
         Metadata(unsafe { amdgpu_rs_new_alias_scope(self.context(), domain) }, PhantomData)
+    }
+
+    /// The names of its named metadata lists.
+    pub fn named_metadata(&self) -> Vec<Vec<u8>> {
+        // SAFETY: the module is live, and each name is copied at once.
+        unsafe {
+            linked_list(LLVMGetFirstNamedMetadata(self.raw()), LLVMGetNextNamedMetadata)
+                .map(|list| {
+                    let mut size = 0;
+                    borrow_bytes(LLVMGetNamedMetadataName(list, &mut size), size).to_vec()
+                })
+                .collect()
+        }
     }
 }
 

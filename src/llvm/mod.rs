@@ -4,44 +4,50 @@
 //! until that run ends (see [`Module::erase_if_unused`]). SAFETY notes that say "live" rely on this.
 //! This layer knows no AMDGPU policy, and holds every test of LLVM's version.
 
-mod annotation;
+mod analysis;
+mod attributes;
 mod builder;
+mod cloning;
 mod codegen;
+pub mod command_line;
 mod constant;
 mod diagnostics;
-mod flow;
 mod fork;
 mod function;
 mod global;
 mod host;
+mod inline_asm;
 mod instruction;
-mod linking;
+mod linkage;
 mod machine;
 mod metadata;
 mod module;
-mod part;
 mod registration;
-mod revision;
+mod subtarget;
 mod sys;
 pub mod tool;
+mod transforms;
 mod types;
+mod used_lists;
 mod value;
 pub mod version;
 
+pub use analysis::Revision;
 pub use builder::Builder;
+pub use cloning::{ClonedModule, Part, PartSource, Twin};
 pub use codegen::{Compilation, MachineCode};
 pub use constant::Constant;
 pub use diagnostics::{Remark, RemarkKind};
 pub use fork::{Death, Scratch};
 pub use function::{Block, Function};
-pub use global::{Alias, Global, GlobalVar, Linkage, demangle};
+pub use global::{Alias, Global, GlobalVar, demangle};
 pub use host::Host;
 pub use instruction::{Call, Instruction, Opcode};
+pub use linkage::Linkage;
 pub use machine::Machine;
 pub use metadata::{Metadata, MetadataKind};
 pub use module::Module;
-pub use part::{Duplicate, Part, PartSource, Twin};
 pub use registration::{Changed, Element, Pass, PassName, Plugin, PluginInfo, Point, Refusal, plugin_info};
-pub use revision::Revision;
 pub use types::Type;
+pub use used_lists::UsedList;
 pub use value::Value;

@@ -7,13 +7,14 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::sys::{Text, linked_list};
+use super::sys::{Sink, Text, collect_bytes, linked_list};
 use super::{Alias, Function, Global, GlobalVar, Type};
 
 unsafe extern "C" {
     fn amdgpu_rs_find_global(module: LLVMModuleRef, name: Text<'_>) -> LLVMValueRef;
     fn amdgpu_rs_erase_if_unused(global: LLVMValueRef) -> bool;
     fn amdgpu_rs_globals_address_space(module: LLVMModuleRef) -> u32;
+    fn amdgpu_rs_write_bitcode(module: LLVMModuleRef, sink: Sink<'_>);
 }
 
 pub struct Module<'m> {
@@ -104,5 +105,37 @@ impl<'m> Module<'m> {
     /// served in order, so ask for a user before what it uses.
     pub fn erase_if_unused(&self, global: Global<'m>) {
         self.doomed.borrow_mut().push(global);
+    }
+
+    pub fn ifuncs(&self) -> impl Iterator<Item = Global<'m>> + use<'m> {
+        // SAFETY: the module is live, and so are its ifuncs.
+        unsafe {
+            linked_list(LLVMGetFirstGlobalIFunc(self.raw()), LLVMGetNextGlobalIFunc)
+                .map(|raw| Global::from_raw(raw))
+        }
+    }
+
+    /// An external alias of `target`, which is one of this module's.
+    pub fn add_alias(&self, name: &[u8], target: Global<'m>) -> Global<'m> {
+        let (ty, space) = (target.value_type().raw(), target.address_space());
+        // SAFETY: the module, the target and its type are live.
+        let alias =
+            unsafe { Global::from_raw(LLVMAddAlias2(self.raw(), ty, space, target.raw(), c"".as_ptr())) };
+        alias.set_name(name);
+        alias
+    }
+
+    /// Declares `void name()`.
+    pub fn add_procedure(&self, name: &std::ffi::CStr) {
+        // SAFETY: the module and its context are live, and LLVM copies the name.
+        unsafe {
+            let ty = LLVMFunctionType(LLVMVoidTypeInContext(self.context()), std::ptr::null_mut(), 0, 0);
+            LLVMAddFunction(self.raw(), name.as_ptr(), ty);
+        }
+    }
+
+    pub fn bitcode(&self) -> Vec<u8> {
+        // SAFETY: the module is live.
+        collect_bytes(|sink| unsafe { amdgpu_rs_write_bitcode(self.raw(), sink) })
     }
 }

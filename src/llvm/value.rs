@@ -89,11 +89,6 @@ impl<'m> Value<'m> {
         unsafe { LLVMIsUndef(self.0) != 0 }
     }
 
-    pub fn is_inline_asm(self) -> bool {
-        // SAFETY: the value is live.
-        unsafe { !LLVMIsAInlineAsm(self.0).is_null() }
-    }
-
     /// One item a use, in an order that depends on how the module was loaded.
     /// Empty for numbers and the like, whose uses newer LLVMs do not track.
     pub fn users(self) -> impl Iterator<Item = Value<'m>> {

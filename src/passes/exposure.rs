@@ -4,7 +4,7 @@ use itertools::chain;
 use rustc_hash::FxHashSet;
 
 use super::read::named_function;
-use crate::llvm::{Function, Global, Module};
+use crate::llvm::{Function, Global, Module, UsedList};
 
 pub fn is_word_byte(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | 128..)
@@ -29,8 +29,7 @@ pub fn functions<'m>(module: &Module<'m>, inline: impl Iterator<Item = &'m [u8]>
     texts.insert(&outer);
     let lines = texts.into_iter().flat_map(|text| text.split(|&byte| byte == b'\n'));
     let named = lines.flat_map(words).filter_map(|word| Some(global_named(module, word)?.value()));
-    let list = module.find_global(b"llvm.used").into_iter().flat_map(|list| list.parts());
-    chain(named, list.flat_map(|array| array.operands()))
+    chain(named, module.used(UsedList::Linker).into_iter().map(|entry| entry.value()))
         .filter_map(|value| Some(named_function(value)?.0))
         .collect()
 }

@@ -28,11 +28,11 @@ enum class Event : uint32_t {
   Error,
   Dropped,
   MachineCpu,
-  MachineFeature,
+  MachineFeatures,
   ScalarSpill,
   VectorSpill,
   Finished,
-  Feature,
+  Features,
   Register,
   SavedRegister,
   Call,
@@ -76,12 +76,6 @@ struct ErrorCatcher final : DiagnosticHandler {
   }
 };
 
-void tellFeatures(const MCSubtargetInfo &Subtarget, Event What, Listener Tell) {
-  for (const SubtargetFeatureKV &Feature : Subtarget.getAllProcessorFeatures())
-    if (Subtarget.hasFeature(Feature.Value))
-      Tell(What, nullptr, Feature.Key);
-}
-
 void tellSpills(const MachineFunction &MF, Event What, Listener Tell) {
   const TargetInstrInfo &Instructions = *MF.getSubtarget().getInstrInfo();
   for (const MachineBasicBlock &Block : MF)
@@ -96,7 +90,7 @@ void tellFinishedCode(const MachineFunction &MF, Listener Tell) {
   const MachineFrameInfo &Frame = MF.getFrameInfo();
   Tell(Event::Finished, F, MF.getSubtarget().getCPU(), Frame.hasVarSizedObjects());
   if (is_contained({CallingConv::AMDGPU_KERNEL, CallingConv::SPIR_KERNEL}, F->getCallingConv()))
-    tellFeatures(MF.getSubtarget(), Event::Feature, Tell);
+    Tell(Event::Features, nullptr, featureNames(MF.getSubtarget()));
   uint64_t Realignment = Registers.hasStackRealignment(MF) ? Frame.getMaxAlign().value() : 0;
   Tell(Event::Frame, F, "", Frame.getStackSize() + Realignment);
   for (const CalleeSavedInfo &Saved : Frame.getCalleeSavedInfo())
@@ -216,7 +210,7 @@ void amdgpu_rs_compile(LLVMModuleRef Scratch, TargetMachine *Host, int Level, Li
       Level < 0 ? Host->getOptLevel() : CodeGenOptLevel(Level));
   M.setDataLayout(Machine->createDataLayout());
   Tell(Event::MachineCpu, nullptr, Machine->getTargetCPU());
-  tellFeatures(*Machine->getMCSubtargetInfo(), Event::MachineFeature, Tell);
+  Tell(Event::MachineFeatures, nullptr, featureNames(*Machine->getMCSubtargetInfo()));
 
   SmallString<0> Object;
   raw_svector_ostream OS(Object);

@@ -1,13 +1,22 @@
-// Values, types and instructions.
+// Modules, globals, types and instructions.
 
 #include "shim.h"
 
+#include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
 
 using namespace llvm;
+
+// The twin of `Fence` in instruction.rs.
+struct Fence {
+  bool Releases;
+  bool Acquires;
+  Text Scope;
+};
 
 extern "C" {
 
@@ -95,5 +104,63 @@ LLVMValueRef amdgpu_rs_new_insertion(LLVMValueRef Aggregate, LLVMValueRef Elemen
     return wrap(InsertValueInst::Create(Into, unwrap(Element), Index));
   Value *Lane = ConstantInt::get(Type::getInt32Ty(Into->getContext()), Index);
   return wrap(InsertElementInst::Create(Into, unwrap(Element), Lane));
+}
+
+Fence amdgpu_rs_describe_fence(LLVMValueRef V) {
+  auto *I = unwrap<FenceInst>(V);
+  SmallVector<StringRef> Scopes;
+  I->getContext().getSyncScopeNames(Scopes);
+  return {isReleaseOrStronger(I->getOrdering()), isAcquireOrStronger(I->getOrdering()),
+          toText(Scopes[I->getSyncScopeID()])};
+}
+
+bool amdgpu_rs_is_simple_load(LLVMValueRef V) {
+  auto *Load = dyn_cast<LoadInst>(unwrap(V));
+  return Load && Load->isSimple();
+}
+
+bool amdgpu_rs_argument_has(LLVMValueRef V, Text Name) {
+  auto *Parameter = dyn_cast<Argument>(unwrap(V));
+  return Parameter && Parameter->hasAttribute(Attribute::getAttrKindFromName(Name.str()));
+}
+
+bool amdgpu_rs_is_exact(LLVMValueRef G) { return unwrap<GlobalValue>(G)->isDefinitionExact(); }
+
+bool amdgpu_rs_is_hidden(LLVMValueRef G) { return unwrap<GlobalValue>(G)->hasHiddenVisibility(); }
+
+bool amdgpu_rs_has_global_unnamed_addr(LLVMValueRef G) {
+  return unwrap<GlobalValue>(G)->hasGlobalUnnamedAddr();
+}
+
+Text amdgpu_rs_comdat_name(LLVMValueRef G) {
+  const Comdat *Group = unwrap<GlobalValue>(G)->getComdat();
+  return toText(Group ? Group->getName() : "");
+}
+
+Text amdgpu_rs_section_name(LLVMValueRef G) { return toText(unwrap<GlobalValue>(G)->getSection()); }
+
+bool amdgpu_rs_is_used_besides_calls(LLVMValueRef F, bool IgnoreHarmless) {
+  return unwrap<Function>(F)->hasAddressTaken(nullptr, /*IgnoreCallbackUses=*/false,
+                                              /*IgnoreAssumeLikeCalls=*/true,
+                                              /*IgnoreLLVMUsed=*/IgnoreHarmless,
+                                              /*IgnoreARCAttachedCall=*/false,
+                                              /*IgnoreCastedDirectCall=*/IgnoreHarmless);
+}
+
+Text amdgpu_rs_assembly_text(LLVMValueRef V) {
+  auto *Assembly = dyn_cast<InlineAsm>(unwrap(V));
+  return toText(Assembly ? StringRef(Assembly->getAsmString()) : "");
+}
+
+LLVMValueRef amdgpu_rs_block_address_function(LLVMValueRef V) {
+  auto *Address = dyn_cast<BlockAddress>(unwrap(V));
+  return wrap(Address ? Address->getFunction() : nullptr);
+}
+
+void amdgpu_rs_write_bitcode(LLVMModuleRef M, Sink Out) {
+  SmallString<0> Bytes;
+  raw_svector_ostream OS(Bytes);
+  WriteBitcodeToFile(*unwrap(M), OS);
+  Out.append(Bytes);
 }
 }

@@ -81,4 +81,9 @@ void amdgpu_rs_copy_debug_info(LLVMValueRef From, LLVMValueRef To, const uint64_
         Context, Entry->getVariable(), DIExpression::get(Context, Operations)));
   }
 }
+
+Text amdgpu_rs_metadata_string(LLVMMetadataRef M) {
+  auto *String = dyn_cast<MDString>(unwrap(M));
+  return toText(String ? String->getString() : "");
+}
 }

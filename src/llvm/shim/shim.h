@@ -5,6 +5,7 @@
 #include "llvm/Config/llvm-config.h"
 
 namespace llvm {
+class MCSubtargetInfo;
 class Module;
 class TargetMachine;
 template <typename, typename...> class AnalysisManager;
@@ -33,3 +34,6 @@ struct Host {
   llvm::AnalysisManager<llvm::Module> *Analyses;
   llvm::TargetMachine *Machine;
 };
+
+// The features that are on, each followed by a space.
+std::string featureNames(const llvm::MCSubtargetInfo &Subtarget);

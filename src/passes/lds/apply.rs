@@ -11,11 +11,11 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
 use super::accesses::{self, Root};
+use super::debug_info;
 use super::overlay::Overlay;
 use super::storage::{Pointer, Storage, alignment_at, numeric_pointer};
 use super::survey::{LAYOUT_ATTRIBUTE, SIZE_ATTRIBUTE, Survey};
-use super::{debug_info, used_lists};
-use crate::llvm::{Builder, Function, GlobalVar, Instruction, Module, Opcode, Value};
+use crate::llvm::{Builder, Constant, Function, GlobalVar, Instruction, Module, Opcode, UsedList, Value};
 
 const NO_KERNEL_ID: &str = "amdgpu-no-lds-kernel-id";
 
@@ -44,11 +44,12 @@ pub fn apply<'m>(
     let mut lowered: FxHashSet<VarId> =
         plan.routes.indices().filter(|&v| plan.routes[v] != Route::Unchanged).collect();
     lowered.extend(plan.frames.iter().flat_map(|frame| &frame.block.members).map(|member| member.variable));
-    let is_lowered = |entry: Value<'m>| {
-        survey.named_by([entry].into_iter()).iter().any(|a_use| lowered.contains(&a_use.variable))
+    let is_lowered = |entry: Constant<'m>| {
+        survey.named_by([entry.value()].into_iter()).iter().any(|a_use| lowered.contains(&a_use.variable))
     };
-    let kept_alive = storage.module_area.iter().map(|area| area.global).chain(anchor).collect_vec();
-    used_lists::update(module, is_lowered, &kept_alive);
+    let kept_alive = storage.module_area.iter().map(|area| area.global).chain(anchor);
+    module.update_used(UsedList::Linker, is_lowered, &[]);
+    module.update_used(UsedList::Compiler, is_lowered, &kept_alive.map(|kept| kept.global()).collect_vec());
     erase_unused(module, survey);
 }
 

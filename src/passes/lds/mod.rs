@@ -9,7 +9,6 @@ mod options;
 mod overlay;
 mod storage;
 mod survey;
-mod used_lists;
 mod vet;
 
 use std::ffi::CStr;
@@ -44,7 +43,7 @@ pub fn create(parameters: &str, shared: &Rc<Shared>) -> Result<Box<dyn Pass>, Pa
 
 impl Pass for LowerModuleLds {
     fn run(&self, module: &Module<'_>, host: &Host<'_>) -> Result<Changed, Refusal> {
-        Ok(lower_for(module, host, &self.requested.resolve(host), &self.shared)?)
+        Ok(lower_for(module, host, &self.requested.resolve(), &self.shared)?)
     }
 }
 
@@ -134,7 +133,7 @@ fn make_plan(
 /// Each kernel's LDS as the back end will find it, without editing the module: the symbols of a
 /// lowered module, or else the layout of stock's strategy. Empty if the module cannot be lowered.
 pub fn describe(module: &Module<'_>, host: &Host<'_>) -> Vec<KernelLds> {
-    let options = Options::like_stock(host);
+    let options = Options::like_stock();
     let Some(survey) = Survey::take(module, host, &options) else { return Vec::new() };
     let problem = Problem::new(&survey.lds, &survey.calls);
     match vet::module(module, &survey, &problem) {

@@ -2,7 +2,7 @@
 
 use amdgpu_rs_core::plan::lds::{StockStrategy, Strategy};
 
-use crate::llvm::Host;
+use crate::llvm::command_line;
 use crate::options::{ParameterError, Parameters};
 
 const STRATEGIES: [(&str, Strategy); 5] = [
@@ -24,17 +24,17 @@ pub struct Options {
     pub overlay: bool,
 }
 
-fn strategy_flag(host: &Host<'_>) -> Option<Strategy> {
-    let value = host.u32_flag("amdgpu-lower-module-lds-strategy")?;
+fn strategy_flag() -> Option<Strategy> {
+    let value = command_line::LDS_STRATEGY.value()?;
     FLAG_STRATEGIES.get(value as usize).copied().map(Strategy::Stock)
 }
 
 impl Options {
     /// What the back end's own lowering would do in this process.
-    pub fn like_stock(host: &Host<'_>) -> Self {
+    pub fn like_stock() -> Self {
         Options {
-            strategy: strategy_flag(host).unwrap_or(Strategy::Stock(StockStrategy::Hybrid)),
-            super_align: host.bool_flag("amdgpu-super-align-lds-globals").unwrap_or(true),
+            strategy: strategy_flag().unwrap_or(Strategy::Stock(StockStrategy::Hybrid)),
+            super_align: command_line::SUPER_ALIGN_LDS.value().unwrap_or(true),
             overlay: false,
         }
     }
@@ -59,10 +59,10 @@ impl Requested {
         Ok(Requested { strategy, no_super_align: parameters.has("no-super-align"), overlay })
     }
 
-    pub fn resolve(&self, host: &Host<'_>) -> Options {
+    pub fn resolve(&self) -> Options {
         Options {
-            strategy: self.strategy.or_else(|| strategy_flag(host)).unwrap_or(Strategy::Packed),
-            super_align: !self.no_super_align && Options::like_stock(host).super_align,
+            strategy: self.strategy.or_else(|| strategy_flag()).unwrap_or(Strategy::Packed),
+            super_align: !self.no_super_align && Options::like_stock().super_align,
             overlay: self.overlay,
         }
     }

@@ -9,9 +9,7 @@ use super::names::Names;
 use super::options::Options;
 use super::read::{Symbols, global_behind};
 use super::{lds, printf};
-use crate::llvm::{Function, Global, GlobalVar, Linkage, Module, Part, Twin};
-
-const USED_LISTS: [&[u8]; 2] = [b"llvm.used", b"llvm.compiler.used"];
+use crate::llvm::{Function, Global, GlobalVar, Linkage, Module, Part, Twin, UsedList};
 
 pub struct Emitter<'a, 'm> {
     symbols: &'a Symbols<'m>,
@@ -21,15 +19,14 @@ pub struct Emitter<'a, 'm> {
     assembly: Vec<u8>,
     metadata_lists: Vec<Vec<u8>>,
     debug_anchor: Option<GlobalVar<'m>>,
-    /// For each of `USED_LISTS`, its entries by the part that defines them.
+    /// For each of `UsedList::BOTH`, its entries by the part that defines them.
     used: [FxHashMap<Option<usize>, Vec<SymbolId>>; 2],
 }
 
 impl<'a, 'm> Emitter<'a, 'm> {
     pub fn new(module: &Module<'m>, symbols: &'a Symbols<'m>, plan: &'a Plan, options: &'a Options) -> Self {
-        let used = USED_LISTS.map(|name| {
-            let entries = module.find_global(name).into_iter().flat_map(|list| list.parts());
-            let globals = entries.flat_map(|array| array.operands()).filter_map(global_behind);
+        let used = UsedList::BOTH.map(|list| {
+            let globals = module.used(list).into_iter().filter_map(|entry| global_behind(entry.value()));
             let by_home = globals.map(|global| symbols.id(global)).into_group_map_by(|&id| plan.homes[id]);
             by_home.into_iter().collect()
         });
@@ -39,7 +36,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             options,
             names: Names::new(module, symbols),
             assembly: module.assembly(),
-            metadata_lists: module.list_names(),
+            metadata_lists: module.named_metadata(),
             debug_anchor: module.find_global(lds::DEBUG_ANCHOR).and_then(|anchor| anchor.as_variable()),
             used,
         }
@@ -172,20 +169,12 @@ impl<'a, 'm> Emitter<'a, 'm> {
             let member = &members[members.binary_search_by_key(id, |member| member.id).ok()?];
             member.definition.map(|(twin, _)| twin.new)
         };
-        for ((name, entries), added) in USED_LISTS.into_iter().zip(&self.used).zip([Vec::new(), kept_alive]) {
+        for ((list, entries), added) in
+            UsedList::BOTH.into_iter().zip(&self.used).zip([Vec::new(), kept_alive])
+        {
             // A declaration has no home, and is listed wherever it is declared.
             let listed = [Some(number), None].into_iter().filter_map(|home| entries.get(&home)).flatten();
-            let pointer = module.pointer_type(0);
-            let entries =
-                listed.filter_map(find).chain(added).unique().map(|global| global.cast_pointer(pointer));
-            let entries = entries.collect_vec();
-            if !entries.is_empty() {
-                let array = pointer.array_of(&entries);
-                let list = module.add_variable(name, array.ty(), module.globals_address_space());
-                list.set_initializer(array);
-                list.set_linkage(Linkage::Appending);
-                list.set_section(c"llvm.metadata");
-            }
+            module.update_used(list, |_| false, &listed.filter_map(find).chain(added).unique().collect_vec());
         }
     }
 }

@@ -5,7 +5,7 @@
 
 use amdgpu_rs_core::model::calls::Role;
 
-use crate::llvm::{Call, Duplicate, Function, Instruction, Module};
+use crate::llvm::{Call, ClonedModule, Function, Instruction, Module};
 use crate::passes::read;
 
 fn is_pointer_call(call: Call<'_>) -> bool {
@@ -31,7 +31,7 @@ fn fold_calls(module: &Module<'_>) -> bool {
 
 /// What to split in place of `module`, if anything. LDS is `lowered` first, as in the back end, and
 /// that includes its inlining.
-pub fn folded<'m>(module: &Module<'m>, lowered: Option<Duplicate<'m>>) -> Option<Duplicate<'m>> {
+pub fn folded<'m>(module: &Module<'m>, lowered: Option<ClonedModule<'m>>) -> Option<ClonedModule<'m>> {
     if !may_fold(module) {
         return lowered;
     }
@@ -39,10 +39,10 @@ pub fn folded<'m>(module: &Module<'m>, lowered: Option<Duplicate<'m>>) -> Option
         lowered.lend(fold_calls);
         return Some(lowered);
     }
-    let mut duplicate = Duplicate::of(module);
+    let mut clone = ClonedModule::of(module);
     let has_inlining = module.functions().any(|function| function.has_attribute("alwaysinline"));
     if has_inlining {
-        duplicate.inline_always();
+        clone.inline_always();
     }
-    (duplicate.lend(fold_calls) || has_inlining).then_some(duplicate)
+    (clone.lend(fold_calls) || has_inlining).then_some(clone)
 }

@@ -12,7 +12,7 @@ use itertools::Itertools;
 
 use super::read::{STARTUP_LISTS, Symbols, symbol_of};
 use crate::llvm::{
-    Alias, Changed, Duplicate, Function, Global, Host, Instruction, Linkage, MetadataKind, Module, version,
+    Alias, Changed, ClonedModule, Function, Global, Host, Instruction, Linkage, MetadataKind, Module, version,
 };
 use crate::passes::const_expr::Expansion;
 use crate::passes::lds::{Options, lower};
@@ -30,9 +30,9 @@ fn lacks_address(global: Global<'_>, absolute_symbol: MetadataKind) -> bool {
     global.address_space() == LDS_ADDRESS_SPACE && global.attachment(absolute_symbol).is_none()
 }
 
-/// A duplicate with the layout that the back end would give the whole module, if that matters and
+/// A clone with the layout that the back end would give the whole module, if that matters and
 /// can be had. With `keeps_functions`, it must also have all of the module's functions and calls.
-pub fn lowered<'m>(module: &Module<'m>, host: &Host<'_>, keeps_functions: bool) -> Option<Duplicate<'m>> {
+pub fn lowered<'m>(module: &Module<'m>, host: &Host<'_>, keeps_functions: bool) -> Option<ClonedModule<'m>> {
     let absolute_symbol = module.metadata_kind("absolute_symbol");
     let variables = module.variables().filter(|variable| lacks_address(variable.global(), absolute_symbol));
     let uses = Expansion::above(variables.map(|variable| variable.value()), true);
@@ -45,16 +45,16 @@ pub fn lowered<'m>(module: &Module<'m>, host: &Host<'_>, keeps_functions: bool) 
     // The back end takes these two steps before it lowers, and both change who reaches what.
     let has_aliases = module.aliases().any(is_dissolved);
     let has_inlining = module.functions().any(|function| function.has_attribute("alwaysinline"));
-    let mut duplicate = Duplicate::of(module);
-    duplicate.lend(dissolve_aliases);
+    let mut clone = ClonedModule::of(module);
+    clone.replace_aliases(is_dissolved);
     if has_inlining {
-        duplicate.inline_always();
+        clone.inline_always();
     }
-    let mut exact = lower_like_back_end(duplicate, host)?;
+    let mut exact = lower_like_back_end(clone, host)?;
     if !keeps_functions || !has_aliases && !has_inlining {
         return Some(exact);
     }
-    let mut intact = lower_like_back_end(Duplicate::of(module), host)?;
+    let mut intact = lower_like_back_end(ClonedModule::of(module), host)?;
     (intact.lend(kernel_sizes) == exact.lend(kernel_sizes)).then_some(intact)
 }
 
@@ -66,26 +66,19 @@ fn kernel_sizes(module: &Module<'_>) -> Vec<String> {
         .collect()
 }
 
-fn lower_like_back_end<'m>(mut duplicate: Duplicate<'m>, host: &Host<'_>) -> Option<Duplicate<'m>> {
-    let mut options = Options::like_stock(host);
+fn lower_like_back_end<'m>(mut clone: ClonedModule<'m>, host: &Host<'_>) -> Option<ClonedModule<'m>> {
+    let mut options = Options::like_stock();
     if options.strategy == Strategy::Stock(StockStrategy::Hybrid) {
         options.strategy = Strategy::BackEnd { takes_subsets: version::module_struct_takes_subsets() };
     }
     // What lowering refuses is the back end's to report, as it would be without the split.
-    let outcome = duplicate.lend(|module| lower(module, host, &options));
+    let outcome = clone.lend(|module| lower(module, host, &options));
     let outcome = outcome.inspect_err(|refusal| log::info!("LDS stays unlowered: {refusal}"));
-    matches!(outcome, Ok(Changed::Yes)).then_some(duplicate)
+    matches!(outcome, Ok(Changed::Yes)).then_some(clone)
 }
 
 fn is_dissolved(alias: Alias<'_>) -> bool {
     alias.linkage() == Linkage::Internal && alias.aliasee().as_function().is_some()
-}
-
-fn dissolve_aliases(module: &Module<'_>) {
-    for alias in module.aliases().filter(|&alias| is_dissolved(alias)) {
-        alias.dissolve();
-        module.erase_if_unused(alias.global());
-    }
 }
 
 /// The kernel that the back end makes for constructors may call any function whose address is taken.

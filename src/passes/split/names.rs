@@ -26,7 +26,7 @@ fn is_unique(global: &Global<'_>) -> bool {
 
 impl Names {
     pub fn new(module: &Module<'_>, symbols: &Symbols<'_>) -> Self {
-        let mut digest = Sha256::new_with_prefix(module.source_name());
+        let mut digest = Sha256::new_with_prefix(module.source_path().as_os_str().as_encoded_bytes());
         let mut own = IndexVec::with_capacity(symbols.globals.len());
         let mut unnamed = (1..).map(|number| format!("__unnamed_{number}").into_bytes());
         for global in &symbols.globals {

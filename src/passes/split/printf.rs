@@ -16,7 +16,7 @@ const BUFFER_OFFSETS: [i64; 2] = [24, 72];
 pub fn add<'m>(graph: &mut SymbolGraph, module: &Module<'m>, symbols: &Symbols<'m>) -> Option<SymbolId> {
     let declared = |name: &[u8]| module.find_global(name).filter(|global| global.is_declaration());
     // The back end numbers the formats of calls to `printf` itself, from 1 in each module.
-    if declared(b"printf").is_none() && !module.list_names().iter().any(|name| name == FORMATS) {
+    if declared(b"printf").is_none() && !module.named_metadata().iter().any(|name| name == FORMATS) {
         return None;
     }
     let formats = graph.nodes.push(Node { kind: Kind::Text, copying: Copying::Never, ..Node::default() });

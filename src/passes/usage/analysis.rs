@@ -127,9 +127,8 @@ impl<'a, 'm> Analyzer<'a, 'm> {
             deaths.iter().any(|death| death.function.as_ref() == Some(&symbol))
         };
         scratch.empty_functions(has_failed);
-        let mut program = scratch.compile(self.host, |module, compilation| {
-            program::read(module, self.host, compilation, &has_failed)
-        })?;
+        let mut program = scratch
+            .compile(self.host, |module, compilation| program::read(module, compilation, &has_failed))?;
         program.back_end_errors.extend(deaths.iter().map(describe));
         let totals = Totals::new(&program.nodes, program.assumptions);
         debug_assert_eq!(usage::check(&program.nodes, program.assumptions, &totals), Ok(()));

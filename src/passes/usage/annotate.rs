@@ -83,7 +83,7 @@ impl Annotations {
     }
 
     pub fn apply(&self, module: &Module<'_>) {
-        self.marked(module).for_each(|function| module.add_attribute(function, "norecurse"));
+        self.marked(module).for_each(|function| function.add_attribute("norecurse"));
         for (kernel, registers) in self.raised(module) {
             // The entry block ends in a terminator, so the search stays inside it.
             if let Some(place) =

@@ -14,7 +14,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::code_object;
-use crate::llvm::{Compilation, Function, Host, MachineCode, Module, version};
+use crate::llvm::command_line::{self, Flag};
+use crate::llvm::{Compilation, Function, MachineCode, Module, version};
 use crate::passes::read::{self, Functions};
 
 const LARGEST_GROUP: u32 = 1024;
@@ -142,19 +143,18 @@ pub fn group_size(kernel: Function<'_>) -> RangeInclusive<u32> {
 }
 
 /// Code objects from version 5 on flag a stack of unknown size, and by default assume nothing.
-fn assumptions(host: &Host<'_>, code_object_version: u32) -> Assumptions {
-    let flag = |name, before_version_5| {
-        host.u32_flag(name).unwrap_or(if code_object_version < 5 { before_version_5 } else { 0 }).into()
+fn assumptions(code_object_version: u32) -> Assumptions {
+    let flag = |flag: Flag<u32>, before_version_5| {
+        flag.value().unwrap_or(if code_object_version < 5 { before_version_5 } else { 0 }).into()
     };
     Assumptions {
-        call_bytes: flag("amdgpu-assume-external-call-stack-size", 16384),
-        dynamic_alloca_bytes: flag("amdgpu-assume-dynamic-stack-object-size", 4096),
+        call_bytes: flag(command_line::EXTERNAL_CALL_STACK, 16384),
+        dynamic_alloca_bytes: flag(command_line::DYNAMIC_OBJECT_STACK, 4096),
     }
 }
 
 pub fn read<'m>(
     module: &Module<'m>,
-    host: &Host<'_>,
     compilation: Compilation<'m>,
     has_failed: &dyn Fn(Function<'_>) -> bool,
 ) -> Result<Program, String> {
@@ -198,7 +198,7 @@ pub fn read<'m>(
         target_id: object.target_id,
         processor: Processor::new(&cpu, &features),
         code_object_version: object.version,
-        assumptions: assumptions(host, object.version),
+        assumptions: assumptions(object.version),
         quirks: Quirks {
             tries_small_groups: version::occupancy_tries_small_groups(),
             loses_track_of_calls: version::loses_track_of_calls(),

@@ -8,9 +8,7 @@
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Transforms/IPO/AlwaysInliner.h"
 #include "llvm/Transforms/Utils/ValueMapper.h"
 
 using namespace llvm;
@@ -344,7 +342,7 @@ bool amdgpu_rs_part_write(Part *P, Sink Out) {
 
 // A part that has everything. CloneModule is slower, and leaves block addresses in initializers
 // pointing into the old module.
-LLVMModuleRef amdgpu_rs_duplicate_module(LLVMModuleRef M) {
+LLVMModuleRef amdgpu_rs_clone_module(LLVMModuleRef M) {
   Source From{*unwrap(M), {}, {}};
   Part P(From);
   P.NamesInstructions = false;
@@ -359,11 +357,5 @@ LLVMModuleRef amdgpu_rs_duplicate_module(LLVMModuleRef M) {
   P.Result.setModuleInlineAsm(From.Whole.getModuleInlineAsm());
   P.removeStandIns();
   return wrap(P.Owned.release());
-}
-
-void amdgpu_rs_inline_always(LLVMModuleRef M) {
-  legacy::PassManager Passes;
-  Passes.add(createAlwaysInlinerLegacyPass());
-  Passes.run(*unwrap(M));
 }
 }

@@ -1,4 +1,4 @@
-//! New modules made from an existing one: a whole duplicate, or a part with chosen globals.
+//! New modules made from an existing one: a whole clone, or a part with chosen globals.
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
@@ -12,8 +12,7 @@ use super::{Global, GlobalVar, Module};
 type Raw = *mut c_void;
 
 unsafe extern "C" {
-    fn amdgpu_rs_duplicate_module(module: LLVMModuleRef) -> LLVMModuleRef;
-    fn amdgpu_rs_inline_always(module: LLVMModuleRef);
+    fn amdgpu_rs_clone_module(module: LLVMModuleRef) -> LLVMModuleRef;
     fn amdgpu_rs_open_source(module: LLVMModuleRef) -> Raw;
     fn amdgpu_rs_close_source(source: Raw);
     fn amdgpu_rs_new_part(source: Raw) -> Raw;
@@ -40,20 +39,18 @@ unsafe extern "C" {
     fn amdgpu_rs_part_write(part: Raw, sink: Sink<'_>) -> bool;
 }
 
-/// A module of our own, in the context of the one that it duplicates. Its instructions have no names,
+/// A module of our own, in the context of the one that it clones. Its instructions have no names,
 /// which would take as long to copy as all the rest.
-pub struct Duplicate<'m>(LLVMModuleRef, PhantomData<&'m ()>);
+pub struct ClonedModule<'m>(LLVMModuleRef, PhantomData<&'m ()>);
 
-impl<'m> Duplicate<'m> {
+impl<'m> ClonedModule<'m> {
     pub fn of(module: &Module<'m>) -> Self {
         // SAFETY: the module is live.
-        Duplicate(unsafe { amdgpu_rs_duplicate_module(module.raw()) }, PhantomData)
+        ClonedModule(unsafe { amdgpu_rs_clone_module(module.raw()) }, PhantomData)
     }
 
-    /// Inlines `alwaysinline` functions, with the pass that the back end starts with.
-    pub fn inline_always(&mut self) {
-        // SAFETY: we own the module, and have lent no handle that this could invalidate.
-        unsafe { amdgpu_rs_inline_always(self.0) }
+    pub(super) fn raw(&mut self) -> LLVMModuleRef {
+        self.0
     }
 
     pub fn lend<T>(&mut self, body: impl for<'a> FnOnce(&Module<'a>) -> T) -> T {
@@ -62,7 +59,7 @@ impl<'m> Duplicate<'m> {
     }
 }
 
-impl Drop for Duplicate<'_> {
+impl Drop for ClonedModule<'_> {
     fn drop(&mut self) {
         // SAFETY: we own the module, and no handle outlives a loan.
         unsafe { LLVMDisposeModule(self.0) }

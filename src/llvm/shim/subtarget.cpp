@@ -1,0 +1,40 @@
+// The features of processors.
+
+#include "shim.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/IR/Function.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+std::string featureNames(const MCSubtargetInfo &Subtarget) {
+  std::string Names;
+  for (const SubtargetFeatureKV &Feature : Subtarget.getAllProcessorFeatures())
+    if (Subtarget.hasFeature(Feature.Value))
+      Names.append(Feature.Key).append(" ");
+  return Names;
+}
+
+extern "C" {
+
+void amdgpu_rs_subtarget_features(const Host *H, LLVMValueRef F, Sink Out) {
+  if (H->Machine)
+    Out.append(featureNames(*H->Machine->getSubtargetImpl(*unwrap<Function>(F))));
+}
+
+void amdgpu_rs_processor_features(TargetMachine *Machine, Text Cpu, Text Flags, Sink Out) {
+  if (!Machine)
+    return;
+  // LLVM would print a warning for each name that it does not know.
+  MCSubtargetInfo Info(*Machine->getMCSubtargetInfo());
+  StringRef Known = Info.isCPUStringValid(Cpu.str()) ? Cpu.str() : StringRef();
+  Info.setDefaultFeatures(Known, Known, "");
+  auto Features = Info.getAllProcessorFeatures();
+  for (StringRef Flag : split(Flags.str(), ','))
+    if (any_of(Features, [&](auto &Feature) { return Flag.substr(1) == Feature.Key; }))
+      Info.ApplyFeatureFlag(Flag);
+  Out.append(featureNames(Info));
+}
+}
