@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use amdgpu_rs_code_object::CodeObject;
 use amdgpu_rs_core::model::calls::{Calls, FuncId, Role, TargetsId};
 use amdgpu_rs_core::model::processor::Processor;
 use amdgpu_rs_core::model::symbol::Symbol;
@@ -165,14 +166,13 @@ pub fn read<'m>(
             .cloned()
             .unwrap_or_else(|| format!("its code object cannot be read: {}", cause.to_string()))
     };
-    let object = code_object::parse(&object).map_err(|error| unreadable(&error))?;
+    let object = CodeObject::parse(&object).map_err(|error| unreadable(&error))?;
     let (mut nodes, ids) = read_nodes(module, &compiled, has_failed);
     let kernels: Vec<_> =
         compiled.iter().zip(ids).filter(|(code, _)| read::role(code.function) == Role::Kernel).collect();
-    if kernels.len() != object.kernels.len() {
-        return Err(unreadable(&"it does not list the kernels that were compiled"));
-    }
-    let kernels = kernels.into_iter().zip(object.kernels).map(|((code, id), declared)| Kernel {
+    let declared = code_object::declared_by(&object, kernels.iter().map(|(code, _)| code.function.name()))
+        .ok_or_else(|| unreadable(&"it does not list the kernels that were compiled"))?;
+    let kernels = kernels.into_iter().zip(declared).map(|((code, id), declared)| Kernel {
         id,
         processor: Processor::new(&code.cpu, &code.features),
         declared,
@@ -195,7 +195,7 @@ pub fn read<'m>(
     Ok(Program {
         nodes,
         kernels,
-        target_id: object.target_id,
+        target_id: object.target_id.unwrap_or_default().to_owned(),
         processor: Processor::new(&cpu, &features),
         code_object_version: object.version,
         assumptions: assumptions(object.version),

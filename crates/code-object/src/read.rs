@@ -1,0 +1,163 @@
+//! Reads what a code object, linked or not, declares: its metadata notes and its kernel descriptors.
+
+use std::collections::VecDeque;
+
+use object::LittleEndian as LE;
+use object::elf::{ET_REL, SHT_DYNSYM, SHT_SYMTAB};
+use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::descriptor::Descriptor;
+use crate::elf::{self, ELFOSABI_AMDGPU_HSA, Header, printable};
+use crate::metadata::{KernelMetadata, Metadata};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("it is not an ELF file for an AMD GPU")]
+    NotAmdgpu,
+    #[error("it is damaged: {0}")]
+    Elf(#[from] object::Error),
+    #[error("it has code object version 2, and only later ones can be read")]
+    Version2,
+    #[error("it has no metadata")]
+    NoMetadata,
+    #[error("its metadata cannot be read: {0}")]
+    Metadata(#[from] rmp_serde::decode::Error),
+    #[error("its metadata names two targets, '{}' and '{}'", .0.escape_debug(), .1.escape_debug())]
+    TwoTargets(String, String),
+    #[error("the kernel descriptor '{0}' lies outside its section")]
+    Descriptor(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct CodeObject<'a> {
+    /// Of the code object format.
+    pub version: u32,
+    /// The ELF header's `e_flags`, which name the GPU and its features.
+    pub flags: u32,
+    /// Such as `amdgcn-amd-amdhsa--gfx90a:xnack-`. Version 3 has none.
+    pub target_id: Option<&'a str>,
+    /// Those of all notes, in the file's order. An object for a graphics runtime has none.
+    pub kernels: Vec<Kernel<'a>>,
+    pub printf_formats: Vec<&'a [u8]>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Kernel<'a> {
+    pub metadata: KernelMetadata<'a>,
+    /// `None` if it has no symbol: the kernel is private, or it is local and the file was stripped.
+    pub descriptor: Option<Descriptor>,
+}
+
+/// By symbol, in the order of their addresses. Local kernels of several parts may share a name.
+type Descriptors<'a> = FxHashMap<&'a [u8], VecDeque<Descriptor>>;
+
+/// LLVM's metadata spells a symbol as the IR does, so this undoes what the symbol table got instead.
+fn spelling_in_metadata<'a>(symbol: &'a [u8], listed: &FxHashSet<&[u8]>) -> &'a [u8] {
+    match symbol {
+        _ if listed.contains(symbol) => symbol,
+        _ if symbol.starts_with(b"__unnamed_") => b".kd",
+        _ => symbol.strip_prefix(b".L").unwrap_or(symbol),
+    }
+}
+
+/// A leading 1 tells LLVM to take the rest of a name as it is.
+fn unescaped(symbol: &[u8]) -> &[u8] {
+    symbol.strip_prefix(b"\x01").unwrap_or(symbol)
+}
+
+fn descriptors<'a>(
+    bytes: &'a [u8],
+    header: &Header,
+    sections: &SectionTable<'a, Header>,
+    listed: &FxHashSet<&[u8]>,
+) -> Result<Descriptors<'a>, ReadError> {
+    let mut symbols = sections.symbols(LE, bytes, SHT_SYMTAB)?;
+    if symbols.is_empty() {
+        symbols = sections.symbols(LE, bytes, SHT_DYNSYM)?;
+    }
+    let mut found = Vec::new();
+    for (index, symbol) in symbols.enumerate() {
+        let name = symbols.symbol_name(LE, symbol)?;
+        let key = spelling_in_metadata(name, listed);
+        if !name.ends_with(b".kd") || !listed.contains(key) {
+            continue;
+        }
+        let Some(section_index) = symbols.symbol_section(LE, symbol, index)? else { continue };
+        let section = sections.section(section_index)?;
+        let start = if header.e_type(LE) == ET_REL { 0 } else { section.sh_addr(LE) };
+        let data = section.data(LE, bytes)?;
+        let offset = symbol.st_value(LE).checked_sub(start).and_then(|offset| usize::try_from(offset).ok());
+        let descriptor = offset.and_then(|offset| data.get(offset..)?.first_chunk());
+        let descriptor = descriptor.ok_or_else(|| ReadError::Descriptor(printable(name)))?;
+        found.push(((section_index.0, offset), key, Descriptor::parse(descriptor)));
+    }
+    found.sort_by_key(|(place, ..)| *place);
+    let mut descriptors = Descriptors::default();
+    for (_, key, descriptor) in found {
+        descriptors.entry(key).or_default().push_back(descriptor);
+    }
+    Ok(descriptors)
+}
+
+fn pair_with_descriptors<'a>(
+    kernels: Vec<KernelMetadata<'a>>,
+    mut descriptors: Descriptors<'a>,
+) -> Vec<Kernel<'a>> {
+    let mut counts: FxHashMap<&[u8], usize> = FxHashMap::default();
+    for kernel in &kernels {
+        *counts.entry(unescaped(kernel.symbol)).or_default() += 1;
+    }
+    // If one of several namesakes has lost its symbol, the order no longer tells whose the others are.
+    descriptors.retain(|symbol, namesakes| counts.get(symbol) == Some(&namesakes.len()));
+    let pair = |metadata: KernelMetadata<'a>| {
+        let descriptor = descriptors.get_mut(unescaped(metadata.symbol)).and_then(VecDeque::pop_front);
+        Kernel { metadata, descriptor }
+    };
+    kernels.into_iter().map(pair).collect()
+}
+
+fn metadata_notes<'a>(
+    bytes: &'a [u8],
+    sections: &SectionTable<'a, Header>,
+) -> Result<Vec<&'a [u8]>, ReadError> {
+    let mut found = Vec::new();
+    for section in sections.iter() {
+        let Some(mut notes) = section.notes(LE, bytes)? else { continue };
+        while let Some(note) = notes.next()? {
+            found.extend(elf::is_metadata(&note).then(|| note.desc()));
+        }
+    }
+    Ok(found)
+}
+
+impl<'a> CodeObject<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, ReadError> {
+        let header = elf::header(bytes).ok_or(ReadError::NotAmdgpu)?;
+        let is_hsa = header.e_ident.os_abi == ELFOSABI_AMDGPU_HSA;
+        // The ELF header counts from code object version 2.
+        let version = u32::from(header.e_ident.abi_version) + 2;
+        let sections = header.sections(LE, bytes)?;
+        let notes = metadata_notes(bytes, &sections)?;
+        if notes.is_empty() {
+            return Err(if is_hsa && version == 2 { ReadError::Version2 } else { ReadError::NoMetadata });
+        }
+
+        let (mut target_id, mut kernels, mut printf_formats) = (None::<&str>, Vec::new(), Vec::new());
+        // PAL's notes have the same type, and other contents.
+        for note in notes.into_iter().filter(|_| is_hsa) {
+            let metadata = Metadata::parse(note)?;
+            if let (Some(first), Some(second)) = (target_id, metadata.target)
+                && first != second
+            {
+                return Err(ReadError::TwoTargets(first.to_owned(), second.to_owned()));
+            }
+            target_id = target_id.or(metadata.target);
+            kernels.extend(metadata.kernels);
+            printf_formats.extend(metadata.printf);
+        }
+        let listed = kernels.iter().map(|kernel| unescaped(kernel.symbol)).collect();
+        let kernels = pair_with_descriptors(kernels, descriptors(bytes, header, &sections, &listed)?);
+        Ok(Self { version, flags: header.e_flags(LE).0, target_id, kernels, printf_formats })
+    }
+}

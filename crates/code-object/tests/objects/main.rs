@@ -1,0 +1,4 @@
+//! Tests on objects that the `object` crate writes.
+
+mod fixture;
+mod read;
