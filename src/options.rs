@@ -1,5 +1,6 @@
 //! The `key=value;flag` text between a pass name's angle brackets.
 
+use std::path::Path;
 use std::str::FromStr;
 
 use itertools::Itertools;
@@ -29,6 +30,41 @@ pub fn split_element(element: &str) -> Option<(&str, &str)> {
     match element.split_at(name_end.unwrap_or(element.len())) {
         (name, "") => Some((name, "")),
         (name, rest) => Some((name, rest.strip_prefix('<')?.strip_suffix('>')?)),
+    }
+}
+
+/// A parameter that names a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    Json,
+    Html,
+    Baseline,
+    Manifest,
+    /// What the names of a split module's parts start with.
+    PartPrefix,
+}
+
+impl FileKind {
+    const ALL: [Self; 5] = [Self::Json, Self::Html, Self::Baseline, Self::Manifest, Self::PartPrefix];
+
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Json => "json",
+            Self::Html => "html",
+            Self::Baseline => "baseline",
+            Self::Manifest => "manifest",
+            Self::PartPrefix => "out",
+        }
+    }
+}
+
+/// The files that a pass is given, in the user's order, on which their labels depend.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Files(pub Vec<(FileKind, String)>);
+
+impl Files {
+    pub fn get(&self, kind: FileKind) -> Option<&Path> {
+        self.0.iter().find(|(given, _)| *given == kind).map(|(_, path)| Path::new(path))
     }
 }
 
@@ -63,6 +99,13 @@ impl<'a> Parameters<'a> {
 
     pub fn text(&self, key: &str) -> Option<&'a str> {
         self.0.iter().find(|(given, _)| *given == key).and_then(|(_, value)| *value)
+    }
+
+    pub fn files(&self) -> Files {
+        let file = |&(key, path): &(&str, Option<&str>)| {
+            Some((FileKind::ALL.into_iter().find(|kind| kind.key() == key)?, path?.to_owned()))
+        };
+        Files(self.0.iter().filter_map(file).collect())
     }
 
     /// A value that parses as `T` and is `acceptable`; `expected` describes such values to the user.

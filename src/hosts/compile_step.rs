@@ -1,6 +1,7 @@
 //! What becomes of a module once `clang -cc1` has optimized it.
 
-use super::stand_by::Reason;
+use super::command_line::Command;
+use super::skip::Reason;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -28,6 +29,17 @@ pub fn outcome(arguments: &[String]) -> Outcome {
         (Some(Outcome::Code), Some(flag)) => Outcome::Unsure(Reason::LateWork(flag)),
         (Some(action), _) => action,
     }
+}
+
+/// Whether clang is the back end of a distributed ThinLTO link.
+pub fn is_thin_link(arguments: &[String]) -> bool {
+    arguments.iter().any(|argument| argument.starts_with("-fthinlto-index="))
+}
+
+/// Whether the driver will compile this step's bitcode in a second step, which gets few of the user's flags.
+pub fn embeds_bitcode() -> bool {
+    let flags = ["-fembed-bitcode", "-fembed-bitcode=all", "-fembed-bitcode=bitcode"];
+    Command::driver().is_some_and(|driver| flags.into_iter().any(|flag| driver.has(flag)))
 }
 
 #[cfg(test)]

@@ -3,17 +3,13 @@
 //! Stored baselines are found by these names, so the scheme must never change.
 
 use std::cell::LazyCell;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
+use amdgpu_rs_report::output;
 use itertools::Itertools;
 
-use super::request::Request;
-
-/// The parameters that name files, with the extension that they get when only a folder is given.
-const FILE_KEYS: &[(&str, &str)] =
-    &[("json", ".json"), ("html", ".html"), ("manifest", ".json"), ("out", ""), ("baseline", ".json")];
+use crate::options::{FileKind, Files};
 
 /// Leaves room, within the 255 bytes of a file name, for the user's own part and the architecture.
 const LONGEST_SUBJECT: usize = 160;
@@ -36,35 +32,31 @@ pub fn architecture(cpu: &str, features: &str) -> String {
     ["sramecc", "xnack"].into_iter().filter_map(setting).fold(escape(cpu.as_bytes()), |all, one| all + &one)
 }
 
-/// Puts the unit's label into every file name among the parameters.
-pub fn make_distinct(requests: &mut [Request], unit: impl FnOnce() -> Unit) {
+/// Puts the unit's label into the names of each pass's files. Returns the outputs that the label hides
+/// from `ls` and `*`.
+pub fn make_distinct<'a>(
+    passes: impl Iterator<Item = &'a mut Files>,
+    unit: impl FnOnce() -> Unit,
+) -> Vec<String> {
     let unit = LazyCell::new(unit);
-    for request in requests {
-        let entries: Vec<&str> = request.parameters.split(';').collect();
+    let is_hidden = |path: &str| split_folder(path).1.starts_with('.');
+    let mut hidden = Vec::new();
+    for Files(files) in passes {
+        let files = files.iter_mut().filter(|(_, path)| !output::is_stream(Path::new(path))).collect_vec();
         // One label serves all of a pass's files, so that reports can be copied to become baselines.
-        let mut files = entries.iter().filter_map(|entry| file_in(entry));
-        let Some((_, first)) = files.clone().find(|(key, _)| *key != "baseline").or_else(|| files.next())
-        else {
+        let Some((_, first)) = files.iter().find_or_first(|(kind, _)| *kind != FileKind::Baseline) else {
             continue;
         };
         let label = unit.label(first);
-        let rename = |entry: &&str| match file_in(entry) {
-            Some((key, path)) => format!("{key}={}", labelled(key, path, &label)),
-            None => (*entry).to_owned(),
-        };
-        request.parameters = entries.iter().map(rename).join(";");
+        for (kind, path) in files {
+            let new = labelled(*kind, path, &label);
+            if *kind != FileKind::Baseline && is_hidden(&new) && !is_hidden(path) {
+                hidden.push(new.clone());
+            }
+            *path = new;
+        }
     }
-}
-
-/// The key and path of a parameter that names a file. A device such as /dev/stdout is no such file.
-fn file_in(entry: &str) -> Option<(&str, &str)> {
-    let (key, path) = entry.split_once('=')?;
-    let is_stream = || {
-        matches!(path, "-" | "/dev/stdout" | "/dev/stderr")
-            || fs::metadata(path).is_ok_and(|file| !file.is_file() && !file.is_dir())
-    };
-    (FILE_KEYS.iter().any(|(known, _)| *known == key) && !path.is_empty() && !is_stream())
-        .then_some((key, path))
+    hidden
 }
 
 /// A path's folder, with its final slash, and the rest.
@@ -72,14 +64,13 @@ fn split_folder(path: &str) -> (&str, &str) {
     path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
 }
 
-fn labelled(key: &str, path: &str, label: &str) -> String {
+fn labelled(kind: FileKind, path: &str, label: &str) -> String {
     let (folder, name) = split_folder(path);
-    if key == "out" {
+    if kind == FileKind::PartPrefix {
         return format!("{path}{}{label}-", if name.is_empty() { "" } else { "-" });
     }
     if name.is_empty() {
-        let extension = FILE_KEYS.iter().find(|(known, _)| *known == key).map_or("", |found| found.1);
-        return format!("{folder}{label}{extension}");
+        return format!("{folder}{label}.{}", if kind == FileKind::Html { "html" } else { "json" });
     }
     let (stem, extension) = name.split_at(name.rfind('.').filter(|&dot| dot > 0).unwrap_or(name.len()));
     format!("{folder}{stem}-{label}{extension}")
@@ -140,30 +131,42 @@ fn shorten(name: String) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::llvm::PassName;
+    use crate::options::Parameters;
 
-    fn renamed(parameters: &str, working_folder: &str, subject: &str, root: Option<&str>) -> String {
-        let name = PassName { in_pipelines: "", in_logs: "" };
-        let mut requests = [Request { name, parameters: parameters.to_owned() }];
-        make_distinct(&mut requests, || Unit {
+    fn label_all(
+        parameters: &str,
+        working_folder: &str,
+        subject: &str,
+        root: Option<&str>,
+    ) -> (Files, Vec<String>) {
+        let keys = ["json=", "html=", "baseline=", "out=", "manifest="];
+        let mut files = Parameters::parse(parameters, &keys).unwrap().files();
+        let hidden = make_distinct([&mut files].into_iter(), || Unit {
             subject: subject.into(),
             architecture: "gfx90a".to_owned(),
             working_folder: working_folder.into(),
             root: root.map(PathBuf::from),
         });
-        requests[0].parameters.clone()
+        (files, hidden)
+    }
+
+    fn renamed(parameters: &str, working_folder: &str, subject: &str, root: Option<&str>) -> String {
+        let (Files(files), _) = label_all(parameters, working_folder, subject, root);
+        files.iter().map(|(kind, path)| format!("{}={path}", kind.key())).join(";")
+    }
+
+    #[test]
+    fn tells_of_outputs_that_the_label_hides() {
+        let hidden = |parameters, root| label_all(parameters, "/p/build", "../k", root).1;
+        assert_eq!(hidden("json=r/;baseline=b/;html=.h;out=p", None), ["r/..+k-gfx90a.json"]);
+        assert!(hidden("json=r/", Some("/p")).is_empty());
     }
 
     #[test]
     fn labels_every_kind_of_file() {
         assert_eq!(
-            renamed(
-                "json=r.json;annotate;html=a.b/r;baseline=old/;out=p;manifest=/dev/null",
-                "/p",
-                "./k.hip",
-                None
-            ),
-            "json=r-k.hip-gfx90a.json;annotate;html=a.b/r-k.hip-gfx90a;baseline=old/k.hip-gfx90a.json;\
+            renamed("json=r.json;html=a.b/r;baseline=old/;out=p;manifest=/dev/null", "/p", "./k.hip", None),
+            "json=r-k.hip-gfx90a.json;html=a.b/r-k.hip-gfx90a;baseline=old/k.hip-gfx90a.json;\
              out=p-k.hip-gfx90a-;manifest=/dev/null"
         );
     }

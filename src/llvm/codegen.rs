@@ -7,10 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::subtarget::feature_list;
 use super::sys::Text;
-use super::{Function, Host, Module, Scratch, Value, command_line, version};
+use super::{Function, Host, Module, Scratch, Value, command_line, tool, version};
 
 unsafe extern "C" {
-    safe fn amdgpu_rs_has_flag(name: Text<'_>) -> bool;
     fn amdgpu_rs_compile(module: LLVMModuleRef, machine: *mut c_void, level: c_int, listener: Listener);
     fn amdgpu_rs_replace_body_with_unreachable(function: LLVMValueRef);
 }
@@ -196,11 +195,6 @@ impl Host<'_> {
     pub fn can_compile(&self) -> bool {
         !self.target_machine.is_null()
     }
-
-    /// Whether the host is opt, which generates no code itself.
-    pub fn is_opt(&self) -> bool {
-        amdgpu_rs_has_flag(Text::new("codegen-opt-level"))
-    }
 }
 
 impl Scratch {
@@ -213,7 +207,7 @@ impl Scratch {
         const LLC_DEFAULT: u32 = 2;
         assert!(host.can_compile());
         // opt's own target machine is at level 0 unless the user says otherwise.
-        let level = host.is_opt().then(|| command_line::CODEGEN_LEVEL.value().unwrap_or(LLC_DEFAULT).min(3));
+        let level = tool::is_opt().then(|| command_line::CODEGEN_LEVEL.value().unwrap_or(LLC_DEFAULT).min(3));
         let body = |module: &Module<'_>| {
             let mut compilation = Compilation::default();
             let listener = Listener { state: (&raw mut compilation).cast(), hear };

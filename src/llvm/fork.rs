@@ -5,27 +5,57 @@
 
 use std::ffi::c_int;
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::io::{self, PipeReader, Read, Seek, Write};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd};
+use std::os::unix::process::ExitStatusExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::{self, ExitStatus};
+use std::time::Duration;
 
 use llvm_sys::prelude::LLVMModuleRef;
 
 use super::Module;
 
 unsafe extern "C" {
-    fn amdgpu_rs_report_death_to(file: c_int);
+    fn amdgpu_rs_report_crashes_to(file: c_int);
 }
+
+// What a child's status file holds, if not the crash report of shim/fork.cpp.
+const RETURNED: u8 = b'.';
+const PANICKED: u8 = b'!';
 
 /// A module that nobody will look at again, so it may be compiled.
 pub struct Scratch(pub(super) LLVMModuleRef);
 
-/// How the forked process ended, if not by returning.
+/// A fatal error of LLVM's, or a signal that the process brought on itself.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Death {
+pub struct Crash {
     pub reason: String,
     /// What LLVM was working on, spelled as by `Global::symbol`.
     pub function: Option<String>,
+}
+
+/// How a child ended.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Exit {
+    Returned(Vec<u8>),
+    Panicked(String),
+    Crashed(Crash),
+    /// From outside. The signal is not known to a host that ignores SIGCHLD.
+    Killed {
+        signal: Option<i32>,
+    },
+    TimedOut,
+}
+
+/// A forked process. Dropping it ends the process.
+pub struct Child {
+    /// Until it has been waited for.
+    id: Option<libc::pid_t>,
+    /// Only the child holds the other end, so this hangs up when the child ends.
+    lifeline: PipeReader,
+    answer: File,
+    status: File,
 }
 
 impl Scratch {
@@ -35,13 +65,27 @@ impl Scratch {
     }
 }
 
-impl Death {
-    fn from_last_words(words: &str) -> Self {
-        let (reason, activities) = words.split_once('\0').unwrap_or((words, ""));
+impl Crash {
+    fn from_report(report: &str) -> Self {
+        let (reason, stack_trace) = report.split_once('\0').unwrap_or((report, ""));
         let function =
-            activities.lines().find_map(|line| line.split_once(" on function '")?.1.strip_suffix('\''));
-        let reason = reason.lines().next().unwrap_or("it was killed, perhaps for lack of memory");
-        Death { reason: reason.to_owned(), function: function.map(str::to_owned) }
+            stack_trace.lines().find_map(|line| line.split_once(" on function '")?.1.strip_suffix('\''));
+        let reason = reason.lines().next().unwrap_or("it gave no reason");
+        Crash { reason: reason.to_owned(), function: function.map(str::to_owned) }
+    }
+}
+
+impl Exit {
+    /// For a child that left no word. A crash gets past its handler if the stack has overflowed.
+    fn from_status(status: Option<ExitStatus>) -> Self {
+        const CRASH_SIGNALS: [c_int; 6] =
+            [libc::SIGABRT, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGSEGV, libc::SIGTRAP];
+        match status.and_then(|status| status.signal()) {
+            Some(signal) if CRASH_SIGNALS.contains(&signal) => {
+                Exit::Crashed(Crash { reason: format!("it crashed with signal {signal}"), function: None })
+            }
+            signal => Exit::Killed { signal },
+        }
     }
 }
 
@@ -49,12 +93,21 @@ fn checked(result: c_int) -> io::Result<c_int> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
 
+fn uninterrupted(mut call: impl FnMut() -> c_int) -> io::Result<c_int> {
+    loop {
+        match checked(call()) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            result => return result,
+        }
+    }
+}
+
 fn memory_file() -> io::Result<File> {
     // SAFETY: the name ends in NUL, and the new descriptor is ours.
     unsafe { Ok(File::from_raw_fd(checked(libc::memfd_create(c"amdgpu-rs".as_ptr(), libc::MFD_CLOEXEC))?)) }
 }
 
-fn contents(mut file: File) -> io::Result<Vec<u8>> {
+fn contents(mut file: &File) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.rewind()?;
     file.read_to_end(&mut bytes)?;
@@ -62,54 +115,95 @@ fn contents(mut file: File) -> io::Result<Vec<u8>> {
 }
 
 /// Cuts the new process off from the user: it prints nothing, dumps no core and ends with its parent.
-fn detach(silence: &File, last_words: &File) {
+fn detach(parent: u32, silence: &File, status: &File) {
     // SAFETY: these calls only change the state of this process, which has no other thread.
     unsafe {
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+        if std::os::unix::process::parent_id() != parent {
+            libc::_exit(1);
+        }
         libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
         libc::dup2(silence.as_raw_fd(), libc::STDOUT_FILENO);
         libc::dup2(silence.as_raw_fd(), libc::STDERR_FILENO);
-        amdgpu_rs_report_death_to(last_words.as_raw_fd());
+        amdgpu_rs_report_crashes_to(status.as_raw_fd());
     }
 }
 
-fn wait_for(child: libc::pid_t) {
-    // A host that ignores SIGCHLD gets an error once the child has ended, which serves as well.
-    // SAFETY: the status may be null.
-    let wait = || checked(unsafe { libc::waitpid(child, std::ptr::null_mut(), 0) });
-    while wait().is_err_and(|error| error.kind() == io::ErrorKind::Interrupted) {}
+impl Module<'_> {
+    /// Starts `work` in a child. Nothing that it does in memory reaches this process, but for its bytes.
+    /// No other thread may be at work in LLVM, since a lock that it holds would never be released.
+    pub fn fork(&self, work: impl FnOnce(Scratch) -> Vec<u8>) -> io::Result<Child> {
+        let (mut answer, mut status, silence) = (memory_file()?, memory_file()?, memory_file()?);
+        let (lifeline, _held_by_child) = io::pipe()?;
+        let parent = process::id();
+        // SAFETY: the child uses only its own copy of memory, and leaves without running the host's code.
+        let id = checked(unsafe { libc::fork() })?;
+        if id != 0 {
+            return Ok(Child { id: Some(id), lifeline, answer, status });
+        }
+        detach(parent, &silence, &status);
+        let (bytes, mark) = match catch_unwind(AssertUnwindSafe(|| work(Scratch(self.raw())))) {
+            Ok(bytes) => (bytes, RETURNED),
+            Err(panic) => {
+                let message = panic.downcast_ref::<String>().map(String::as_str);
+                (message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("").into(), PANICKED)
+            }
+        };
+        let written = answer.write_all(&bytes).and_then(|()| status.write_all(&[mark]));
+        // SAFETY: `_exit` takes any status.
+        unsafe { libc::_exit(written.is_err().into()) }
+    }
 }
 
-impl Module<'_> {
-    /// The bytes that `work` returns. Nothing else that it does in memory reaches this process.
-    /// No other thread may be at work in LLVM, since a lock that it holds would never be released.
-    pub fn with_scratch_copy(
-        &self,
-        work: impl FnOnce(Scratch) -> Vec<u8>,
-    ) -> io::Result<Result<Vec<u8>, Death>> {
-        const COMPLETE: u8 = b'.';
-        const PANICKED: u8 = b'!';
-        let (mut answer, mut last_words, silence) = (memory_file()?, memory_file()?, memory_file()?);
-        // SAFETY: the child uses only its own copy of memory, and leaves without running the host's code.
-        let child = checked(unsafe { libc::fork() })?;
-        if child == 0 {
-            detach(&silence, &last_words);
-            let written = match catch_unwind(AssertUnwindSafe(|| work(Scratch(self.raw())))) {
-                Ok(bytes) => answer.write_all(&bytes).and_then(|()| last_words.write_all(&[COMPLETE])),
-                Err(panic) => {
-                    let message = panic.downcast_ref::<String>().map_or("", String::as_str);
-                    answer.write_all(message.as_bytes()).and_then(|()| last_words.write_all(&[PANICKED]))
-                }
-            };
-            // SAFETY: `_exit` takes any status.
-            unsafe { libc::_exit(written.is_err().into()) }
+impl Child {
+    /// Kills the child if it has not ended after `timeout`, in whole seconds.
+    pub fn wait(mut self, timeout: Duration) -> io::Result<Exit> {
+        // Counting short waits, unlike reading a clock, leaves out the time that a build is suspended.
+        let mut seconds_left = timeout.as_secs();
+        while !self.ends_within(if seconds_left == 0 { 0 } else { 1000 })? {
+            if seconds_left == 0 {
+                return Ok(Exit::TimedOut);
+            }
+            seconds_left -= 1;
         }
-        wait_for(child);
-        Ok(match &contents(last_words)?[..] {
-            [COMPLETE] => Ok(contents(answer)?),
-            [PANICKED] => panic!("in the forked process: {}", String::from_utf8_lossy(&contents(answer)?)),
-            words => Err(Death::from_last_words(&String::from_utf8_lossy(words))),
+        let exit_status = self.reap();
+        Ok(match &contents(&self.status)?[..] {
+            [] => Exit::from_status(exit_status),
+            [RETURNED] => Exit::Returned(contents(&self.answer)?),
+            [PANICKED] => Exit::Panicked(String::from_utf8_lossy(&contents(&self.answer)?).into_owned()),
+            report => Exit::Crashed(Crash::from_report(&String::from_utf8_lossy(report))),
         })
+    }
+
+    fn ends_within(&self, milliseconds: c_int) -> io::Result<bool> {
+        let mut watched = libc::pollfd { fd: self.as_fd().as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        // SAFETY: the list has one entry.
+        Ok(uninterrupted(|| unsafe { libc::poll(&mut watched, 1, milliseconds) })? > 0)
+    }
+
+    /// A host that ignores SIGCHLD gets no status, once the child has ended.
+    fn reap(&mut self) -> Option<ExitStatus> {
+        let (id, mut status) = (self.id.take()?, 0);
+        // SAFETY: the status outlives the call.
+        uninterrupted(|| unsafe { libc::waitpid(id, &mut status, 0) }).ok()?;
+        Some(ExitStatus::from_raw(status))
+    }
+}
+
+/// Becomes ready when the child ends, so that one `poll` can wait for several.
+impl AsFd for Child {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.lifeline.as_fd()
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        if let Some(id) = self.id.filter(|_| !self.ends_within(0).unwrap_or(false)) {
+            // SAFETY: the child has not ended, so the id is still its own.
+            unsafe { libc::kill(id, libc::SIGKILL) };
+        }
+        self.reap();
     }
 }
 
@@ -118,11 +212,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn last_words_name_the_function() {
-        let words =
+    fn a_crash_report_names_the_function() {
+        let report =
             "Cannot select: t1\nIn function: f\0Running pass 'ISel' on function '@\"it's\"'\nRunning pass";
-        let death = Death { reason: "Cannot select: t1".to_owned(), function: Some("@\"it's\"".to_owned()) };
-        assert_eq!(Death::from_last_words(words), death);
-        assert_eq!(Death::from_last_words("").function, None);
+        let crash = Crash { reason: "Cannot select: t1".to_owned(), function: Some("@\"it's\"".to_owned()) };
+        assert_eq!(Crash::from_report(report), crash);
+        assert_eq!(Crash::from_report("\0").function, None);
+    }
+
+    #[test]
+    fn a_signal_from_outside_is_no_crash() {
+        let after = |signal| Exit::from_status(Some(ExitStatus::from_raw(signal)));
+        assert_eq!(after(libc::SIGKILL), Exit::Killed { signal: Some(libc::SIGKILL) });
+        assert!(matches!(after(libc::SIGSEGV), Exit::Crashed(_)));
+        assert_eq!(Exit::from_status(None), Exit::Killed { signal: None });
     }
 }

@@ -38,7 +38,7 @@ pub use cloning::{ClonedModule, Part, PartSource, Twin};
 pub use codegen::{Compilation, MachineCode};
 pub use constant::Constant;
 pub use diagnostics::{Remark, RemarkKind};
-pub use fork::{Death, Scratch};
+pub use fork::{Child, Crash, Exit, Scratch};
 pub use function::{Block, Function};
 pub use global::{Alias, Global, GlobalVar, demangle};
 pub use host::Host;
@@ -47,7 +47,9 @@ pub use linkage::Linkage;
 pub use machine::Machine;
 pub use metadata::{Metadata, MetadataKind};
 pub use module::Module;
-pub use registration::{Changed, Element, Pass, PassName, Plugin, PluginInfo, Point, Refusal, plugin_info};
+pub use registration::{
+    Changed, Element, NO_OP_SPELLING, Pass, PassName, Plugin, PluginInfo, Point, Refusal, plugin_info,
+};
 pub use types::Type;
 pub use used_lists::UsedList;
 pub use value::Value;

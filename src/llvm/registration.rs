@@ -45,6 +45,48 @@ pub struct Element {
     pub pass: Box<dyn Pass>,
 }
 
+const INTERNAL_ERROR: &str = "internal error in amdgpu-rs; please report it with this input";
+
+/// How a pass without a name of its own is printed, so that a printed pipeline can be parsed again.
+pub const NO_OP_SPELLING: &str = "no-op-module";
+
+/// Carries an error from the building of a pipeline, which has no diagnostics, to its run.
+struct Failure {
+    message: String,
+    discards_module: bool,
+}
+
+impl Pass for Failure {
+    fn run(&self, _: &Module<'_>, _: &Host<'_>) -> Result<Changed, Refusal> {
+        Err(self.message.as_str().into())
+    }
+
+    fn discards_refused_module(&self) -> bool {
+        self.discards_module
+    }
+}
+
+impl Element {
+    /// A pass that refuses every module, and empties it. None of the plugin's may run after it.
+    pub fn failing(name: PassName, spelling: &str, message: String) -> Self {
+        Element {
+            name,
+            spelling: spelling.to_owned(),
+            pass: Box::new(Failure { message, discards_module: true }),
+        }
+    }
+
+    /// Stands for the passes that a panic kept from being made. It leaves the module whole, since a
+    /// report that follows must not take it for an empty one.
+    fn after_panic() -> Self {
+        Element {
+            name: PassName { in_pipelines: "amdgpu-rs", in_logs: "amdgpu-rs::InternalError" },
+            spelling: NO_OP_SPELLING.to_owned(),
+            pass: Box::new(Failure { message: INTERNAL_ERROR.to_owned(), discards_module: false }),
+        }
+    }
+}
+
 /// A place in a pipeline that the host builds; the twin of `Point` in shim/registration.cpp.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u32)]
@@ -107,6 +149,7 @@ struct Pipeline(*mut c_void);
 unsafe extern "C" {
     safe fn amdgpu_rs_plugin_api_version() -> u32;
     fn amdgpu_rs_parses(builder: *mut c_void, element: Text<'_>) -> bool;
+    fn amdgpu_rs_machine_of<'b>(builder: *mut c_void) -> Option<Machine<'b>>;
     fn amdgpu_rs_register(builder: *mut c_void, plugin: ErasedPlugin);
     fn amdgpu_rs_discard_contents(module: LLVMModuleRef);
     fn amdgpu_rs_add_pass(pipeline: Pipeline, pass: ErasedPass, spelling: Text<'_>);
@@ -119,16 +162,22 @@ unsafe extern "C" {
     );
 }
 
+/// Makes the plugin's state for one pass builder, given that builder's target machine.
+type Start = fn(Option<Machine<'_>>) -> Box<dyn Plugin>;
+
+/// `None` if `Start` panicked.
+type State = Option<Box<dyn Plugin>>;
+
 struct Entry {
-    start: fn() -> Box<dyn Plugin>,
+    start: Start,
     own_pass: &'static str,
 }
 
 static ENTRY: OnceCell<Entry> = OnceCell::new();
 
-/// What `llvmGetPassPluginInfo` returns. `start` is called once for each pass builder. `own_pass`
-/// is a name that only this plugin has, by which it notices being loaded twice.
-pub fn plugin_info(start: fn() -> Box<dyn Plugin>, own_pass: &'static str) -> PluginInfo {
+/// What `llvmGetPassPluginInfo` returns. `own_pass` is a name that only this plugin has,
+/// by which it notices being loaded twice.
+pub fn plugin_info(start: Start, own_pass: &'static str) -> PluginInfo {
     ENTRY.get_or_init(|| {
         if let Some(message) = version::mismatch() {
             // This host's diagnostics cannot be called safely, and some hosts ignore a plugin that fails.
@@ -148,9 +197,9 @@ pub fn plugin_info(start: fn() -> Box<dyn Plugin>, own_pass: &'static str) -> Pl
 }
 
 impl Entry {
-    fn plugin(&self) -> ErasedPlugin {
-        let state = Box::into_raw(Box::new((self.start)())).cast();
-        ErasedPlugin { state, parse, extend, drop: drop_box::<Box<dyn Plugin>> }
+    fn plugin(&self, machine: Option<Machine<'_>>) -> ErasedPlugin {
+        let state: State = catch_unwind(AssertUnwindSafe(|| (self.start)(machine))).ok();
+        ErasedPlugin { state: Box::into_raw(Box::new(state)).cast(), parse, extend, drop: drop_box::<State> }
     }
 }
 
@@ -159,7 +208,7 @@ extern "C" fn register(builder: *mut c_void) {
     // SAFETY: LLVM passed a live pass builder; the shim drops the state once, after its last use.
     unsafe {
         if !amdgpu_rs_parses(builder, Text::new(entry.own_pass)) {
-            amdgpu_rs_register(builder, entry.plugin());
+            amdgpu_rs_register(builder, entry.plugin(amdgpu_rs_machine_of(builder)));
         }
     }
 }
@@ -170,13 +219,14 @@ extern "C" fn before_codegen(module: LLVMModuleRef, machine: Machine<'_>, _: u32
     let Some(entry) = ENTRY.get() else { return false };
     let log_passes = machine.compiler_arguments().iter().any(|argument| argument == "-fdebug-pass-manager");
     // SAFETY: LLVM passed a live module and machine; the shim drops the state once.
-    unsafe { amdgpu_rs_run_before_codegen(module, machine, entry.plugin(), log_passes) };
+    unsafe { amdgpu_rs_run_before_codegen(module, machine, entry.plugin(Some(machine)), log_passes) };
     false
 }
 
 extern "C" fn drop_box<T>(state: *mut c_void) {
     // SAFETY: the state came from `Box::<T>::into_raw`, and the shim drops it once.
-    drop(unsafe { Box::from_raw(state.cast::<T>()) });
+    let state = unsafe { Box::from_raw(state.cast::<T>()) };
+    _ = catch_unwind(AssertUnwindSafe(|| drop(state)));
 }
 
 type NamedPass = (PassName, Box<dyn Pass>);
@@ -184,8 +234,9 @@ type NamedPass = (PassName, Box<dyn Pass>);
 /// Adds the passes that `choose` picks, and returns whether there were any.
 fn add_passes(state: *mut c_void, to: Pipeline, choose: impl FnOnce(&dyn Plugin) -> Vec<Element>) -> bool {
     // SAFETY: it is the state that `Entry::plugin` made.
-    let plugin = unsafe { &**state.cast::<Box<dyn Plugin>>() };
-    let elements = catch_unwind(AssertUnwindSafe(|| choose(plugin))).unwrap_or_default();
+    let plugin = unsafe { &*state.cast::<State>() }.as_deref();
+    let chosen = plugin.and_then(|plugin| catch_unwind(AssertUnwindSafe(|| choose(plugin))).ok());
+    let elements = chosen.unwrap_or_else(|| vec![Element::after_panic()]);
     let any = !elements.is_empty();
     for Element { name, spelling, pass } in elements {
         let pass = ErasedPass {
@@ -219,7 +270,7 @@ extern "C" fn run(state: *mut c_void, module: LLVMModuleRef, host: &Host<'_>) ->
         let (message, changed) = match catch_unwind(AssertUnwindSafe(|| pass.run(module, host))) {
             Ok(Ok(changed)) => return (changed == Changed::Yes, false),
             Ok(Err(refusal)) => (refusal.to_string(), false),
-            Err(_) => ("internal error in amdgpu-rs; please report it with this input".to_owned(), true),
+            Err(_) => (INTERNAL_ERROR.to_owned(), true),
         };
         module.error(&format!("{}: {message}", name.in_pipelines));
         (changed, pass.discards_refused_module())

@@ -11,8 +11,18 @@ use super::Module;
 use super::sys::{Sink, Text, borrow_bytes, collect_bytes};
 
 unsafe extern "C" {
+    safe fn amdgpu_rs_has_flag(name: Text<'_>) -> bool;
     safe fn amdgpu_rs_flag_is_given(name: Text<'_>) -> bool;
     safe fn amdgpu_rs_source_in_bitcode(bitcode: Text<'_>, sink: Sink<'_>);
+}
+
+/// Whether the host is opt, which generates no code itself.
+pub fn is_opt() -> bool {
+    amdgpu_rs_has_flag(Text::new("codegen-opt-level"))
+}
+
+pub fn is_llc() -> bool {
+    amdgpu_rs_has_flag(Text::new("compile-twice"))
 }
 
 /// Whether the user gave one of LLVM's flags, of any type.

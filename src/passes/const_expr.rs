@@ -3,53 +3,48 @@
 //! Constants are shared between functions, so one that holds an LDS address must become
 //! instructions before each function can be given its own address.
 
-use std::rc::Rc;
-
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use rustc_hash::{FxHashMap, FxHashSet};
 use thiserror::Error;
 
-use super::Shared;
-use crate::llvm::{
-    Block, Builder, Changed, Constant, Function, Host, Instruction, Module, Opcode, Pass, Refusal, Value,
-};
+use crate::llvm::{Block, Builder, Changed, Constant, Function, Instruction, Module, Opcode, Refusal, Value};
 use crate::options::{ParameterError, Parameters};
 
 #[derive(Debug, Error)]
 #[error("function=: the module defines no function @{0}; give the name as the IR spells it, without '@'")]
 struct NoSuchFunction(String);
 
-struct ExpandConstExprs {
+#[derive(Clone)]
+pub struct Options {
     all: bool,
     function: Option<String>,
 }
 
-pub fn create(parameters: &str, _: &Rc<Shared>) -> Result<Box<dyn Pass>, ParameterError> {
-    let parameters = Parameters::parse(parameters, &["all", "function="])?;
-    let function = parameters.text("function").map(str::to_owned);
-    Ok(Box::new(ExpandConstExprs { all: parameters.has("all"), function }))
+impl Options {
+    pub fn parse(parameters: &str) -> Result<Self, ParameterError> {
+        let parameters = Parameters::parse(parameters, &["all", "function="])?;
+        let function = parameters.text("function").map(str::to_owned);
+        Ok(Options { all: parameters.has("all"), function })
+    }
 }
 
-impl Pass for ExpandConstExprs {
-    fn run(&self, module: &Module<'_>, _: &Host<'_>) -> Result<Changed, Refusal> {
-        let functions: Vec<Function<'_>> = match &self.function {
-            None => module.functions().collect(),
-            Some(name) => {
-                let function = module.find_global(name.as_bytes()).and_then(|global| global.as_function());
-                vec![function.filter(|f| !f.is_declaration()).ok_or_else(|| NoSuchFunction(name.clone()))?]
-            }
-        };
-        let expansion = if self.all {
-            Expansion::of_all_expressions(&functions)
-        } else {
-            let variables =
-                module.variables().filter(|variable| variable.address_space() == LDS_ADDRESS_SPACE);
-            Expansion::above(variables.map(|variable| variable.value()), false)
-        };
-        let expand = |function| expansion.apply(module, &expansion.users_in(function)).len();
-        let added: usize = functions.into_iter().map(expand).sum();
-        Ok(if added == 0 { Changed::No } else { Changed::Yes })
-    }
+pub fn run(module: &Module<'_>, options: &Options) -> Result<Changed, Refusal> {
+    let functions: Vec<Function<'_>> = match &options.function {
+        None => module.functions().collect(),
+        Some(name) => {
+            let function = module.find_global(name.as_bytes()).and_then(|global| global.as_function());
+            vec![function.filter(|f| !f.is_declaration()).ok_or_else(|| NoSuchFunction(name.clone()))?]
+        }
+    };
+    let expansion = if options.all {
+        Expansion::of_all_expressions(&functions)
+    } else {
+        let variables = module.variables().filter(|variable| variable.address_space() == LDS_ADDRESS_SPACE);
+        Expansion::above(variables.map(|variable| variable.value()), false)
+    };
+    let expand = |function| expansion.apply(module, &expansion.users_in(function)).len();
+    let added: usize = functions.into_iter().map(expand).sum();
+    Ok(if added == 0 { Changed::No } else { Changed::Yes })
 }
 
 /// The constants to expand, and the instructions that use them.

@@ -1,4 +1,4 @@
-// Lets a forked process say why it died, in place of the host's own handlers.
+// Lets a forked process say why it crashed, in place of the host's own handlers.
 
 #include "shim.h"
 
@@ -12,13 +12,13 @@
 
 using namespace llvm;
 
-static int LastWords;
+static int CrashReport;
 
 // Writes the reason, a NUL, and the passes that were running.
 [[noreturn]] static void die(const char *Reason) {
   // After a crash the heap may be broken, and printing may never end.
   alarm(10);
-  raw_fd_ostream OS(LastWords, /*shouldClose=*/false, /*unbuffered=*/true);
+  raw_fd_ostream OS(CrashReport, /*shouldClose=*/false, /*unbuffered=*/true);
   OS << Reason << '\0';
   auto *Entry = static_cast<const PrettyStackTraceEntry *>(SavePrettyStackState());
   for (; Entry; Entry = Entry->getNextEntry())
@@ -26,8 +26,8 @@ static int LastWords;
   _exit(1);
 }
 
-extern "C" void amdgpu_rs_report_death_to(int File) {
-  LastWords = File;
+extern "C" void amdgpu_rs_report_crashes_to(int File) {
+  CrashReport = File;
   // The host's handlers would delete its output files, or carry on as if they were the host.
   for (int Signal = 1; Signal < NSIG; ++Signal)
     if (signal(Signal, SIG_DFL) == SIG_IGN)

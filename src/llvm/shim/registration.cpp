@@ -120,6 +120,8 @@ bool amdgpu_rs_parses(PassBuilder *PB, Text Element) {
                 [&](auto &Parse) { return Parse(Element.str(), Scratch, {}); });
 }
 
+TargetMachine *amdgpu_rs_machine_of(PassBuilder *PB) { return member(TM{}, *PB); }
+
 void amdgpu_rs_register(PassBuilder *PB, RustPlugin Plugin) {
   std::shared_ptr<void> State(Plugin.State, Plugin.Drop);
   TargetMachine *Machine = member(TM{}, *PB);

@@ -12,65 +12,72 @@ mod survey;
 mod vet;
 
 use std::ffi::CStr;
-use std::rc::Rc;
 
 use amdgpu_rs_core::model::lds::{KernelId, Lifetimes};
 use amdgpu_rs_core::model::lds_map::KernelLds;
 use amdgpu_rs_core::plan::lds::{Plan, Problem, Strategy, check};
 use index_vec::IndexVec;
 
-use super::Shared;
-use crate::llvm::{Changed, Host, Module, Pass, Refusal, Remark, RemarkKind};
-use crate::options::ParameterError;
+use crate::llvm::{Changed, Host, Module, Refusal, Remark, RemarkKind};
 use error::LdsError;
 use explain::Explainer;
-pub use options::Options;
-use options::Requested;
+pub use options::{Options, Requested};
 use overlay::Overlay;
 use survey::Survey;
 use vet::Verdict;
 
 const NAME: &CStr = c"amdgpu-lower-module-lds";
 
-struct LowerModuleLds {
-    requested: Requested,
-    shared: Rc<Shared>,
+/// What the rest of the pipeline means for lowering.
+#[derive(Clone, Copy, Default)]
+pub struct Context {
+    /// The map is costly to make.
+    pub wants_map: bool,
+    /// Stock's lowering follows, so leaving a module to it deserves no warning.
+    pub stock_follows: bool,
 }
 
-pub fn create(parameters: &str, shared: &Rc<Shared>) -> Result<Box<dyn Pass>, ParameterError> {
-    Ok(Box::new(LowerModuleLds { requested: Requested::parse(parameters)?, shared: Rc::clone(shared) }))
+pub struct Lowered {
+    pub changed: Changed,
+    /// Each kernel's LDS, if it was wanted and this run laid it out.
+    pub map: Option<Vec<KernelLds>>,
 }
 
-impl Pass for LowerModuleLds {
-    fn run(&self, module: &Module<'_>, host: &Host<'_>) -> Result<Changed, Refusal> {
-        Ok(lower_for(module, host, &self.requested.resolve(), &self.shared)?)
-    }
+const UNCHANGED: Lowered = Lowered { changed: Changed::No, map: None };
+
+pub fn run(
+    module: &Module<'_>,
+    host: &Host<'_>,
+    requested: &Requested,
+    context: Context,
+) -> Result<Lowered, Refusal> {
+    Ok(lower_for(module, host, &requested.resolve(), context)?)
 }
 
 /// Lowers a module outside any pipeline.
 pub fn lower(module: &Module<'_>, host: &Host<'_>, options: &Options) -> Result<Changed, Refusal> {
-    Ok(lower_for(module, host, options, &Shared::default())?)
+    Ok(lower_for(module, host, options, Context::default())?.changed)
 }
 
 fn lower_for(
     module: &Module<'_>,
     host: &Host<'_>,
     options: &Options,
-    shared: &Shared,
-) -> Result<Changed, LdsError> {
-    let Some(survey) = Survey::take(module, host, options) else { return Ok(Changed::No) };
+    context: Context,
+) -> Result<Lowered, LdsError> {
+    let Some(survey) = Survey::take(module, host, options) else { return Ok(UNCHANGED) };
     let problem = Problem::new(&survey.lds, &survey.calls);
     match vet::module(module, &survey, &problem)? {
         Verdict::Lower => {}
-        Verdict::AlreadyLowered => return Ok(Changed::No),
+        Verdict::AlreadyLowered => return Ok(UNCHANGED),
         Verdict::LeaveToStock { function, reason } => {
             let message = format!("LDS is left for the back end to lower, because {reason}");
-            if shared.is_automatic.get() {
+            if context.stock_follows {
                 Remark::new(RemarkKind::Missed, NAME, "LeftToStock").text(message).emit(function);
             } else {
                 module.warn(&format!("{}: {message}", NAME.to_string_lossy()));
             }
-            return Ok(Changed::No);
+            return Ok(UNCHANGED);
         }
     }
 
@@ -84,12 +91,10 @@ fn lower_for(
     if module.wants_remarks(NAME) {
         explainer.remark();
     }
-    if shared.wants_lds_map.get() {
-        shared.lds_map.replace(Some(explainer.all_kernels()));
-    }
+    let map = context.wants_map.then(|| explainer.all_kernels());
     survey.warn_of_leftovers(module);
     apply::apply(module, &survey, &problem, &plan, &overlay);
-    Ok(Changed::Yes)
+    Ok(Lowered { changed: Changed::Yes, map })
 }
 
 /// The parameters that could make a kernel smaller, each with the plan that it leads to.

@@ -40,6 +40,7 @@ impl Options {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Requested {
     strategy: Option<Strategy>,
     no_super_align: bool,

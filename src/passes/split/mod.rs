@@ -12,80 +12,63 @@ mod printf;
 mod read;
 mod stock;
 
-use std::rc::Rc;
-
 use amdgpu_rs_core::model::symbol_graph::SymbolId;
 use amdgpu_rs_core::plan::split::{self, Grouping, check::check};
 use amdgpu_rs_report::manifest::Manifest;
+use amdgpu_rs_report::output::Staging;
 use thiserror::Error;
 
-use super::Shared;
-use crate::llvm::{Changed, Host, Module, PartSource, Pass, Refusal};
-use crate::options::ParameterError;
-use crate::output::Staging;
+use crate::llvm::{Host, Module, PartSource, Refusal};
+use crate::options::FileKind;
 use emit::Emitter;
-use options::Options;
+pub use options::Options;
 
 #[derive(Debug, Error)]
 #[error("internal error: part {0} lacks a symbol that it uses; please report it with this input")]
 struct IncompletePart(usize);
 
-struct SplitModule(Options);
-
-pub fn create(parameters: &str, _: &Rc<Shared>) -> Result<Box<dyn Pass>, ParameterError> {
-    Ok(Box::new(SplitModule(Options::parse(parameters)?)))
+pub fn run(module: &Module<'_>, host: &Host<'_>, options: &Options) -> Result<(), Refusal> {
+    // Stock prices the module as it is given, before any lowering.
+    let code_sizes = options.stock_search.map(|_| stock::code_sizes(module, host));
+    let split = |module: &Module<'_>| stage_parts(module, host, options, code_sizes.as_deref());
+    let lowered = lds::lowered(module, host, code_sizes.is_some());
+    let prepared = if code_sizes.is_some() { lowered } else { folding::folded(module, lowered) };
+    match prepared {
+        Some(mut duplicate) => duplicate.lend(split),
+        None => split(module),
+    }?
+    .commit()?;
+    Ok(())
 }
 
-impl Pass for SplitModule {
-    fn run(&self, module: &Module<'_>, host: &Host<'_>) -> Result<Changed, Refusal> {
-        // Stock prices the module as it is given, before any lowering.
-        let code_sizes = self.0.stock_search.map(|_| stock::code_sizes(module, host));
-        let split = |module: &Module<'_>| self.split(module, host, code_sizes.as_deref());
-        let lowered = lds::lowered(module, host, code_sizes.is_some());
-        let prepared = if code_sizes.is_some() { lowered } else { folding::folded(module, lowered) };
-        match prepared {
-            Some(mut duplicate) => duplicate.lend(split),
-            None => split(module),
-        }?
-        .commit()?;
-        Ok(Changed::No)
-    }
-}
+fn stage_parts(
+    module: &Module<'_>,
+    host: &Host<'_>,
+    options: &Options,
+    code_sizes: Option<&[u64]>,
+) -> Result<Staging, Refusal> {
+    let (mut graph, symbols) = read::symbol_graph(module, host, options);
+    let code = graph.nodes.iter_mut().filter(|node| node.has_code());
+    code.zip(code_sizes.unwrap_or_default()).for_each(|(node, &size)| node.cost = size);
+    let stock = options.stock_search.map(|search| (search, stock::read(module, &graph, &symbols, options)));
+    let grouping =
+        stock.as_ref().map_or(Grouping::Balanced, |(search, functions)| Grouping::Stock(*search, functions));
+    let plan = split::plan(&mut graph, options.parts, &grouping);
+    debug_assert_eq!(check(&graph, &plan, options.parts), Ok(()));
 
-impl SplitModule {
-    fn split(
-        &self,
-        module: &Module<'_>,
-        host: &Host<'_>,
-        code_sizes: Option<&[u64]>,
-    ) -> Result<Staging, Refusal> {
-        let options = &self.0;
-        let (mut graph, symbols) = read::symbol_graph(module, host, options);
-        let code = graph.nodes.iter_mut().filter(|node| node.has_code());
-        code.zip(code_sizes.unwrap_or_default()).for_each(|(node, &size)| node.cost = size);
-        let stock =
-            options.stock_search.map(|search| (search, stock::read(module, &graph, &symbols, options)));
-        let grouping = stock
-            .as_ref()
-            .map_or(Grouping::Balanced, |(search, functions)| Grouping::Stock(*search, functions));
-        let plan = split::plan(&mut graph, options.parts, &grouping);
-        debug_assert_eq!(check(&graph, &plan, options.parts), Ok(()));
-
-        let mut files = Staging::default();
-        let emitter = Emitter::new(module, &symbols, &plan, options);
-        let mut source = PartSource::new(module);
-        // The primary part goes last, to take the debug info that no other part asked for.
-        for number in (0..options.parts).filter(|&number| number != plan.primary).chain([plan.primary]) {
-            log::debug!("part {number} costs {}", plan.parts[number].cost);
-            let bitcode =
-                source.write_part(|part| emitter.build(part, number)).ok_or(IncompletePart(number))?;
-            files.add(&options.file(number), &bitcode)?;
-        }
-        if let Some(path) = &options.manifest {
-            let name = |id: SymbolId| emitter.names.shown(id);
-            let manifest = Manifest::new(&graph, &plan, &grouping, name, |number| options.file(number));
-            files.add(path, &manifest.to_json()?)?;
-        }
-        Ok(files)
+    let mut files = Staging::default();
+    let emitter = Emitter::new(module, &symbols, &plan, options);
+    let mut source = PartSource::new(module);
+    // The primary part goes last, to take the debug info that no other part asked for.
+    for number in (0..options.parts).filter(|&number| number != plan.primary).chain([plan.primary]) {
+        log::debug!("part {number} costs {}", plan.parts[number].cost);
+        let bitcode = source.write_part(|part| emitter.build(part, number)).ok_or(IncompletePart(number))?;
+        files.add(&options.file(number), &bitcode)?;
     }
+    if let Some(path) = options.files.get(FileKind::Manifest) {
+        let name = |id: SymbolId| emitter.names.shown(id);
+        let manifest = Manifest::new(&graph, &plan, &grouping, name, |number| options.file(number));
+        files.add(path, &manifest.to_json()?)?;
+    }
+    Ok(files)
 }

@@ -4,15 +4,16 @@ use std::path::PathBuf;
 
 use amdgpu_rs_core::plan::split::StockSearch;
 
-use crate::options::{ParameterError, Parameters};
+use crate::options::{FileKind, Files, ParameterError, Parameters};
 
 /// Far above any machine's cores, and low enough that a slip does not fill a folder with files.
 const MAX_PARTS: usize = 4096;
 
+#[derive(Clone)]
 pub struct Options {
     pub parts: usize,
-    prefix: String,
-    pub manifest: Option<PathBuf>,
+    /// Has the parts' prefix.
+    pub files: Files,
     /// Set if the user asked for stock's grouping.
     pub stock_search: Option<StockSearch>,
     pub externalizes_globals: bool,
@@ -43,10 +44,9 @@ impl Options {
         let (large, merge) = (factor("large-threshold")?, factor("merge-threshold")?);
         let depth = given.number("max-depth", "a depth from 0 to 16", |depth| *depth <= 16)?;
         let stock = StockSearch::default();
-        let options = Options {
+        Ok(Options {
             parts: parts.ok_or_else(|| missing("parts"))?,
-            prefix: given.text("out").ok_or_else(|| missing("out"))?.to_owned(),
-            manifest: given.text("manifest").map(PathBuf::from),
+            files: given.has("out").then(|| given.files()).ok_or_else(|| missing("out"))?,
             stock_search: (depth.is_some() || large.or(merge).is_some()).then(|| StockSearch {
                 max_depth: depth.unwrap_or(stock.max_depth),
                 large_threshold: large.unwrap_or(stock.large_threshold),
@@ -54,16 +54,11 @@ impl Options {
             }),
             externalizes_globals: !given.has("no-externalize-globals"),
             externalizes_address_taken: !given.has("no-externalize-address-taken"),
-        };
-        match (0..options.parts).find(|&number| Some(options.file(number)) == options.manifest) {
-            Some(number) => Err(ParameterError::Inconsistent(format!(
-                "the manifest would overwrite part {number}; give manifest= another name"
-            ))),
-            None => Ok(options),
-        }
+        })
     }
 
     pub fn file(&self, part: usize) -> PathBuf {
-        format!("{}{part}", self.prefix).into()
+        let prefix = self.files.get(FileKind::PartPrefix).expect("`parse` requires it");
+        format!("{}{part}", prefix.display()).into()
     }
 }

@@ -2,15 +2,15 @@
 //!
 //! The types here name only what a comparison needs, so that reports of any age stay readable.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use serde::Deserialize;
 use thiserror::Error;
 
-use super::budgets::occupancy_cause;
+use super::comparison::{Change, Comparison, Difference, Figure, Regression, Resource};
 use super::schema::{self, Figures, Report, Spills, VERSION};
-use super::words::{self, count};
+use super::words;
 
 #[derive(Debug, Error)]
 pub enum BaselineError {
@@ -56,6 +56,8 @@ struct Occupancy {
 #[derive(Debug, Deserialize)]
 struct Function {
     name: String,
+    /// As text, since a later release may add kinds.
+    kind: Option<String>,
     own: Option<OwnSpills>,
 }
 
@@ -65,74 +67,64 @@ struct OwnSpills {
     vgpr_spills: u32,
 }
 
-#[derive(Debug, Default)]
-pub struct Comparison {
-    /// One line for each kernel that differs.
-    pub changes: Vec<String>,
-    /// One sentence for each loss of occupancy and each new spill.
-    pub regressions: Vec<String>,
-}
-
 fn damaged(cause: impl ToString) -> BaselineError {
     BaselineError::Damaged(words::printable(&cause.to_string()).into_owned())
 }
 
-fn labelled(figures: Figures, prefix: &str) -> impl Iterator<Item = (String, String)> {
-    let Figures { sgprs, vgprs, agprs, lds_bytes, stack_bytes, dynamic_stack } = figures;
-    let values = [
-        ("VGPRs", vgprs.to_string()),
-        ("AGPRs", agprs.to_string()),
-        ("SGPRs", sgprs.to_string()),
-        ("LDS", lds_bytes.to_string()),
-        ("stack", stack_bytes.to_string()),
-        ("dynamic stack", (if dynamic_stack { "yes" } else { "no" }).to_owned()),
-    ];
-    values.into_iter().map(move |(name, value)| (format!("{prefix}{name}"), value))
+fn resources(figures: Figures, side: fn(Resource) -> Figure) -> [(Figure, u64); 6] {
+    [
+        (Resource::Vgprs, figures.vgprs.into()),
+        (Resource::Agprs, figures.agprs.into()),
+        (Resource::Sgprs, figures.sgprs.into()),
+        (Resource::LdsBytes, figures.lds_bytes),
+        (Resource::StackBytes, figures.stack_bytes),
+        (Resource::DynamicStack, figures.dynamic_stack.into()),
+    ]
+    .map(|(resource, value)| (side(resource), value))
 }
 
-fn spill_counts(spills: Spills) -> [(&'static str, u32); 4] {
+fn spill_counts(spills: Spills) -> [(Figure, u64); 4] {
     [
-        ("VGPR spills", spills.vgprs),
-        ("SGPR spills", spills.sgprs),
-        ("VGPR spills in a callee", spills.callee_vgprs),
-        ("SGPR spills in a callee", spills.callee_sgprs),
+        (Figure::VgprSpills, spills.vgprs.into()),
+        (Figure::SgprSpills, spills.sgprs.into()),
+        (Figure::CalleeVgprSpills, spills.callee_vgprs.into()),
+        (Figure::CalleeSgprSpills, spills.callee_sgprs.into()),
     ]
 }
 
-fn differences(old: &Kernel, new: &schema::Kernel) -> Vec<String> {
+fn pair_up<List: IntoIterator<Item = (Figure, u64)>>(
+    old: List,
+    new: List,
+) -> impl Iterator<Item = Difference> {
+    old.into_iter().zip(new).map(|((figure, before), (_, after))| Difference { figure, before, after })
+}
+
+fn grown_spills(old: Spills, new: Spills) -> Option<Vec<Difference>> {
+    let grown = pair_up(spill_counts(old), spill_counts(new)).filter(|count| count.after > count.before);
+    Some(grown.collect_vec()).filter(|grown| !grown.is_empty())
+}
+
+fn change(old: Option<&Kernel>, new: &schema::Kernel) -> Option<Change> {
+    let Some(old) = old else { return Some(Change::New) };
     let all = |waves: u32, declared: Figures, needed: Figures, spills: Spills| {
-        let spills = spill_counts(spills).map(|(name, number)| (name.to_owned(), number.to_string()));
-        let figures = labelled(declared, "").chain(labelled(needed, "needed "));
-        [("waves".to_owned(), waves.to_string())].into_iter().chain(figures).chain(spills)
+        let (declared, needed) = (resources(declared, Figure::Declared), resources(needed, Figure::Needed));
+        chain!([(Figure::Waves, u64::from(waves))], declared, needed, spill_counts(spills))
     };
     let before = all(old.occupancy.waves, old.declared, old.needed, old.spills);
     let after = all(new.occupancy.waves, new.declared, new.needed, new.spills);
-    let changed = before.zip(after).filter(|(before, after)| before != after);
-    // A needed figure is worth a word only where it moves unlike the declared one.
-    let lines = changed.map(|((name, before), (_, after))| format!("{name} {before} -> {after}"));
-    lines.unique_by(|line| line.trim_start_matches("needed ").to_owned()).collect()
+    let differences = pair_up(before, after).filter(|figure| figure.before != figure.after).collect_vec();
+    (!differences.is_empty()).then_some(Change::Differs(differences))
 }
 
-fn regressions(report: &Report, old: Option<&Kernel>, new: &schema::Kernel) -> Vec<String> {
-    let waves_before = old.map_or(0, |old| old.occupancy.waves.min(old.occupancy.needed_waves));
-    let waves = new.occupancy.safe_waves();
-    let lost = (waves < waves_before).then(|| {
-        format!(
-            "lost occupancy, from {waves_before} to {}: {}",
-            count(waves, "wave"),
-            occupancy_cause(report, new)
-        )
-    });
-    let spills =
-        spill_counts(old.map(|old| old.spills).unwrap_or_default()).into_iter().zip(spill_counts(new.spills));
-    let grown = spills.filter(|(before, after)| after.1 > before.1);
-    let grown = grown.map(|((name, before), (_, after))| format!("{name} {before} -> {after}")).join(", ");
-    let place = match &new.paths.spills[..] {
-        [] => String::new(),
-        path => format!("; the callee that spills most is at {}", words::path(report, path)),
-    };
-    let spilled = (!grown.is_empty()).then(|| format!("has new spills: {grown}{place}"));
-    lost.into_iter().chain(spilled).map(|complaint| words::about_kernel(&new.id, &complaint)).collect()
+fn regressions<'r>(
+    old: Option<&Kernel>,
+    kernel: &'r schema::Kernel,
+) -> impl Iterator<Item = Regression<'r>> + use<'r> {
+    let before = old.map_or(0, |old| old.occupancy.waves.min(old.occupancy.needed_waves));
+    let after = kernel.occupancy.safe_waves();
+    let lost = (after < before).then_some(Regression::LostOccupancy { kernel, before, after });
+    let grown = grown_spills(old.map(|old| old.spills).unwrap_or_default(), kernel.spills);
+    chain!(lost, grown.map(|grown| Regression::KernelSpills { kernel, grown }))
 }
 
 impl Baseline {
@@ -154,35 +146,39 @@ impl Baseline {
         }
     }
 
+    /// The kernels and functions that were measured.
+    pub fn measured(&self) -> BTreeSet<&str> {
+        let functions = self.functions.iter().filter(|function| function.own.is_some());
+        chain!(self.kernels.iter().map(|kernel| &*kernel.name), functions.map(|function| &*function.name))
+            .collect()
+    }
+
     /// A kernel's figure shows only its worst callee, behind which another could begin to spill.
-    fn hidden_spills(&self, report: &Report, said: &[&str]) -> Vec<String> {
+    fn hidden_spills<'r>(&self, report: &'r Report, blamed: &BTreeSet<&str>) -> Vec<Regression<'r>> {
         let old: BTreeMap<&str, OwnSpills> =
             self.functions.iter().filter_map(|f| Some((&*f.name, f.own?))).collect();
         let callees =
             report.functions.iter().filter(|f| f.kind == schema::FunctionKind::Function && f.reachable);
-        let complain = |function: &schema::Function| {
-            let (before, after) = (old.get(&*function.id.name).copied().unwrap_or_default(), function.own?);
-            let kinds = [
-                ("VGPR", before.vgpr_spills, after.vgpr_spills),
-                ("SGPR", before.sgpr_spills, after.sgpr_spills),
-            ];
-            let grown = kinds.into_iter().filter(|(_, before, after)| after > before);
-            let grown =
-                grown.map(|(kind, before, after)| format!("{kind} spills {before} -> {after}")).join(", ");
-            (!grown.is_empty())
-                .then(|| format!("function {} has new spills: {grown}", words::full_name(&function.id)))
+        let spills = |vgprs, sgprs| Spills { vgprs, sgprs, ..Spills::default() };
+        let regression = |function: &'r schema::Function| {
+            let (old, new) = (old.get(&*function.id.name).copied().unwrap_or_default(), function.own?);
+            let grown = grown_spills(
+                spills(old.vgpr_spills, old.sgpr_spills),
+                spills(new.vgpr_spills, new.sgpr_spills),
+            )?;
+            Some(Regression::FunctionSpills { function, grown })
         };
-        callees
-            .filter(|function| said.binary_search(&&*function.id.name).is_err())
-            .filter_map(complain)
-            .collect()
+        callees.filter(|function| !blamed.contains(&*function.id.name)).filter_map(regression).collect()
     }
 
-    pub fn compare(&self, report: &Report) -> Result<Comparison, BaselineError> {
+    pub fn compare<'r>(&self, report: &'r Report) -> Result<Comparison<'r>, BaselineError> {
         let mut remaining: BTreeMap<&str, &Kernel> =
             self.kernels.iter().map(|kernel| (&*kernel.name, kernel)).collect();
+        let failed =
+            self.functions.iter().filter(|function| function.kind.as_deref() == Some("failed_kernel"));
+        let unmeasured: BTreeSet<&str> = failed.map(|function| &*function.name).collect();
         let mut comparison = Comparison::default();
-        let mut blamed = Vec::new();
+        let mut blamed = BTreeSet::new();
         for new in &report.kernels {
             let old = remaining.remove(&*new.id.name);
             if let Some(theirs) =
@@ -190,29 +186,27 @@ impl Baseline {
             {
                 return Err(BaselineError::OtherProcessor { theirs, ours: new.processor.clone() });
             }
-            let change = old.map_or("new".to_owned(), |old| differences(old, new).join(", "));
-            if !change.is_empty() {
-                comparison.changes.push(format!("{}: {change}", words::label(&new.id)));
+            comparison.changes.extend(change(old, new).map(|change| (new.id.clone(), change)));
+            if unmeasured.contains(&*new.id.name) {
+                comparison.regressions.push(Regression::NoBaseline(new));
+                continue;
             }
             let before = old.map(|old| old.spills).unwrap_or_default();
             if new.spills.callee_vgprs > before.callee_vgprs || new.spills.callee_sgprs > before.callee_sgprs
             {
                 blamed.extend(new.paths.spills.last().map(|step| &*step.function));
             }
-            comparison.regressions.extend(regressions(report, old, new));
+            comparison.regressions.extend(regressions(old, new));
         }
-        blamed.sort_unstable();
         comparison.regressions.extend(self.hidden_spills(report, &blamed));
-        for failed in report.failed_kernels() {
-            remaining.remove(&*failed.name);
-            comparison
-                .regressions
-                .push(words::about_kernel(failed, "did not compile, so it cannot be compared"));
+        for failed in report.failed() {
+            remaining.remove(&*failed.id.name);
+            comparison.regressions.push(Regression::NotCompiled(failed));
         }
         for old in remaining.into_values() {
             let demangled = old.demangled.clone().unwrap_or_else(|| old.name.clone());
             let id = schema::Identity { name: old.name.clone(), demangled, source: None };
-            comparison.changes.push(format!("{}: gone", words::label(&id)));
+            comparison.changes.push((id, Change::Gone));
         }
         Ok(comparison)
     }

@@ -1,11 +1,6 @@
 //! Limits that fail the run.
 
-use std::cmp::Reverse;
-
-use itertools::Itertools;
-
-use super::schema::{FindingKind, Kernel, Limiter, Report};
-use super::words::{self, count};
+use super::schema::{FindingKind, Function, Kernel, Report};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Budgets {
@@ -17,108 +12,79 @@ pub struct Budgets {
     pub allows_unbounded_stack: bool,
 }
 
-fn finding(kernel: &Kernel, kind: FindingKind) -> Option<String> {
-    kernel.finding(kind).map(|finding| format!("it {}", finding.message))
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Budget {
+    MaxLds,
+    MaxStack,
+    MaxVgprs,
+    MinOccupancy,
 }
 
-fn lds_cause(report: &Report, kernel: &Kernel) -> String {
-    const SHOWN: usize = 3;
-    let largest = kernel.lds.variables.iter().filter(|v| !v.dynamic).sorted_by_key(|v| Reverse(v.size));
-    let variables = largest.take(SHOWN).map(|variable| {
-        let reach = match &variable.path[..] {
-            [] => "never reached".to_owned(),
-            path => format!("by {}", words::path(report, path)),
-        };
-        format!("{} takes {} ({reach})", words::full_name(&variable.id), count(variable.size, "byte"))
-    });
-    variables.chain(finding(kernel, FindingKind::LdsMapDiffers)).join("; ")
+#[derive(Clone, Copy, Debug)]
+pub enum Violation<'r> {
+    Broken {
+        kernel: &'r Kernel,
+        budget: Budget,
+        limit: u64,
+        value: u64,
+    },
+    /// The known part of the stack is within the limit.
+    UnboundedStack {
+        kernel: &'r Kernel,
+        limit: u64,
+    },
+    /// A kernel, or a function that one may call.
+    NotCompiled(&'r Function),
 }
 
-fn vgpr_cause(report: &Report, kernel: &Kernel) -> String {
-    let surplus = finding(kernel, FindingKind::SurplusRegisters);
-    surplus.filter(|_| kernel.declared.vgprs > kernel.needed.vgprs).unwrap_or_else(|| {
-        let vgprs = format!("the most are used at {}", words::path(report, &kernel.paths.vgprs));
-        match kernel.needed.agprs {
-            0 => vgprs,
-            agprs => format!(
-                "{vgprs}, and {} at {}",
-                count(agprs, "AGPR"),
-                words::path(report, &kernel.paths.agprs)
-            ),
+impl Budget {
+    const ALL: [Self; 4] = [Self::MaxLds, Self::MaxStack, Self::MaxVgprs, Self::MinOccupancy];
+
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::MaxLds => "max-lds",
+            Self::MaxStack => "max-stack",
+            Self::MaxVgprs => "max-vgprs",
+            Self::MinOccupancy => "min-occupancy",
         }
-    })
-}
-
-/// What keeps a kernel's occupancy down.
-pub(super) fn occupancy_cause(report: &Report, kernel: &Kernel) -> String {
-    let occupancy = &kernel.occupancy;
-    if let Some(shortage) = finding(kernel, FindingKind::TooFewRegisters) {
-        return shortage;
     }
-    let causes = occupancy.limiters.iter().filter_map(|limiter| match limiter {
-        Limiter::Vgprs => {
-            Some(format!("of its {} VGPRs, {}", kernel.declared.vgprs, vgpr_cause(report, kernel)))
+
+    /// The worse of what the kernel declares and what it needs.
+    fn value(self, Kernel { declared, needed, occupancy, .. }: &Kernel) -> u64 {
+        match self {
+            Self::MaxLds => declared.lds_bytes,
+            Self::MaxStack => declared.stack_bytes.max(needed.stack_bytes),
+            Self::MaxVgprs => declared.vgprs.max(needed.vgprs).into(),
+            Self::MinOccupancy => occupancy.safe_waves().into(),
         }
-        Limiter::Sgprs => {
-            Some(format!("the most SGPRs are used at {}", words::path(report, &kernel.paths.sgprs)))
-        }
-        Limiter::Lds => Some(lds_cause(report, kernel)),
-        _ => None,
-    });
-    let limit = format!("it is limited by {}", words::limiters(occupancy));
-    [limit].into_iter().chain(causes).chain(occupancy.advice.clone()).join("; ")
+    }
 }
 
 impl Budgets {
-    fn lds(&self, report: &Report, kernel: &Kernel) -> Option<String> {
-        let bytes = kernel.declared.lds_bytes;
-        let most = self.max_lds.filter(|&most| bytes > most)?;
-        Some(format!(
-            "uses {} of LDS, over max-lds={most}: {}",
-            count(bytes, "byte"),
-            lds_cause(report, kernel)
-        ))
-    }
-
-    fn stack(&self, report: &Report, kernel: &Kernel) -> Option<String> {
-        let (most, Kernel { declared, needed, .. }) = (self.max_stack?, kernel);
-        let bytes = declared.stack_bytes.max(needed.stack_bytes);
-        let unbounded = kernel.finding(FindingKind::UnboundedStack).map(|finding| &finding.message);
-        if bytes <= most {
-            let why = unbounded.filter(|_| !self.allows_unbounded_stack)?;
-            return Some(format!(
-                "cannot be held to max-stack={most}: {why}. To check only its known part, add 'allow-unbounded-stack'"
-            ));
+    fn limit(&self, budget: Budget) -> Option<u64> {
+        match budget {
+            Budget::MaxLds => self.max_lds,
+            Budget::MaxStack => self.max_stack,
+            Budget::MaxVgprs => self.max_vgprs.map(u64::from),
+            Budget::MinOccupancy => self.min_occupancy.map(u64::from),
         }
-        let surplus = finding(kernel, FindingKind::SurplusStack).filter(|_| needed.stack_bytes <= most);
-        let cause = surplus.unwrap_or_else(|| words::stack_path(report, &kernel.paths.stack));
-        let (at_least, why) = unbounded.map_or(("", String::new()), |why| ("at least ", format!("; {why}")));
-        Some(format!("uses {at_least}{} of stack, over max-stack={most}: {cause}{why}", count(bytes, "byte")))
     }
 
-    fn vgprs(&self, report: &Report, kernel: &Kernel) -> Option<String> {
-        let vgprs = kernel.declared.vgprs.max(kernel.needed.vgprs);
-        let most = self.max_vgprs.filter(|&most| vgprs > most)?;
-        Some(format!("uses {}, over max-vgprs={most}: {}", count(vgprs, "VGPR"), vgpr_cause(report, kernel)))
+    fn check<'r>(&self, budget: Budget, kernel: &'r Kernel) -> Option<Violation<'r>> {
+        let (limit, value) = (self.limit(budget)?, budget.value(kernel));
+        let is_broken = if budget == Budget::MinOccupancy { value < limit } else { value > limit };
+        if is_broken {
+            return Some(Violation::Broken { kernel, budget, limit, value });
+        }
+        let is_unbounded =
+            budget == Budget::MaxStack && kernel.finding(FindingKind::UnboundedStack).is_some();
+        (is_unbounded && !self.allows_unbounded_stack).then_some(Violation::UnboundedStack { kernel, limit })
     }
 
-    fn occupancy(&self, report: &Report, kernel: &Kernel) -> Option<String> {
-        let waves = kernel.occupancy.safe_waves();
-        let least = self.min_occupancy.filter(|&least| waves < least)?;
-        let cause = occupancy_cause(report, kernel);
-        Some(format!("has an occupancy of {}, under min-occupancy={least}: {cause}", count(waves, "wave")))
-    }
-
-    /// One sentence for each budget that a kernel breaks.
-    pub fn violations(&self, report: &Report) -> Vec<String> {
-        let broken = report.kernels.iter().flat_map(|kernel| {
-            let complaints =
-                [Self::lds, Self::stack, Self::vgprs, Self::occupancy].map(|rule| rule(self, report, kernel));
-            complaints.into_iter().flatten().map(|complaint| (&kernel.id, complaint))
-        });
-        let has_any = *self != Budgets::default();
-        let unknown = report.failed_kernels().filter(|_| has_any);
-        let unknown = unknown.map(|id| (id, "did not compile, so it cannot be held to a budget".to_owned()));
-        broken.chain(unknown).map(|(id, complaint)| words::about_kernel(id, &complaint)).collect()
+    pub fn violations<'r>(&self, report: &'r Report) -> Vec<Violation<'r>> {
+        let broken =
+            report.kernels.iter().flat_map(|kernel| Budget::ALL.map(|budget| self.check(budget, kernel)));
+        let unknown = report.failed().filter(|_| *self != Budgets::default());
+        broken.flatten().chain(unknown.map(Violation::NotCompiled)).collect()
     }
 }

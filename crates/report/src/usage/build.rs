@@ -1,39 +1,51 @@
 //! From a measured program and its totals to the report.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use amdgpu_rs_core::model::calls::FuncId;
 use amdgpu_rs_core::model::lds_map::KernelLds;
-use amdgpu_rs_core::model::usage::{self, Body, Kernel, Node, Own, Program};
+use amdgpu_rs_core::model::usage::{self, Body, Kernel, Node, Program};
+use amdgpu_rs_core::plan::usage::Totals;
 use amdgpu_rs_core::plan::usage::occupancy::{Demand, Launch, Limiter};
-use amdgpu_rs_core::plan::usage::{Cycle, Path, Totals};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-use super::findings::Inquiry;
-use super::schema::{self, Bound, Figures, FunctionKind, Report, Step};
-use super::{lds, words};
+use super::analysis::Analysis;
+use super::diagnose::Diagnosis;
+use super::findings::Finding;
+use super::schema::{self, Bound, Figures, FunctionKind, Report};
+use super::{lds, messages, words};
 
 /// The SGPRs of every kernel on a processor with `has_fixed_sgpr_count`.
 const FIXED_SGPR_COUNT: u32 = 96;
 
-#[derive(Clone, Copy)]
-pub(super) struct Analysis<'a> {
-    pub program: &'a Program,
-    pub totals: &'a Totals,
-    /// The callable functions with the most VGPRs, AGPRs and SGPRs of their own.
-    pub hungriest: [Option<FuncId>; 3],
+/// A report whose findings are still data.
+#[derive(Serialize, Deserialize)]
+pub struct Measurement {
+    pub report: Report,
+    /// For each of the report's kernels.
+    pub findings: Vec<Vec<Finding>>,
+}
+
+impl Measurement {
+    /// Puts the findings into words, which is how the JSON holds them.
+    pub fn into_report(self) -> Report {
+        let Measurement { mut report, findings } = self;
+        for (index, findings) in findings.iter().enumerate() {
+            let word = |finding: &Finding| schema::Finding {
+                kind: finding.kind(),
+                severity: finding.severity(),
+                message: messages::finding(&report, finding),
+            };
+            report.kernels[index].findings = findings.iter().map(word).collect();
+        }
+        report
+    }
 }
 
 /// Fills in `report`, whose header says where it comes from.
-pub fn build(mut report: Report, program: &Program, totals: &Totals, maps: &[KernelLds]) -> Report {
-    let most = |registers: fn(Own) -> u32| {
-        let callable =
-            program.nodes.iter_enumerated().filter(|(_, node)| node.is_compiled() && !node.is_entry);
-        callable.min_by_key(|(_, node)| Reverse(registers(node.own()))).map(|(id, _)| id)
-    };
-    let hungriest = [most(|own| own.vgprs), most(|own| own.agprs), most(|own| own.sgprs)];
-    let analysis = Analysis { program, totals, hungriest };
+pub fn build(mut report: Report, program: &Program, totals: &Totals, maps: &[KernelLds]) -> Measurement {
+    let analysis = Analysis::new(program, totals);
     report.target.clone_from(&program.target_id);
     report.code_object_version = Some(program.code_object_version);
     report.back_end_errors.clone_from(&program.back_end_errors);
@@ -42,12 +54,12 @@ pub fn build(mut report: Report, program: &Program, totals: &Totals, maps: &[Ker
     let maps: FxHashMap<&str, &KernelLds> = maps.iter().map(|map| (map.kernel.name.as_str(), map)).collect();
     let describe = |kernel: &Kernel| {
         let map = maps.get(program.nodes[kernel.id].symbol.name.as_str());
-        let mut entry = analysis.kernel(kernel, map.map(|map| lds::map(map)).unwrap_or_default());
-        entry.findings = Inquiry { analysis, report: &report, id: kernel.id, kernel: &entry }.findings();
-        entry
+        let entry = analysis.kernel(kernel, map.map(|map| lds::map(map)).unwrap_or_default());
+        let findings = Diagnosis { analysis, report: &report, id: kernel.id, kernel: &entry }.findings();
+        (entry, findings)
     };
-    report.kernels = program.kernels.iter().map(describe).collect();
-    report
+    let (kernels, findings) = program.kernels.iter().map(describe).unzip();
+    Measurement { report: Report { kernels, ..report }, findings }
 }
 
 impl Analysis<'_> {
@@ -231,23 +243,6 @@ impl Analysis<'_> {
             lds,
             findings: Vec::new(),
         }
-    }
-
-    /// The functions of a path. A pointer is no step of its own, but marks the one that follows it.
-    pub fn steps(self, path: Path) -> Vec<Step> {
-        let nodes = &self.program.nodes;
-        let step = |(index, &id): (usize, &FuncId)| {
-            let omitted_before = if index + 1 == path.steps.len() { path.omitted } else { 0 };
-            let before = index.checked_sub(1).map(|before| &nodes[path.steps[before]]);
-            (!nodes[id].is_pointer()).then(|| Step {
-                function: nodes[id].symbol.name.clone(),
-                through_pointer: before
-                    .is_some_and(|node| node.is_pointer() && node.callees().any(|c| c == id)),
-                in_cycle: self.totals.cycles[id] != Cycle::None,
-                omitted_before,
-            })
-        };
-        path.steps.iter().enumerate().filter_map(step).collect()
     }
 }
 

@@ -1,13 +1,19 @@
 //! The resource report. `schema` is its JSON form, from which every other form is made.
+//!
+//! Findings, broken budgets and changes since a baseline are data, and `messages` puts them into words.
 
+mod analysis;
 pub mod baseline;
 pub mod budgets;
 mod build;
-mod findings;
+pub mod comparison;
+mod diagnose;
+pub mod findings;
 pub mod html;
 mod lds;
+pub mod messages;
 pub mod schema;
 pub mod table;
 pub mod words;
 
-pub use build::build;
+pub use build::{Measurement, build};

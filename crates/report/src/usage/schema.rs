@@ -265,8 +265,20 @@ impl Report {
         self.functions.iter().filter(|function| function.kind == FunctionKind::FailedKernel).map(|f| &f.id)
     }
 
+    /// The kernels that did not compile, and such functions as a kernel may call.
+    pub fn failed(&self) -> impl Iterator<Item = &Function> {
+        let has_failed = |kind| matches!(kind, FunctionKind::FailedKernel | FunctionKind::FailedFunction);
+        self.functions.iter().filter(move |function| function.reachable && has_failed(function.kind))
+    }
+
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("the report has only string keys") + "\n"
+    }
+}
+
+impl Function {
+    pub fn is_kernel(&self) -> bool {
+        matches!(self.kind, FunctionKind::Kernel | FunctionKind::FailedKernel)
     }
 }
 

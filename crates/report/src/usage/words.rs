@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use amdgpu_rs_core::model::symbol::{SourceLine, Symbol};
 use itertools::Itertools;
 
-use super::schema::{Bound, Identity, Limiter, NextStep, Occupancy, Report, Step};
+use super::schema::{Bound, Function, Identity, Limiter, NextStep, Occupancy, Report, Step};
 
 /// The longest name that a table row or a call path shows whole.
 const LONGEST_NAME: usize = 72;
@@ -76,6 +76,11 @@ pub fn full_name(id: &Identity) -> String {
 
 pub fn about_kernel(id: &Identity, predicate: &str) -> String {
     format!("kernel {} {predicate}", full_name(id))
+}
+
+pub fn about(function: &Function, predicate: &str) -> String {
+    let noun = if function.is_kernel() { "kernel" } else { "function" };
+    format!("{noun} {} {predicate}", full_name(&function.id))
 }
 
 pub fn bounded(bound: Bound, value: impl ToString) -> String {

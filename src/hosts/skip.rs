@@ -1,15 +1,12 @@
 //! Says why the plugin leaves a module alone.
 
-use std::env;
-
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use thiserror::Error;
 
-use super::PASSES_VARIABLE;
-use crate::llvm::{Changed, Element, Host, Module, Pass, PassName, Refusal, Remark, RemarkKind};
-
-/// How a pass that edits nothing is printed, so that a printed pipeline can be parsed again.
-pub const SPELLING: &str = "no-op-module";
+use super::environment::{self, PASSES};
+use crate::llvm::{
+    Changed, Element, Host, Module, NO_OP_SPELLING, Pass, PassName, Refusal, Remark, RemarkKind,
+};
 
 #[derive(Clone, Copy, Debug, Error, PartialEq, Eq)]
 pub enum Reason {
@@ -26,20 +23,32 @@ pub enum Reason {
     ThinLink,
     #[error("this run resumes code generation, whose first steps lower LDS")]
     MachineCode,
+    #[error("with -fembed-bitcode, clang does not load it in the step that generates code; drop that flag")]
+    EmbeddedBitcode,
+    #[error(
+        "this pipeline has no point for plugins before code generation; use the tool's default one, and in a link \
+         full LTO"
+    )]
+    NoExtensionPoint,
 }
 
 impl Reason {
     pub fn element(self) -> Element {
-        let name = PassName { in_pipelines: SPELLING, in_logs: "amdgpu-rs::StandBy" };
-        Element { name, spelling: SPELLING.to_owned(), pass: Box::new(self) }
+        let name = PassName { in_pipelines: NO_OP_SPELLING, in_logs: "amdgpu-rs::Skipped" };
+        Element { name, spelling: NO_OP_SPELLING.to_owned(), pass: Box::new(self) }
+    }
+
+    /// A budget that is never checked must not look like one that holds. Bitcode gets its turn later.
+    pub fn warning(self) -> Option<String> {
+        environment::get(PASSES).filter(|_| self != Reason::Bitcode)?;
+        Some(format!("amdgpu-rs does not run {PASSES} here: {self}"))
     }
 }
 
 impl Pass for Reason {
     fn run(&self, module: &Module<'_>, _: &Host<'_>) -> Result<Changed, Refusal> {
-        // A budget that is never checked must not look like one that holds. Bitcode gets its turn later.
-        if *self != Reason::Bitcode && env::var_os(PASSES_VARIABLE).is_some_and(|text| !text.is_empty()) {
-            module.warn(&format!("amdgpu-rs does not run {PASSES_VARIABLE} here: {self}"));
+        if let Some(warning) = self.warning() {
+            module.warn(&warning);
         }
         if module.variables().any(|variable| variable.address_space() == LDS_ADDRESS_SPACE)
             && let Some(function) = module.functions().find(|function| !function.is_declaration())

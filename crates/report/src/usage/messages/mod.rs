@@ -1,0 +1,10 @@
+//! Findings, broken budgets and changes since a baseline, as sentences.
+
+mod baseline;
+mod budgets;
+mod causes;
+mod findings;
+
+pub use baseline::{changes_since, regression};
+pub use budgets::violation;
+pub use findings::finding;

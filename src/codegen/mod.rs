@@ -1,0 +1,7 @@
+//! Running the back end in workers, so that none of its failures can end the host.
+#![forbid(unsafe_code)]
+
+mod crashes;
+mod worker;
+
+pub use crashes::{Crashes, survive_crashes};

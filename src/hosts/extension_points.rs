@@ -1,0 +1,111 @@
+//! Which passes go where, in a pipeline that the host builds.
+
+use std::cell::{Cell, RefCell};
+use std::io::{self, Write};
+
+use super::compile_step::{self, Outcome};
+use super::pipeline::Pipeline;
+use super::skip::Reason;
+use super::tool::Tool;
+use super::{environment, pass_list};
+use crate::llvm::{Element, Machine, NO_OP_SPELLING, PassName, Point, tool, version};
+use crate::passes::PassKind;
+
+/// Errors about the variable's text are reported under its name.
+const BAD_LIST: PassName = PassName { in_pipelines: environment::PASSES, in_logs: "amdgpu-rs::BadRequest" };
+
+pub struct ExtensionPoints {
+    tool: Tool,
+    /// A link's passes sit at two points, with the target's own between them.
+    rest_of_link: RefCell<Vec<Element>>,
+    /// Code will be generated, and so far nothing runs the passes or says why not.
+    owes_passes: Cell<bool>,
+}
+
+fn is_amdgcn(machine: Machine<'_>) -> bool {
+    machine.triple().starts_with("amdgcn")
+}
+
+/// Whether the host will call the plugin again, just before it generates code.
+fn calls_before_codegen(tool: Tool, machine: Machine<'_>) -> bool {
+    version::CALLS_BEFORE_CODEGEN
+        && matches!(tool, Tool::Compiler | Tool::Llc)
+        && !compile_step::is_thin_link(&machine.compiler_arguments())
+}
+
+/// Whether llc was told to skip the start of its pipeline, and lowering with it.
+fn resumes_code_generation() -> bool {
+    ["start-before", "start-after", "run-pass"].into_iter().any(tool::flag_is_given)
+}
+
+impl ExtensionPoints {
+    /// `machine` is that of the pass builder, if there is one.
+    pub fn new(tool: Tool, machine: Option<Machine<'_>>) -> Self {
+        let is_last_chance = |machine: Machine<'_>| match tool {
+            Tool::Opt => false,
+            Tool::Linker => true,
+            // llc has a pass builder only under the new pass manager.
+            Tool::Llc => !version::CALLS_BEFORE_CODEGEN,
+            Tool::Compiler => {
+                !calls_before_codegen(tool, machine)
+                    && compile_step::outcome(&machine.compiler_arguments()) != Outcome::Bitcode
+            }
+        };
+        let owes_passes = machine.filter(|&machine| is_amdgcn(machine)).is_some_and(is_last_chance);
+        ExtensionPoints { tool, rest_of_link: RefCell::default(), owes_passes: Cell::new(owes_passes) }
+    }
+
+    pub fn passes_at(&self, point: Point, machine: Machine<'_>) -> Vec<Element> {
+        let passes = if is_amdgcn(machine) { self.choose(point, machine) } else { Vec::new() };
+        self.owes_passes.set(self.owes_passes.get() && passes.is_empty());
+        passes
+    }
+
+    fn choose(&self, point: Point, machine: Machine<'_>) -> Vec<Element> {
+        match point {
+            Point::CompileEnd if self.tool == Tool::Linker => vec![Reason::NoExtensionPoint.element()],
+            Point::CompileEnd => match compile_step::outcome(&machine.compiler_arguments()) {
+                Outcome::Bitcode if compile_step::embeds_bitcode() => vec![Reason::EmbeddedBitcode.element()],
+                Outcome::Bitcode => vec![Reason::Bitcode.element()],
+                _ if calls_before_codegen(self.tool, machine) => Vec::new(),
+                Outcome::Code => self.requested(point, machine),
+                Outcome::Unsure(reason) => vec![reason.element()],
+            },
+            Point::ThinLinkEnd => vec![Reason::ThinLink.element()],
+            // Reports wait for the target's passes, whose attributes change what kernels use.
+            Point::LinkLowering => {
+                let mut passes = self.requested(point, machine);
+                let lowering = passes.iter().rposition(|element| element.name == PassKind::LowerLds.name());
+                self.rest_of_link.replace(passes.split_off(lowering.map_or(0, |index| index + 1)));
+                passes
+            }
+            Point::LinkEnd => self.rest_of_link.take(),
+            Point::BeforeCodegen if resumes_code_generation() => vec![Reason::MachineCode.element()],
+            Point::BeforeCodegen => self.requested(point, machine),
+        }
+    }
+
+    fn requested(&self, point: Point, machine: Machine<'_>) -> Vec<Element> {
+        let text = environment::get(environment::PASSES).unwrap_or_default();
+        match pass_list::parse(&text) {
+            Ok(entries) => {
+                let pipeline = Pipeline::in_build(self.tool, point == Point::LinkLowering, machine);
+                entries.into_iter().map(|entry| pipeline.add(entry.request, entry.spelling)).collect()
+            }
+            Err(error) => {
+                let name = error.pass().map_or(BAD_LIST, PassKind::name);
+                vec![Element::failing(name, NO_OP_SPELLING, error.to_string())]
+            }
+        }
+    }
+}
+
+/// A pipeline without extension points never shows the plugin a module, and so no diagnostic handler.
+/// The end of its pass builder is the first moment at which it is known to have had none.
+impl Drop for ExtensionPoints {
+    fn drop(&mut self) {
+        if let Some(message) = Reason::NoExtensionPoint.warning().filter(|_| self.owes_passes.get()) {
+            _ = io::stderr().write_all(format!("warning: {message}\n").as_bytes());
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! From a module to its report, by compiling a copy of it.
+
+use amdgpu_rs_core::model::calls::Role;
+use amdgpu_rs_core::model::lds_map::KernelLds;
+use amdgpu_rs_core::plan::usage::{self, Totals};
+use amdgpu_rs_report::usage::schema::{self, FunctionKind, Report};
+use amdgpu_rs_report::usage::{self as report, Measurement};
+use itertools::Itertools;
+
+use super::annotations::Annotations;
+use super::program;
+use crate::codegen::{self, Crashes};
+use crate::llvm::{Host, Module, Refusal, Scratch, version};
+use crate::passes::{lds, read};
+
+pub struct Measurer<'a, 'm> {
+    pub module: &'a Module<'m>,
+    pub host: &'a Host<'a>,
+    /// What lowering returned, if it has run.
+    pub lds_map: Option<&'a [KernelLds]>,
+    /// The number of pieces that the host will generate code in.
+    pub partitions: u32,
+}
+
+impl Measurer<'_, '_> {
+    pub fn report(&self) -> Result<Report, Refusal> {
+        self.report_with(&Annotations::default())
+    }
+
+    /// The report that the module would have with the annotations.
+    pub(super) fn report_with(&self, annotations: &Annotations) -> Result<Report, Refusal> {
+        let triple = self.module.triple();
+        if triple.split('-').nth(2) != Some("amdhsa") {
+            return Err(format!(
+                "only HSA code objects declare their resources, and the target is '{triple}'; use amdgcn-amd-amdhsa"
+            )
+            .into());
+        }
+        if !self.host.can_compile() {
+            return Err(
+                "this tool has no AMDGPU back end to measure with; use an LLVM that was built with it".into(),
+            );
+        }
+        let measure = |scratch: Scratch, crashes: &Crashes| self.measure(scratch, annotations, crashes);
+        let mut report = match codegen::survive_crashes(self.module, measure)? {
+            Ok(measurement) => measurement.into_report(),
+            Err(crashes) => self.report_of_failure(&crashes),
+        };
+        if self.partitions > 1 && !report.kernels.is_empty() {
+            report.warnings.push(format!(
+                "this link generates code in {} partitions, and these are the figures of the whole module; the \
+                 code object's may differ, most of all for a kernel that calls a pointer. For equal figures, link \
+                 with -Xoffload-linker --lto-partitions=1",
+                self.partitions
+            ));
+        }
+        Ok(report)
+    }
+
+    fn header(&self) -> Report {
+        Report {
+            version: schema::VERSION,
+            producer: concat!("amdgpu-rs ", env!("CARGO_PKG_VERSION")).to_owned(),
+            llvm_version: version::BUILT_FOR.to_owned(),
+            module: self.module.source_path().display().to_string(),
+            target: self.module.triple(),
+            ..Report::default()
+        }
+    }
+
+    /// Runs in a worker. The functions that crashed earlier ones are left out.
+    fn measure(
+        &self,
+        mut scratch: Scratch,
+        annotations: &Annotations,
+        crashes: &Crashes,
+    ) -> Result<Measurement, String> {
+        let mut described = Vec::new();
+        scratch.edit(|module| {
+            annotations.apply(module);
+            if self.lds_map.is_none() {
+                described = lds::describe(module, self.host);
+            }
+        });
+        scratch.empty_functions(|function| crashes.blame(function));
+        let mut program = scratch.compile(self.host, |module, compilation| {
+            program::read(module, compilation, &|function| crashes.blame(function))
+        })?;
+        program.back_end_errors.extend(crashes.messages());
+        let totals = Totals::new(&program.nodes, program.assumptions);
+        debug_assert_eq!(usage::check(&program.nodes, program.assumptions, &totals), Ok(()));
+        Ok(report::build(self.header(), &program, &totals, self.lds_map.unwrap_or(&described)))
+    }
+
+    fn report_of_failure(&self, crashes: &Crashes) -> Report {
+        let kernels =
+            self.module.functions().filter(|&f| read::role(f) == Role::Kernel && !f.is_declaration());
+        let failed = kernels.map(|kernel| schema::Function {
+            id: (&read::symbol(kernel.global())).into(),
+            kind: FunctionKind::FailedKernel,
+            reachable: true,
+            own: None,
+            total: None,
+        });
+        Report {
+            functions: failed.sorted_by(|a, b| a.id.name.cmp(&b.id.name)).collect(),
+            back_end_errors: crashes.messages().collect(),
+            ..self.header()
+        }
+    }
+}
