@@ -1,0 +1,17 @@
+//! What cached, parallel builds need from the machine: keys, a store on disk, and a share of the cores.
+//!
+//! Nothing here starts a thread or handles a signal, because the host compiler forks.
+
+#![forbid(unsafe_code)]
+
+pub mod entry;
+mod key;
+mod settings;
+mod slots;
+mod store;
+
+pub use entry::Lookup;
+pub use key::{Key, KeyBuilder};
+pub use settings::{SettingError, SizeLimit, parse_jobs};
+pub use slots::{Machine, Slot, Slots};
+pub use store::{Stats, Store, StoreError, Trimmed};
