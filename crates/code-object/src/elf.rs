@@ -1,7 +1,7 @@
 //! What is particular to AMD GPUs in an ELF file.
 
 use object::LittleEndian;
-use object::elf::{self, NoteType, OsAbi};
+use object::elf::{self, NoteType, OsAbi, RelocationType, SectionType};
 use object::read::elf::{FileHeader, Note};
 
 pub type Header = elf::FileHeader64<LittleEndian>;
@@ -9,6 +9,9 @@ pub type Header = elf::FileHeader64<LittleEndian>;
 pub const ELFOSABI_AMDGPU_HSA: OsAbi = OsAbi(64);
 pub const NT_AMDGPU_METADATA: NoteType = NoteType(32);
 pub const NOTE_OWNER: &[u8] = b"AMDGPU";
+pub const SHT_LLVM_ADDRSIG: SectionType = SectionType(0x6fff_4c03);
+pub const R_AMDGPU_REL32_LO: RelocationType = RelocationType(10);
+pub const R_AMDGPU_REL32_HI: RelocationType = RelocationType(11);
 
 /// The file's header, if it is that of an amdgcn object.
 pub fn header(bytes: &[u8]) -> Option<&Header> {
@@ -18,6 +21,11 @@ pub fn header(bytes: &[u8]) -> Option<&Header> {
 
 pub fn is_metadata(note: &Note<'_, Header>) -> bool {
     note.name() == NOTE_OWNER && note.n_type(LittleEndian) == NT_AMDGPU_METADATA
+}
+
+/// A leading 1 tells LLVM to take the rest of a name as it is.
+pub fn unescaped(symbol: &[u8]) -> &[u8] {
+    symbol.strip_prefix(b"\x01").unwrap_or(symbol)
 }
 
 /// A name from a file, for a message.

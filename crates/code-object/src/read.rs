@@ -8,7 +8,7 @@ use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::descriptor::Descriptor;
-use crate::elf::{self, ELFOSABI_AMDGPU_HSA, Header, printable};
+use crate::elf::{self, ELFOSABI_AMDGPU_HSA, Header, printable, unescaped};
 use crate::metadata::{KernelMetadata, Metadata};
 
 #[derive(Debug, thiserror::Error)]
@@ -59,11 +59,6 @@ fn spelling_in_metadata<'a>(symbol: &'a [u8], listed: &FxHashSet<&[u8]>) -> &'a 
         _ if symbol.starts_with(b"__unnamed_") => b".kd",
         _ => symbol.strip_prefix(b".L").unwrap_or(symbol),
     }
-}
-
-/// A leading 1 tells LLVM to take the rest of a name as it is.
-fn unescaped(symbol: &[u8]) -> &[u8] {
-    symbol.strip_prefix(b"\x01").unwrap_or(symbol)
 }
 
 fn descriptors<'a>(

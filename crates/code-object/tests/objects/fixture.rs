@@ -5,6 +5,7 @@ use object::elf::*;
 use object::write::elf::{FileHeader, Rel, SectionHeader, Sym, Writer};
 use serde_json::{Value, json};
 
+pub const ABS64: u32 = 3;
 pub const REL64: u32 = 5;
 pub const TARGET: &str = "amdgcn-amd-amdhsa--gfx90a";
 
@@ -138,6 +139,25 @@ impl Fixture {
         let symbol = &mut self.symbols[index];
         (symbol.binding, symbol.kind, symbol.visibility) = (binding, kind, STV_PROTECTED);
         (symbol.section, symbol.value, symbol.size) = (Some(section), value, bytes.len() as u64);
+        index
+    }
+
+    /// A variable in `.data`, filled with `tag`.
+    pub fn variable(&mut self, name: &str, binding: SymbolBind, tag: u8) -> usize {
+        self.define(name, binding, ".data", 8, &[tag; 16])
+    }
+
+    /// A variable in a section and a comdat of its own.
+    pub fn comdat(&mut self, name: &str, binding: SymbolBind, tag: u8) -> usize {
+        let symbol = self.define(name, binding, &format!(".data.{name}"), 8, &[tag; 16]);
+        self.sections[self.symbols[symbol].section.unwrap()].group = Some(symbol);
+        symbol
+    }
+
+    pub fn section_symbol(&mut self, section: usize) -> usize {
+        let index = self.declare("");
+        let symbol = &mut self.symbols[index];
+        (symbol.binding, symbol.kind, symbol.section) = (STB_LOCAL, STT_SECTION, Some(section));
         index
     }
 

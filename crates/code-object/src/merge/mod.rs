@@ -1,0 +1,31 @@
+//! Merges relocatable objects into one, as `ld -r` does, but with one metadata note.
+//!
+//! The phases are the files: `input`, `resolve`, `prune`, `note`, `layout` and `write`.
+
+mod code_end;
+mod error;
+mod input;
+mod layout;
+mod line_table;
+mod message_pack;
+mod model;
+mod note;
+mod prune;
+mod resolve;
+mod rules;
+mod write;
+
+pub use error::{InputError, MergeError};
+pub use rules::Rules;
+
+/// One relocatable object with the contents of all these, which LLVM made for the HSA runtime.
+///
+/// The result depends only on the objects, their order and the rules.
+pub fn merge(objects: &[impl AsRef<[u8]>], rules: &Rules) -> Result<Vec<u8>, MergeError> {
+    let mut inputs = input::read(objects.iter().map(AsRef::as_ref), rules)?;
+    resolve::resolve(&mut inputs)?;
+    prune::prune(&mut inputs, rules)?;
+    let note = note::merge(&inputs, rules)?;
+    let layout = layout::lay_out(&inputs, note, rules)?;
+    write::write(&inputs, &layout)
+}
