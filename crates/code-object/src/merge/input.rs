@@ -199,7 +199,7 @@ impl<'a, 'i> Reader<'a, 'i> {
 
     fn symbol(&mut self, index: SymbolIndex, raw: &'a Sym64<LE>, rules: &Rules) -> Result<(), InputError> {
         let name = self.symbols.symbol_name(LE, raw)?;
-        let unsupported = || Unsupported(format!("the kind of symbol that '{}' is", printable(name)));
+        let unsupported = || Unsupported(format!("the kind of the symbol '{}'", printable(name)));
         let place = match (raw.st_shndx(LE), self.symbols.symbol_section(LE, raw, index)?) {
             (SHN_UNDEF, _) => Place::Undefined,
             (SHN_ABS, _) => Place::Absolute,
@@ -225,10 +225,10 @@ impl<'a, 'i> Reader<'a, 'i> {
         let is_known = match (symbol.binding, symbol.kind, place) {
             (STB_LOCAL, STT_SECTION, Place::Section(_)) => symbol.value == 0,
             (STB_LOCAL, STT_FILE, Place::Absolute) => true,
-            (STB_LOCAL, STT_NOTYPE | STT_OBJECT | STT_FUNC, _) => {
+            (STB_LOCAL, STT_NOTYPE | STT_OBJECT | STT_FUNC | STT_GNU_IFUNC, _) => {
                 !matches!(place, Place::Undefined | Place::Common)
             }
-            (STB_GLOBAL | STB_WEAK, STT_NOTYPE | STT_OBJECT | STT_FUNC, _) => {
+            (STB_GLOBAL | STB_WEAK, STT_NOTYPE | STT_OBJECT | STT_FUNC | STT_GNU_IFUNC, _) => {
                 place != Place::Group && !name.is_empty()
             }
             _ => false,
@@ -241,7 +241,9 @@ impl<'a, 'i> Reader<'a, 'i> {
             return Err(Damaged("a symbol lies outside its section"));
         }
         let is_derived = symbol.described_kernel().is_some() || symbol.is_local() && place == Place::Absolute;
-        if let Some(name) = rules.renamed(self.input, name, is_derived) {
+        let renamed = |name| rules.renamed(self.input, name, is_derived);
+        let as_private = || Some([&b".L"[..], &renamed(name.strip_prefix(b".L")?)?].concat());
+        if let Some(name) = renamed(name).or_else(as_private) {
             if name.is_empty() || name.contains(&0) {
                 return Err(InputError::BadName(printable(&name)));
             }

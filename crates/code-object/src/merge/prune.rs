@@ -185,6 +185,8 @@ pub fn prune(inputs: &mut Inputs<'_>, rules: &Rules) -> Result<(), MergeError> {
             .retain(|relocation| pieces.at(id, relocation.offset).is_none_or(|at| is_live[at]));
     }
     let is_target = relocation_targets(inputs);
+    let needed: FxHashSet<_> =
+        loaded_relocations(inputs).filter_map(|(_, relocation)| relocation.target).collect();
 
     for (id, symbol) in inputs.symbols.iter_mut_enumerated() {
         if symbol.is_local() || symbol.fate != Fate::Kept {
@@ -197,7 +199,8 @@ pub fn prune(inputs: &mut Inputs<'_>, rules: &Rules) -> Result<(), MergeError> {
         } else if is_unwanted && !is_undefined {
             symbol.fate = Fate::Hidden;
             localize(symbol)?;
-        } else if is_private {
+        } else if is_private && (!is_undefined || needed.contains(&id)) {
+            // LLVM 19's debug information names LDS variables that were lowered away. They stay undefined.
             localize(symbol)?;
         }
     }

@@ -119,6 +119,13 @@ fn the_strongest_definition_wins_and_the_strictest_visibility() {
 }
 
 #[test]
+fn an_indirect_function_keeps_its_kind() {
+    let mut home = defining("f", STB_GLOBAL, 1);
+    home.symbols[0].kind = STT_GNU_IFUNC;
+    assert_eq!(Merged::of(&[using("f"), home]).symbol("f").elf_symbol().st_type(), STT_GNU_IFUNC);
+}
+
+#[test]
 fn symbols_without_a_section() {
     let (lds, absolute, common) = (0xff00, SHN_ABS.0, SHN_COMMON.0);
     let merged = Merged::of(&[
@@ -174,6 +181,12 @@ fn localizes() {
     assert_eq!((merged.globals(), merged.comdats()), (vec!["user"], vec![]));
     assert_eq!(merged.targets(merged.symbol("user")), [Some(1)]);
     assert!(matches!(try_merge(&[using("v")], &rules(&["v"], &[])), Err(MergeError::CannotLocalize(_))));
+
+    let described = unit(|f| {
+        let ((section, _), lds) = (f.append(".debug_addr", 1, &[0; 8]), f.declare("lds"));
+        f.sections[section].relocations.push((0, ABS64, lds, 0));
+    });
+    assert!(Merged::with(&[described], &rules(&["lds"], &[])).symbol("lds").is_undefined());
 }
 
 #[test]
@@ -274,7 +287,7 @@ fn refuses_what_it_does_not_understand() {
         (|f| _ = f.append(".AMDGPU.csdata", 1, b"x"), "section '.AMDGPU.csdata'"),
         (|f| f.sections[0].flags |= SHF_COMPRESSED, "compressed section"),
         (|f| f.sections[0].flags |= SHF_TLS, "section '.data'"),
-        (|f| f.symbols[0].kind = STT_GNU_IFUNC, "kind of symbol"),
+        (|f| f.symbols[0].kind = STT_TLS, "kind of the symbol"),
         (|f| f.refer(0, 0, 12, 0, 0), "relocation of type 12"),
         (|f| f.refer(0, 12, ABS64, 0, 0), "relocation lies outside"),
     ];
