@@ -11,7 +11,7 @@ target triple = "amdgcn-amd-amdhsa"
 @red = internal addrspace(3) global [16000 x i32] poison
 @blue = internal addrspace(3) global [3 x i32] poison
 @filler = internal addrspace(3) global i32 poison
-@wide = internal addrspace(3) global [8 x i32] poison
+@wide = internal addrspace(3) global [124 x i32] poison
 
 ; CHECK-LABEL: @use_red(
 ; CHECK: store volatile i32 1, ptr addrspace(3) null, align 16
@@ -47,13 +47,13 @@ define amdgpu_kernel void @blue1() {
   ret void
 }
 
-; The kernel's own small variable fills the hole after @blue.
+; The kernel's own small variable fills the hole after @blue, which saves a granule.
 ; CHECK-LABEL: @blue2(
 ; CHECK: "ExplicitUse"(ptr addrspace(3) @llvm.amdgcn.kernel.blue2.lds)
 ; CHECK: store volatile i32 3, {{.*}}@llvm.amdgcn.kernel.blue2.lds, i32 12), align 4
 ; CHECK: store volatile i32 4, {{.*}}@llvm.amdgcn.kernel.blue2.lds, i32 16), align 16
 ; LLC: .amdhsa_kernel blue2
-; LLC-NEXT: group_segment_fixed_size 48
+; LLC-NEXT: group_segment_fixed_size 512
 define amdgpu_kernel void @blue2() {
   call void @use_blue()
   store volatile i32 3, ptr addrspace(3) @filler

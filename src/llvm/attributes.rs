@@ -4,12 +4,35 @@ use llvm_sys::LLVMAttributeFunctionIndex;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
-use super::sys::{Text, borrow_bytes};
+use super::sys::{Sink, Text, borrow_bytes, collect_string};
 use super::{Call, Function, Value};
 
 unsafe extern "C" {
     fn amdgpu_rs_argument_has(value: LLVMValueRef, attribute: Text<'_>) -> bool;
     fn amdgpu_rs_is_immediate_argument(call: LLVMValueRef, index: u32) -> bool;
+    fn amdgpu_rs_attribute_names(function_or_call: LLVMValueRef, index: u32, sink: Sink<'_>);
+}
+
+/// A place in a signature that can have attributes.
+#[derive(Clone, Copy)]
+pub enum Slot {
+    Result,
+    Parameter(u32),
+}
+
+impl Slot {
+    fn index(self) -> u32 {
+        match self {
+            Slot::Result => 0,
+            Slot::Parameter(index) => index + 1,
+        }
+    }
+}
+
+/// 0 for a name that this LLVM does not know.
+fn kind_of(name: &str) -> u32 {
+    // SAFETY: LLVM only reads the name.
+    unsafe { LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) }
 }
 
 impl<'m> Function<'m> {
@@ -17,7 +40,7 @@ impl<'m> Function<'m> {
     pub fn has_attribute(self, name: &str) -> bool {
         // SAFETY: the function is live, and an unknown name gives a kind that no function has.
         unsafe {
-            let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());
+            let kind = kind_of(name);
             kind != 0 && !LLVMGetEnumAttributeAtIndex(self.raw(), LLVMAttributeFunctionIndex, kind).is_null()
         }
     }
@@ -26,7 +49,7 @@ impl<'m> Function<'m> {
     pub fn add_attribute(self, name: &'static str) {
         // SAFETY: the function is live, and the kind exists.
         unsafe {
-            let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());
+            let kind = kind_of(name);
             assert_ne!(kind, 0);
             let attribute = LLVMCreateEnumAttribute(LLVMGetTypeContext(self.ty().raw()), kind, 0);
             LLVMAddAttributeAtIndex(self.raw(), LLVMAttributeFunctionIndex, attribute);
@@ -68,18 +91,20 @@ impl<'m> Function<'m> {
         // SAFETY: the function is live.
         unsafe { LLVMRemoveStringAttributeAtIndex(self.raw(), index, key.as_ptr().cast(), key.len() as u32) }
     }
+
+    /// The names of the built-in attributes in a slot, separated by spaces.
+    pub fn attributes_at(self, slot: Slot) -> String {
+        // SAFETY: the function is live, and any index may be asked about.
+        collect_string(|sink| unsafe { amdgpu_rs_attribute_names(self.raw(), slot.index(), sink) })
+    }
+
+    pub fn remove_attribute_at(self, slot: Slot, name: &'static str) {
+        // SAFETY: the function is live, and removing what is not there does nothing.
+        unsafe { LLVMRemoveEnumAttributeAtIndex(self.raw(), slot.index(), kind_of(name)) }
+    }
 }
 
 impl Call<'_> {
-    /// Whether the call itself gives an argument this built-in attribute.
-    pub fn marks_argument(self, index: u32, attribute: &str) -> bool {
-        // SAFETY: it is a live call, and any index may be asked about.
-        unsafe {
-            let kind = LLVMGetEnumAttributeKindForName(attribute.as_ptr().cast(), attribute.len());
-            !LLVMGetCallSiteEnumAttribute(self.raw(), index + 1, kind).is_null()
-        }
-    }
-
     /// Whether the operand is an `immarg`, which must stay a constant.
     pub fn needs_constant(self, index: u32) -> bool {
         // SAFETY: it is a live call, and the shim checks the index.
@@ -90,6 +115,17 @@ impl Call<'_> {
         let index = LLVMAttributeFunctionIndex;
         // SAFETY: it is a live call.
         unsafe { LLVMRemoveCallSiteStringAttribute(self.raw(), index, key.as_ptr().cast(), key.len() as u32) }
+    }
+
+    /// The names of the built-in attributes in a slot, separated by spaces.
+    pub fn attributes_at(self, slot: Slot) -> String {
+        // SAFETY: it is a live call, and any index may be asked about.
+        collect_string(|sink| unsafe { amdgpu_rs_attribute_names(self.raw(), slot.index(), sink) })
+    }
+
+    pub fn remove_attribute_at(self, slot: Slot, name: &'static str) {
+        // SAFETY: it is a live call, and removing what is not there does nothing.
+        unsafe { LLVMRemoveCallSiteEnumAttribute(self.raw(), slot.index(), kind_of(name)) }
     }
 }
 

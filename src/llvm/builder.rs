@@ -122,4 +122,23 @@ impl<'m> Builder<'m> {
             Value::from_raw(call)
         }
     }
+
+    /// The same pointer through `llvm.ptr.annotation`: no alias analysis sees where it points, and it
+    /// costs no instruction.
+    pub fn opaque_pointer(&self, pointer: Value<'m>) -> Value<'m> {
+        const NAME: &str = "llvm.ptr.annotation";
+        assert!(pointer.ty().address_space().is_some());
+        // SAFETY: the intrinsic exists and has these overloads and parameters, and the arrays outlive the calls.
+        unsafe {
+            let context = LLVMGetModuleContext(self.module);
+            let text = LLVMPointerTypeInContext(context, 0);
+            let id = LLVMLookupIntrinsicID(NAME.as_ptr().cast(), NAME.len());
+            let callee =
+                LLVMGetIntrinsicDeclaration(self.module, id, [pointer.ty().raw(), text].as_mut_ptr(), 2);
+            let (none, line) = (LLVMConstNull(text), LLVMConstNull(LLVMInt32TypeInContext(context)));
+            let mut arguments = [pointer.raw(), none, none, line, none];
+            let ty = LLVMGlobalGetValueType(callee);
+            Value::from_raw(LLVMBuildCall2(self.raw, ty, callee, arguments.as_mut_ptr(), 5, c"".as_ptr()))
+        }
+    }
 }

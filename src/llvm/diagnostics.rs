@@ -1,8 +1,12 @@
 //! Errors, warnings and optimization remarks, through the host's own handler.
+//!
+//! They quote the user's names, so no control character gets through to a terminal.
 
 use std::ffi::{CStr, c_char};
 use std::fmt::Display;
 
+use amdgpu_rs_core::text::printable;
+use itertools::Itertools;
 use llvm_sys::prelude::*;
 
 use super::sys::Text;
@@ -51,7 +55,7 @@ impl Remark {
     }
 
     pub fn field(mut self, key: &'static str, value: impl Display) -> Self {
-        self.pieces.push((key, value.to_string()));
+        self.pieces.push((key, printable(&value.to_string()).into_owned()));
         self
     }
 
@@ -70,13 +74,17 @@ impl Remark {
 impl Module<'_> {
     /// Some hosts exit here; the others fail when the pipeline ends.
     pub(super) fn error(&self, message: &str) {
-        // SAFETY: the context is live.
-        unsafe { amdgpu_rs_diagnose(self.context(), true, Text::new(message)) }
+        self.diagnose(true, message);
     }
 
     pub fn warn(&self, message: &str) {
+        self.diagnose(false, message);
+    }
+
+    fn diagnose(&self, is_error: bool, message: &str) {
+        let message = message.split('\n').map(printable).join("\n");
         // SAFETY: the context is live.
-        unsafe { amdgpu_rs_diagnose(self.context(), false, Text::new(message)) }
+        unsafe { amdgpu_rs_diagnose(self.context(), is_error, Text::new(&message)) }
     }
 
     /// Whether anybody would see the pass's remarks.

@@ -7,7 +7,7 @@ use llvm_sys::prelude::*;
 
 use super::sys::linked_list;
 use super::value::subclass;
-use super::{Global, Instruction, Opcode, Value};
+use super::{Call, Global, Instruction, Opcode, Value};
 
 unsafe extern "C" {
     fn amdgpu_rs_is_used_besides_calls(function: LLVMValueRef, ignore_harmless: bool) -> bool;
@@ -59,6 +59,13 @@ impl<'m> Function<'m> {
     pub fn is_used_as_pointer(self) -> bool {
         // SAFETY: the function is live.
         unsafe { amdgpu_rs_is_used_besides_calls(self.raw(), true) }
+    }
+
+    /// The calls that name it as their callee, in no fixed order.
+    pub fn calls(self) -> impl Iterator<Item = Call<'m>> {
+        self.users()
+            .filter_map(|user| user.as_instruction()?.as_call())
+            .filter(move |call| call.callee() == self.value())
     }
 }
 

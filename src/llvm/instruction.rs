@@ -1,5 +1,7 @@
 //! Instructions and calls.
 
+use std::ops::Range;
+
 use llvm_sys::LLVMOpcode;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
@@ -17,6 +19,8 @@ unsafe extern "C" {
     fn expression_opcode(expression: LLVMValueRef) -> u32;
     fn amdgpu_rs_describe_fence<'m>(fence: LLVMValueRef) -> Fence<'m>;
     fn amdgpu_rs_is_simple_load(value: LLVMValueRef) -> bool;
+    fn amdgpu_rs_bundle_tag<'m>(call: LLVMValueRef, operand: u32, first: &mut u32) -> Text<'m>;
+    fn amdgpu_rs_ignore_bundle_operand(assume: LLVMValueRef, operand: u32);
 }
 
 subclass!(Instruction: Value, as_instruction, LLVMIsAInstruction);
@@ -191,6 +195,13 @@ impl<'m> Instruction<'m> {
         // SAFETY: the instruction is live.
         unsafe { amdgpu_rs_is_simple_load(self.raw()) }
     }
+
+    /// The instruction stays, without users.
+    pub fn replace_uses(self, value: Value<'m>) {
+        assert_eq!(self.ty(), value.ty());
+        // SAFETY: both are live and have one type. No constant can use an instruction, so none is destroyed.
+        unsafe { LLVMReplaceAllUsesWith(self.raw(), value.raw()) }
+    }
 }
 
 impl<'m> std::ops::Deref for Call<'m> {
@@ -216,6 +227,25 @@ impl<'m> Call<'m> {
     pub fn argument_count(self) -> usize {
         // SAFETY: it is a live call.
         unsafe { LLVMGetNumArgOperands(self.raw()) as usize }
+    }
+
+    /// The tag and the operands' indices of each operand bundle that has operands.
+    pub fn bundles(self) -> Vec<(&'m [u8], Range<u32>)> {
+        let (mut bundles, mut end) = (Vec::new(), self.operand_count() - 1);
+        while end as usize > self.argument_count() {
+            let mut first = end - 1;
+            // SAFETY: it is a live call, the shim checks the index, and the context owns the tag.
+            let tag = unsafe { amdgpu_rs_bundle_tag(self.raw(), end - 1, &mut first) }.bytes();
+            bundles.extend((!tag.is_empty()).then_some((tag, first..end)));
+            end = first;
+        }
+        bundles
+    }
+
+    /// Withdraws the `llvm.assume` bundle that has these operands.
+    pub fn ignore_bundle(self, operands: Range<u32>) {
+        // SAFETY: it is a live call, and the shim checks its callee and the index.
+        operands.for_each(|operand| unsafe { amdgpu_rs_ignore_bundle_operand(self.raw(), operand) });
     }
 }
 

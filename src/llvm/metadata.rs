@@ -7,7 +7,7 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
 use super::sys::{Text, borrow_bytes, linked_list};
-use super::{Constant, GlobalVar, Module, Value};
+use super::{Constant, GlobalVar, Instruction, Module, Value};
 
 unsafe extern "C" {
     fn amdgpu_rs_attachment(holder: LLVMValueRef, kind: u32) -> LLVMMetadataRef;
@@ -16,7 +16,7 @@ unsafe extern "C" {
     fn amdgpu_rs_node_operand(node: LLVMMetadataRef, index: u32) -> LLVMMetadataRef;
     fn amdgpu_rs_metadata_constant(metadata: LLVMMetadataRef) -> LLVMValueRef;
     fn amdgpu_rs_new_alias_scope(context: LLVMContextRef, domain: LLVMMetadataRef) -> LLVMMetadataRef;
-    fn amdgpu_rs_source_line<'m>(value: LLVMValueRef, file: &mut Text<'m>) -> u32;
+    fn amdgpu_rs_source_line<'m>(value: LLVMValueRef, depth: u32, file: &mut Text<'m>) -> u32;
     fn amdgpu_rs_copy_debug_info(from: LLVMValueRef, to: LLVMValueRef, prefix: *const u64, size: usize);
     fn amdgpu_rs_metadata_string<'m>(metadata: LLVMMetadataRef) -> Text<'m>;
 }
@@ -26,7 +26,7 @@ unsafe extern "C" {
 pub struct Metadata<'m>(LLVMMetadataRef, PhantomData<&'m ()>);
 
 /// The name of an attachment, such as `callees`, as the context numbers it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct MetadataKind(u32);
 
 impl<'m> Metadata<'m> {
@@ -131,10 +131,17 @@ impl<'m> Value<'m> {
 
     /// The file and line of an instruction, function or variable that has debug info.
     pub fn source_line(self) -> Option<(String, u32)> {
-        let mut file = Text::new("");
-        // SAFETY: the value is live, and the context owns the file's name.
-        let line = unsafe { amdgpu_rs_source_line(self.raw(), &mut file) };
-        (line != 0).then(|| (file.to_lossy_string(), line))
+        self.source_lines().next().filter(|&(_, line)| line != 0)
+    }
+
+    /// That place, and then each call that it was inlined at. A line is 0 where it is not known.
+    pub fn source_lines(self) -> impl Iterator<Item = (String, u32)> {
+        (0..).map_while(move |depth| {
+            let mut file = Text::new("");
+            // SAFETY: the value is live, and the context owns the file's name.
+            let line = unsafe { amdgpu_rs_source_line(self.raw(), depth, &mut file) };
+            (line != 0 || !file.bytes().is_empty()).then(|| (file.to_lossy_string(), line))
+        })
     }
 }
 
@@ -144,5 +151,20 @@ impl<'m> GlobalVar<'m> {
     pub fn copy_debug_info(self, holder: GlobalVar<'m>, prefix: &[u64]) {
         // SAFETY: both are live, and the shim only reads the array.
         unsafe { amdgpu_rs_copy_debug_info(self.raw(), holder.raw(), prefix.as_ptr(), prefix.len()) }
+    }
+}
+
+impl Instruction<'_> {
+    /// The kinds of all its attachments but the debug location.
+    pub fn attachment_kinds(self) -> Vec<MetadataKind> {
+        let mut count = 0;
+        // SAFETY: the instruction is live, and the array has `count` entries and is ours to free.
+        unsafe {
+            let entries = LLVMInstructionGetAllMetadataOtherThanDebugLoc(self.raw(), &mut count);
+            let kind = |index| MetadataKind(LLVMValueMetadataEntriesGetKind(entries, index));
+            let kinds = (0..count as u32).map(kind).collect();
+            LLVMDisposeValueMetadataEntries(entries);
+            kinds
+        }
     }
 }

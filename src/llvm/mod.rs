@@ -33,6 +33,7 @@ mod value;
 pub mod version;
 
 pub use analysis::Revision;
+pub use attributes::Slot;
 pub use builder::Builder;
 pub use cloning::{ClonedModule, Part, PartSource, Twin};
 pub use codegen::{Compilation, MachineCode};

@@ -138,4 +138,9 @@ impl<'m> Module<'m> {
         // SAFETY: the module is live.
         collect_bytes(|sink| unsafe { amdgpu_rs_write_bitcode(self.raw(), sink) })
     }
+
+    /// The declared intrinsics whose names are chosen.
+    pub fn intrinsics(&self, is_chosen: impl Fn(&[u8]) -> bool) -> Vec<Function<'m>> {
+        self.functions().filter(|function| function.is_intrinsic() && is_chosen(&function.name())).collect()
+    }
 }

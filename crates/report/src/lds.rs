@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use amdgpu_rs_core::model::lds_map::{KernelLds, PlacedVariable};
+use amdgpu_rs_core::text::printable;
 use itertools::Itertools;
 
 const KERNELS_SHOWN: usize = 4;
@@ -61,5 +62,5 @@ pub fn over_limit(mut kernels: impl ExactSizeIterator<Item = Excess>) -> String 
     if kernels.len() > 0 {
         lines.push(format!("and {} more kernels exceed the limit", kernels.len()));
     }
-    lines.join("\n")
+    lines.iter().map(|line| printable(line)).join("\n")
 }

@@ -6,6 +6,7 @@
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
 
@@ -162,5 +163,31 @@ void amdgpu_rs_write_bitcode(LLVMModuleRef M, Sink Out) {
   raw_svector_ostream OS(Bytes);
   WriteBitcodeToFile(*unwrap(M), OS);
   Out.append(Bytes);
+}
+
+// The C API copies a bundle out, and does not say where its operands are.
+Text amdgpu_rs_bundle_tag(LLVMValueRef V, uint32_t Operand, uint32_t *First) {
+  auto *Call = unwrap<CallBase>(V);
+  if (!Call->isBundleOperand(Operand))
+    return toText("");
+  auto &Bundle = Call->getBundleOpInfoForOperand(Operand);
+  *First = Bundle.Begin;
+  return toText(Bundle.Tag->getKey());
+}
+
+void amdgpu_rs_ignore_bundle_operand(LLVMValueRef V, uint32_t Operand) {
+  if (auto *Assume = dyn_cast<AssumeInst>(unwrap(V)); Assume && Assume->isBundleOperand(Operand))
+    Value::dropDroppableUse(Assume->getOperandUse(Operand));
+}
+
+// The C API cannot name an attribute's kind.
+void amdgpu_rs_attribute_names(LLVMValueRef V, uint32_t Index, Sink Out) {
+  auto *F = dyn_cast<Function>(unwrap(V));
+  AttributeList All = F ? F->getAttributes() : unwrap<CallBase>(V)->getAttributes();
+  for (Attribute One : All.getAttributes(Index))
+    if (!One.isStringAttribute()) {
+      Out.append(Attribute::getNameFromAttrKind(One.getKindAsEnum()));
+      Out.append(" ");
+    }
 }
 }

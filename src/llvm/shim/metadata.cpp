@@ -59,9 +59,15 @@ LLVMMetadataRef amdgpu_rs_new_alias_scope(LLVMContextRef Context, LLVMMetadataRe
                      : Builder.createAnonymousAliasScopeDomain());
 }
 
-uint32_t amdgpu_rs_source_line(LLVMValueRef V, Text *File) {
-  if (auto *I = dyn_cast<Instruction>(unwrap(V)))
-    return sourceLine(I->getDebugLoc().get(), File);
+uint32_t amdgpu_rs_source_line(LLVMValueRef V, uint32_t Depth, Text *File) {
+  if (auto *I = dyn_cast<Instruction>(unwrap(V))) {
+    const DILocation *Place = I->getDebugLoc().get();
+    for (; Place && Depth; --Depth)
+      Place = Place->getInlinedAt();
+    return sourceLine(Place, File);
+  }
+  if (Depth)
+    return 0;
   if (auto *F = dyn_cast<Function>(unwrap(V)))
     return sourceLine(F->getSubprogram(), File);
   if (auto *Variable = dyn_cast<GlobalVariable>(unwrap(V)))

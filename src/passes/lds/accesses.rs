@@ -5,9 +5,11 @@
 
 use amdgpu_rs_core::model::lds::VarId;
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
+use amdgpu_rs_core::text::starts_with_any;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::direct_loads;
 use crate::llvm::{Instruction, Metadata, Module, Opcode};
 
 /// The regions that one alias domain tells apart. Each access lists all the others, so beyond this
@@ -30,21 +32,16 @@ fn accounted_operands(instruction: Instruction<'_>) -> Option<Vec<u32>> {
         return Some(vec![address]);
     }
     let intrinsic = instruction.as_call()?.callee().as_function().filter(|callee| callee.is_intrinsic())?;
-    let name = intrinsic.name_text();
-    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
-    if starts(&["llvm.memcpy.", "llvm.memmove."]) {
+    let name = intrinsic.name();
+    if starts_with_any(&name, &["llvm.memcpy.", "llvm.memmove."]) {
         Some(vec![0, 1])
-    } else if starts(&["llvm.memset."]) {
+    } else if name.starts_with(b"llvm.memset.") {
         Some(vec![0])
-    } else if starts(&["llvm.amdgcn."])
-        && (name.ends_with(".load.lds") || starts(&["llvm.amdgcn.load.to.lds"]))
-    {
+    } else if direct_loads::is_direct_load(&name) {
         // These read global memory, which nothing with a scope writes. Scopes shorten the waits on them.
-        instruction
-            .operands()
-            .nth(1)
-            .filter(|to| to.ty().address_space() == Some(LDS_ADDRESS_SPACE))
-            .map(|_| vec![1])
+        let is_lds =
+            instruction.operand(direct_loads::TARGET).ty().address_space() == Some(LDS_ADDRESS_SPACE);
+        is_lds.then(|| vec![direct_loads::TARGET])
     } else {
         None
     }

@@ -11,10 +11,10 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
 use super::accesses::{self, Root};
-use super::debug_info;
 use super::overlay::Overlay;
 use super::storage::{Pointer, Storage, alignment_at, numeric_pointer};
 use super::survey::{LAYOUT_ATTRIBUTE, SIZE_ATTRIBUTE, Survey};
+use super::{claims, debug_info, reserved_names};
 use crate::llvm::{Builder, Constant, Function, GlobalVar, Instruction, Module, Opcode, UsedList, Value};
 
 const NO_KERNEL_ID: &str = "amdgpu-no-lds-kernel-id";
@@ -27,6 +27,8 @@ pub fn apply<'m>(
     overlay: &Overlay<'m>,
 ) {
     name_kernels(survey, plan);
+    reserved_names::move_aside(module, survey);
+    claims::withdraw_about_objects(module);
     let storage = Storage::create(module, survey, plan);
     let rewriter = Rewriter {
         module,
@@ -34,7 +36,7 @@ pub fn apply<'m>(
         plan,
         storage: &storage,
         table_aligns: table_aligns(survey, plan),
-        regions: overlay.merge_regions(module, problem, plan),
+        regions: overlay.merge_regions(problem, plan),
     };
     rewriter.rewrite_all(problem);
     pass_kernel_ids(survey, problem, plan);
@@ -168,6 +170,11 @@ impl<'m> Rewriter<'_, 'm> {
             }
         }
         accesses::refine(self.module, roots);
+        let is_null =
+            |replacement: &Replacement<'m>| replacement.value.as_constant().is_some_and(Constant::is_null);
+        if replacements.values().flatten().any(is_null) {
+            claims::withdraw_nonnull(self.survey.functions.handles[function]);
+        }
     }
 
     fn in_kernel(&self, kernel: KernelId, variable: VarId) -> Option<Pointer<'m>> {

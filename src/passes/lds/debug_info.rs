@@ -8,6 +8,7 @@ use amdgpu_rs_core::model::lds::VarId;
 use amdgpu_rs_core::plan::lds::{Plan, Problem};
 use rustc_hash::FxHashMap;
 
+use super::reserved_names::DEBUG_ANCHOR;
 use super::storage::add_constant;
 use super::survey::Survey;
 use crate::llvm::{GlobalVar, Module};
@@ -39,9 +40,8 @@ pub fn relocate<'m>(
         // The back end may put promoted allocas in front of dynamic LDS that only a kernel names.
         let is_final = !survey.lds.variables[variable].is_dynamic();
         if let Some(address) = only_address.get(&variable).copied().flatten().filter(|_| is_final) {
-            let anchor = anchor.get_or_insert_with(|| {
-                add_constant(module, b"amdgpu.rs.lds.anchor", module.int_type(8).int(0))
-            });
+            let anchor =
+                anchor.get_or_insert_with(|| add_constant(module, DEBUG_ANCHOR, module.int_type(8).int(0)));
             handle.copy_debug_info(*anchor, &[DW_OP_CONSTU, 0, DW_OP_MUL, DW_OP_PLUS_UCONST, address]);
         }
         handle.detach(dbg);

@@ -47,8 +47,10 @@ pub enum LdsError {
     )]
     BelowShader { shader: String, function: String, variable: String },
 
-    #[error("lowering must create {0}, but that name is taken. Rename or delete the global that has it")]
-    NameTaken(String),
+    #[error(
+        "{0} comes from an earlier lowering, which a second one would contradict. Link all device code before lowering any of it"
+    )]
+    LoweredBefore(String),
 
     /// Laid out by `report::lds`.
     #[error("{0}")]

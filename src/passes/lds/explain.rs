@@ -1,12 +1,13 @@
 //! A plan in the user's terms: names, source lines and call paths.
 
 use std::cell::RefCell;
+use std::cmp::Reverse;
 use std::rc::Rc;
 
 use amdgpu_rs_core::model::call_graph::{CallGraph, Precision};
 use amdgpu_rs_core::model::calls::FuncId;
 use amdgpu_rs_core::model::lds::{KernelId, VarId};
-use amdgpu_rs_core::model::lds_map::{KernelLds, PlacedVariable};
+use amdgpu_rs_core::model::lds_map::{KernelLds, PlacedVariable, listing_limit};
 use amdgpu_rs_core::model::symbol::Symbol;
 use amdgpu_rs_core::plan::lds::{Plan, Problem};
 use itertools::Itertools;
@@ -20,6 +21,18 @@ use crate::passes::read;
 
 /// The functions kept at each end of a longer call path.
 const PATH_ENDS: usize = 12;
+
+/// Sorts by address, keeps `limit` variables (dynamic ones, then the largest), and says how many it left out.
+fn keep_largest(survey: &Survey<'_>, placed: &mut Vec<(VarId, u64)>, limit: usize) -> usize {
+    let count = placed.len();
+    if count > limit {
+        let facts = |variable: VarId| survey.lds.variables[variable];
+        placed.sort_unstable_by_key(|&(v, _)| (!facts(v).is_dynamic(), Reverse(facts(v).size), v));
+        placed.truncate(limit);
+    }
+    placed.sort_unstable_by_key(|&(variable, address)| (address, variable));
+    count - placed.len()
+}
 
 /// Demangles each name once.
 #[derive(Default)]
@@ -63,12 +76,7 @@ impl<'m> Symbols<'m> {
             ..PlacedVariable::default()
         };
         let kernel = self.of(survey.kernel(kernel).global());
-        KernelLds {
-            kernel,
-            bytes,
-            variables: placed.iter().map(describe).collect(),
-            overlay_notes: Vec::new(),
-        }
+        KernelLds { kernel, bytes, variables: placed.iter().map(describe).collect(), ..KernelLds::default() }
     }
 }
 
@@ -93,10 +101,15 @@ impl<'a, 'm> Explainer<'a, 'm> {
     }
 
     pub fn kernel(&self, kernel: KernelId) -> KernelLds {
+        self.abridged(kernel, usize::MAX)
+    }
+
+    fn abridged(&self, kernel: KernelId, limit: usize) -> KernelLds {
         let mut placed = self.plan.addresses(self.problem, kernel);
-        placed.sort_unstable_by_key(|&(variable, address)| (address, variable));
+        let omitted = keep_largest(self.survey, &mut placed, limit);
         let (graph, bytes) = (self.problem.graph(self.plan.precision), self.plan.frames[kernel].size);
         let mut lds = self.symbols.kernel_lds(self.survey, graph, kernel, bytes, &placed);
+        lds.omitted_variables = omitted;
         lds.overlay_notes = self.overlay.notes(self.host, self.survey, self.problem, self.plan, kernel);
         let reach = &self.problem.reach(self.plan.precision)[kernel];
         for (index, &(variable, address)) in placed.iter().enumerate() {
@@ -114,7 +127,9 @@ impl<'a, 'm> Explainer<'a, 'm> {
     }
 
     pub fn all_kernels(&self) -> Vec<KernelLds> {
-        self.plan.frames.indices().map(|kernel| self.kernel(kernel)).collect()
+        let count = |kernel| self.plan.addresses(self.problem, kernel).len();
+        let limit = listing_limit(self.plan.frames.indices().map(count));
+        self.plan.frames.indices().map(|kernel| self.abridged(kernel, limit)).collect()
     }
 
     /// For each kernel with LDS, a summary and then each variable.
@@ -164,21 +179,20 @@ impl<'a, 'm> Explainer<'a, 'm> {
 /// The symbols of a module that was lowered earlier; the variables inside them are gone.
 pub fn already_lowered(survey: &Survey<'_>, problem: &Problem<'_>) -> Vec<KernelLds> {
     let symbols = Symbols::default();
-    let describe = |kernel: KernelId| {
-        let reach = &problem.reach(Precision::Exact)[kernel];
+    let (graph, reach) = (problem.graph(Precision::Exact), problem.reach(Precision::Exact));
+    let placed_in = |kernel: KernelId| {
         let address = |variable: VarId| match survey.placements[variable] {
             Placement::At(address) => Some((variable, address)),
             _ => None,
         };
-        let placed = reach.statics().chain(reach.dynamic.iter().copied()).filter_map(address);
-        let placed = placed.sorted_by_key(|&(_, address)| address).collect_vec();
-        symbols.kernel_lds(
-            survey,
-            problem.graph(Precision::Exact),
-            kernel,
-            survey.reserved_bytes(kernel),
-            &placed,
-        )
+        reach[kernel].statics().chain(reach[kernel].dynamic.iter().copied()).filter_map(address)
+    };
+    let limit = listing_limit(reach.indices().map(|kernel| placed_in(kernel).count()));
+    let describe = |kernel: KernelId| {
+        let mut placed = placed_in(kernel).collect_vec();
+        let omitted_variables = keep_largest(survey, &mut placed, limit);
+        let lds = symbols.kernel_lds(survey, graph, kernel, survey.reserved_bytes(kernel), &placed);
+        KernelLds { omitted_variables, ..lds }
     };
     survey.lds.kernels.indices().map(describe).collect()
 }

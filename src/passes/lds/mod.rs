@@ -2,14 +2,18 @@
 
 mod accesses;
 mod apply;
+mod claims;
 mod debug_info;
+mod direct_loads;
 mod error;
 mod explain;
 mod options;
 mod overlay;
+pub mod reserved_names;
+mod static_size;
 mod storage;
 mod survey;
-mod vet;
+mod validate;
 
 use std::ffi::CStr;
 
@@ -24,7 +28,7 @@ use explain::Explainer;
 pub use options::{Options, Requested};
 use overlay::Overlay;
 use survey::Survey;
-use vet::Verdict;
+use validate::Verdict;
 
 const NAME: &CStr = c"amdgpu-lower-module-lds";
 
@@ -54,9 +58,9 @@ pub fn run(
     Ok(lower_for(module, host, &requested.resolve(), context)?)
 }
 
-/// Lowers a module outside any pipeline.
+/// Lays out a module's variables outside any pipeline.
 pub fn lower(module: &Module<'_>, host: &Host<'_>, options: &Options) -> Result<Changed, Refusal> {
-    Ok(lower_for(module, host, options, Context::default())?.changed)
+    Ok(place_variables(module, host, options, Context::default())?.changed)
 }
 
 fn lower_for(
@@ -65,9 +69,51 @@ fn lower_for(
     options: &Options,
     context: Context,
 ) -> Result<Lowered, LdsError> {
+    let answered = answer_size_queries(module, host, options)?;
+    let placed = place_variables(module, host, options, context)?;
+    let has_changed = [answered, placed.changed, direct_loads::keep_waits(module)].contains(&Changed::Yes);
+    Ok(Lowered { changed: if has_changed { Changed::Yes } else { Changed::No }, map: placed.map })
+}
+
+/// This edits the module ahead of the layout, so it first makes sure that there will be one.
+fn answer_size_queries(module: &Module<'_>, host: &Host<'_>, options: &Options) -> Result<Changed, LdsError> {
+    let Some(queries) = static_size::Queries::find(module) else { return Ok(Changed::No) };
+    if let Some(survey) = Survey::take(module, host, options) {
+        let problem = Problem::new(&survey.lds, &survey.calls);
+        if !matches!(validate::module(module, &survey, &problem)?, Verdict::Lower) {
+            queries.leave_unanswered(module);
+            return Ok(Changed::No);
+        }
+        valid_plan(module, host, options, &survey, &problem)?;
+    }
+    Ok(if queries.answer(module) { Changed::Yes } else { Changed::No })
+}
+
+fn valid_plan<'m>(
+    module: &Module<'m>,
+    host: &Host<'_>,
+    options: &Options,
+    survey: &Survey<'m>,
+    problem: &Problem<'_>,
+) -> Result<(Plan, Overlay<'m>), LdsError> {
+    let overlay =
+        if options.overlay { Overlay::analyse(module, host, survey, problem) } else { Overlay::default() };
+    let plan = make_plan(survey, problem, options.strategy, &overlay.lifetimes)?;
+    let explainer = Explainer::new(host, survey, problem, &plan, &overlay);
+    validate::limits(survey, &plan, &explainer, || alternatives(module, host, options))?;
+    reserved_names::check(module, survey, &plan)?;
+    Ok((plan, overlay))
+}
+
+fn place_variables(
+    module: &Module<'_>,
+    host: &Host<'_>,
+    options: &Options,
+    context: Context,
+) -> Result<Lowered, LdsError> {
     let Some(survey) = Survey::take(module, host, options) else { return Ok(UNCHANGED) };
     let problem = Problem::new(&survey.lds, &survey.calls);
-    match vet::module(module, &survey, &problem)? {
+    match validate::module(module, &survey, &problem)? {
         Verdict::Lower => {}
         Verdict::AlreadyLowered => return Ok(UNCHANGED),
         Verdict::LeaveToStock { function, reason } => {
@@ -81,13 +127,8 @@ fn lower_for(
         }
     }
 
-    let overlay =
-        if options.overlay { Overlay::analyse(module, host, &survey, &problem) } else { Overlay::default() };
-    let plan = make_plan(&survey, &problem, options.strategy, &overlay.lifetimes)?;
+    let (plan, overlay) = valid_plan(module, host, options, &survey, &problem)?;
     let explainer = Explainer::new(host, &survey, &problem, &plan, &overlay);
-    vet::limits(&survey, &plan, &explainer, || alternatives(module, host, options))?;
-    vet::names(module, &survey, &plan)?;
-
     if module.wants_remarks(NAME) {
         explainer.remark();
     }
@@ -141,7 +182,7 @@ pub fn describe(module: &Module<'_>, host: &Host<'_>) -> Vec<KernelLds> {
     let options = Options::like_stock();
     let Some(survey) = Survey::take(module, host, &options) else { return Vec::new() };
     let problem = Problem::new(&survey.lds, &survey.calls);
-    match vet::module(module, &survey, &problem) {
+    match validate::module(module, &survey, &problem) {
         Ok(Verdict::AlreadyLowered) => explain::already_lowered(&survey, &problem),
         Ok(Verdict::Lower) => make_plan(&survey, &problem, options.strategy, &IndexVec::new()).map_or_else(
             |_| Vec::new(),

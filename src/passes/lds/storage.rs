@@ -7,15 +7,9 @@ use index_vec::IndexVec;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::reserved_names::{self, DYNAMIC_TABLE, MODULE_BLOCK, OFFSET_TABLE};
 use super::survey::Survey;
-use crate::llvm::{Constant, Function, GlobalVar, Linkage, Module, Type, version};
-
-pub const OFFSET_TABLE: &[u8] = b"llvm.amdgcn.lds.offset.table";
-pub const DYNAMIC_TABLE: &[u8] = b"llvm.amdgcn.dynlds.offset.table";
-
-pub fn dynamic_symbol_name(kernel: Function<'_>) -> Vec<u8> {
-    [b"llvm.amdgcn.", &*kernel.name(), b".dynlds"].concat()
-}
+use crate::llvm::{Constant, GlobalVar, Linkage, Module, Type, version};
 
 /// An LDS address as a constant, with the alignment that accesses through it may claim.
 #[derive(Clone, Copy)]
@@ -154,17 +148,17 @@ pub struct Storage<'m> {
 impl<'m> Storage<'m> {
     pub fn create(module: &Module<'m>, survey: &Survey<'m>, plan: &Plan) -> Self {
         let kernel_area = |kernel| {
-            let name = [b"llvm.amdgcn.kernel.", &*survey.kernel(kernel).name(), b".lds"].concat();
+            let name = reserved_names::kernel_block(survey.kernel(kernel));
             Area::create(module, survey, &name, &plan.frames[kernel].block)
         };
         let dynamic_symbol = |kernel: KernelId| {
             let (frame, ty) = (&plan.frames[kernel], module.int_type(8).array(0));
             frame.dynamic_align.map(|align| {
-                add_at(module, &dynamic_symbol_name(survey.kernel(kernel)), ty, frame.size, align)
+                add_at(module, &reserved_names::dynamic_symbol(survey.kernel(kernel)), ty, frame.size, align)
             })
         };
         let mut storage = Storage {
-            module_area: Area::create(module, survey, b"llvm.amdgcn.module.lds", &plan.module_block),
+            module_area: Area::create(module, survey, MODULE_BLOCK, &plan.module_block),
             kernel_areas: plan.frames.indices().map(kernel_area).collect(),
             dynamic_symbols: plan.frames.indices().map(dynamic_symbol).collect(),
             dynamic_declarations: dynamic_declarations(module, survey),

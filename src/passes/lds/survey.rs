@@ -1,10 +1,11 @@
 //! Reads a module's LDS variables and their uses into plain data. Nothing is edited.
 
 use amdgpu_rs_core::model::calls::{Calls, FuncId, Role};
+use amdgpu_rs_core::model::gpu::Gpu;
 use amdgpu_rs_core::model::lds::{
     Kernel, KernelId, LdsModule, Use, VarId, Variable, alignment_for_wide_access,
 };
-use amdgpu_rs_core::model::target::{LDS_ADDRESS_SPACE, lds_limit};
+use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -147,7 +148,7 @@ impl<'m> Survey<'m> {
             kernels.iter().map(|&kernel| host.cpu_of(functions.handles[kernel])).collect();
         let kernel = |(function, cpu): (FuncId, &Option<String>)| Kernel {
             function,
-            limit: cpu.as_deref().and_then(lds_limit),
+            gpu: cpu.as_deref().and_then(Gpu::named),
         };
         let first_use = |barrier| {
             let function =

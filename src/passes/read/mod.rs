@@ -8,7 +8,7 @@ use amdgpu_rs_core::model::symbol::{SourceLine, Symbol};
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
-use crate::llvm::{self, Call, Function, Global, Instruction, Module};
+use crate::llvm::{self, Call, Function, Global, Instruction, Module, Opcode, Value};
 use targets::Narrower;
 
 /// The table between ids and handles.
@@ -138,16 +138,25 @@ impl<'m> Reader<'_, 'm> {
 }
 
 /// The function behind any aliases and casts, and whether no linker can redirect those aliases.
-pub fn named_function(mut value: llvm::Value<'_>) -> Option<(Function<'_>, bool)> {
+pub fn named_function(mut value: Value<'_>) -> Option<(Function<'_>, bool)> {
     let mut is_final = true;
     loop {
         if let Some(alias) = value.as_alias() {
             is_final &= !alias.is_interposable();
             value = alias.aliasee().value();
-        } else if value.as_constant().is_some() && value.operation() == Some(llvm::Opcode::PointerCast) {
+        } else if value.as_constant().is_some() && value.operation() == Some(Opcode::PointerCast) {
             value = value.operand(0);
         } else {
             return Some((value.as_function()?, is_final));
         }
     }
+}
+
+/// What a pointer is based on, through aliases, GEPs and casts. Unreachable code may loop, hence the bound.
+pub fn bases(pointer: Value<'_>) -> impl Iterator<Item = Value<'_>> {
+    let step = |pointer: &Value<'_>| {
+        pointer.as_alias().is_some()
+            || matches!(pointer.operation(), Some(Opcode::GetElementPtr | Opcode::PointerCast))
+    };
+    std::iter::successors(Some(pointer), move |pointer| step(pointer).then(|| pointer.operand(0))).take(64)
 }

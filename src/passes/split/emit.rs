@@ -7,9 +7,10 @@ use rustc_hash::FxHashMap;
 
 use super::names::Names;
 use super::options::Options;
+use super::printf;
 use super::read::{Symbols, global_behind};
-use super::{lds, printf};
 use crate::llvm::{Function, Global, GlobalVar, Linkage, Module, Part, Twin, UsedList};
+use crate::passes::lds::reserved_names::DEBUG_ANCHOR;
 
 pub struct Emitter<'a, 'm> {
     symbols: &'a Symbols<'m>,
@@ -37,7 +38,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             names: Names::new(module, symbols),
             assembly: module.assembly(),
             metadata_lists: module.named_metadata(),
-            debug_anchor: module.find_global(lds::DEBUG_ANCHOR).and_then(|anchor| anchor.as_variable()),
+            debug_anchor: module.find_global(DEBUG_ANCHOR).and_then(|anchor| anchor.as_variable()),
             used,
         }
     }
@@ -246,7 +247,7 @@ fn add_debug_anchor<'m, 'p>(
     anchor: GlobalVar<'m>,
     is_primary: bool,
 ) -> Option<Global<'p>> {
-    let twin = part.add_twin(anchor.global(), lds::DEBUG_ANCHOR);
+    let twin = part.add_twin(anchor.global(), DEBUG_ANCHOR);
     part.fill(twin, false);
     part.module.erase_if_unused(twin.new);
     part.describe(anchor, twin.new.as_variable()?, is_primary).then_some(twin.new)

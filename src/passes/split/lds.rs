@@ -15,16 +15,8 @@ use crate::llvm::{
     Alias, Changed, ClonedModule, Function, Global, Host, Instruction, Linkage, MetadataKind, Module, version,
 };
 use crate::passes::const_expr::Expansion;
-use crate::passes::lds::{Options, lower};
+use crate::passes::lds::{Options, lower, reserved_names};
 use crate::passes::read;
-
-/// The constant on which lowering hangs the debug info of LDS variables.
-pub const DEBUG_ANCHOR: &[u8] = b"amdgpu.rs.lds.anchor";
-
-/// These are indexed by the running kernel, so no load from them can be folded.
-pub fn is_offset_table(name: &[u8]) -> bool {
-    matches!(name, b"llvm.amdgcn.lds.offset.table" | b"llvm.amdgcn.dynlds.offset.table")
-}
 
 fn lacks_address(global: Global<'_>, absolute_symbol: MetadataKind) -> bool {
     global.address_space() == LDS_ADDRESS_SPACE && global.attachment(absolute_symbol).is_none()
@@ -103,10 +95,10 @@ fn startup_kernel_reaches<'m>(module: &Module<'m>, users: &[Function<'m>]) -> bo
 pub fn add_bonds<'m>(graph: &mut SymbolGraph, module: &Module<'m>, symbols: &Symbols<'m>, calls: &Calls) {
     // The back end looks these up by name.
     for kernel in calls.kernels().map(symbol_of) {
-        let name = symbols.globals[kernel].name();
-        let frame = [&b"llvm.amdgcn.kernel."[..], &name, b".lds"].concat();
-        let dynamic = [&b"llvm.amdgcn."[..], &name, b".dynlds"].concat();
-        let found = [frame, dynamic].into_iter().filter_map(|name| module.find_global(&name));
+        let Some(function) = symbols.globals[kernel].as_function() else { continue };
+        let found = [reserved_names::kernel_block(function), reserved_names::dynamic_symbol(function)]
+            .into_iter()
+            .filter_map(|name| module.find_global(&name));
         graph.nodes[kernel].mentions.extend(found.map(|global| symbols.id(global)));
     }
     tie_unlowered(graph, module, symbols, calls);

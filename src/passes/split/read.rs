@@ -12,6 +12,7 @@ use super::{assembly, bonds, features, lds, printf};
 use crate::llvm::{
     Constant, Function, Global, GlobalVar, Host, Linkage, MetadataKind, Module, Opcode, Value,
 };
+use crate::passes::lds::reserved_names;
 use crate::passes::{exposure, read};
 
 pub const STARTUP_LISTS: [&[u8]; 2] = [b"llvm.global_ctors", b"llvm.global_dtors"];
@@ -121,7 +122,7 @@ fn is_seen_through(global: Global<'_>) -> bool {
 
 fn classify_variable<'m>(module: &Module<'m>, variable: GlobalVar<'m>, options: &Options) -> (Kind, Copying) {
     let name = variable.name();
-    if variable.is_used_list() || name == lds::DEBUG_ANCHOR {
+    if variable.is_used_list() || name == reserved_names::DEBUG_ANCHOR {
         return (Kind::Abstract, Copying::Never);
     }
     if STARTUP_LISTS.contains(&&name[..]) {
@@ -144,7 +145,8 @@ fn classify_variable<'m>(module: &Module<'m>, variable: GlobalVar<'m>, options: 
         };
     match is_copied {
         true => (Kind::Variable, Copying::Allowed),
-        false if lds::is_offset_table(&name) => (Kind::Variable, Copying::Never),
+        // A table is indexed by the running kernel, so no load from it can be folded.
+        false if reserved_names::is_offset_table(&name) => (Kind::Variable, Copying::Never),
         false => (Kind::Foldable, Copying::Never),
     }
 }

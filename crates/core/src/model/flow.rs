@@ -98,7 +98,7 @@ pub struct Body {
     pub blocks: IndexVec<BlockId, Block>,
     /// Variables given away other than as an operand: inside a constant, or by name to outside code.
     pub mangled: Vec<(VarId, OpId)>,
-    /// Parameters marked `noalias`: nothing else may touch their bytes until the function returns.
+    /// Parameters with `noalias` or a like attribute: nothing else may touch their bytes until the function returns.
     pub exclusive_parameters: Vec<usize>,
     /// Functions that it names in a call that is no `Action::Call`: with another type, say.
     pub loosely_called: Vec<FuncId>,

@@ -7,6 +7,7 @@ use index_vec::{IndexVec, define_index_type};
 use rustc_hash::FxHashMap;
 
 use super::calls::FuncId;
+use super::gpu::{Gpu, USUAL_LDS_GRANULE};
 
 define_index_type! {
     /// Numbered by [`Variable::placement_key`], so that a sorted set is ready to be laid out.
@@ -57,8 +58,19 @@ pub struct Use {
 #[derive(Clone, Copy, Debug)]
 pub struct Kernel {
     pub function: FuncId,
+    pub gpu: Option<&'static Gpu>,
+}
+
+impl Kernel {
     /// The LDS that its processor has, if that is known.
-    pub limit: Option<u64>,
+    pub fn limit(&self) -> Option<u64> {
+        self.gpu.map(|gpu| gpu.lds_limit)
+    }
+
+    /// How many granules of LDS the hardware sets aside for a frame of this size.
+    pub fn granules(&self, bytes: u64) -> u64 {
+        bytes.div_ceil(self.gpu.map_or(USUAL_LDS_GRANULE, |gpu| gpu.lds_granule))
+    }
 }
 
 #[derive(Clone, Debug, Default)]

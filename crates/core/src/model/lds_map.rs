@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use itertools::Itertools;
+
 use super::symbol::Symbol;
 
 #[derive(Clone, Debug, Default)]
@@ -11,6 +13,8 @@ pub struct KernelLds {
     pub bytes: u64,
     /// By ascending offset.
     pub variables: Vec<PlacedVariable>,
+    /// How many of the smallest variables are left out, to bound the size of a module's maps.
+    pub omitted_variables: usize,
     /// Sentences about `overlay`: why a large pair of variables does not share its bytes.
     pub overlay_notes: Vec<String>,
 }
@@ -39,5 +43,34 @@ impl KernelLds {
             end = end.max(variable.offset + variable.size);
         }
         self.bytes.saturating_sub(covered)
+    }
+}
+
+/// The variables that all of a module's maps list together, unless that leaves a kernel too few.
+const MOST_LISTED: usize = 50_000;
+const FEWEST_FOR_A_KERNEL: usize = 4;
+
+/// The most variables that one kernel's map may list, given how many each kernel has.
+pub fn listing_limit(counts: impl Iterator<Item = usize>) -> usize {
+    let (counts, mut left) = (counts.sorted_unstable().collect_vec(), MOST_LISTED);
+    for (index, &count) in counts.iter().enumerate() {
+        let share = left / (counts.len() - index);
+        if count > share {
+            return share.max(FEWEST_FOR_A_KERNEL);
+        }
+        left -= count;
+    }
+    usize::MAX
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_kernels_leave_their_share_to_large_ones() {
+        assert_eq!(listing_limit([30_000, 20_000].into_iter()), usize::MAX);
+        assert_eq!(listing_limit([90_000, 10, 80_000].into_iter()), 24_995);
+        assert_eq!(listing_limit(std::iter::repeat_n(100, 90_000)), FEWEST_FOR_A_KERNEL);
     }
 }

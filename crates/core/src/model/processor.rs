@@ -1,6 +1,6 @@
 //! How an AMD GPU counts registers and shares itself between waves.
 
-use super::target::{USUAL_LDS_LIMIT, lds_limit};
+use super::gpu::{Gpu, USUAL_LDS_LIMIT};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Generation {
@@ -9,7 +9,15 @@ pub enum Generation {
     FromGfx10,
 }
 
-#[derive(Clone, Debug)]
+/// What a compile chooses, on the GPUs that leave a choice.
+#[derive(Clone, Copy, Debug)]
+pub struct Mode {
+    pub is_wave32: bool,
+    /// A work-group stays on one compute unit.
+    pub is_cu_mode: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Processor {
     pub name: String,
     pub generation: Generation,
@@ -34,17 +42,35 @@ pub struct Processor {
 }
 
 impl Processor {
+    /// `None` for a GPU that we do not know.
+    pub fn named(name: &str, mode: Mode) -> Option<Self> {
+        let gpu = Gpu::named(name)?;
+        Some(Processor::with(name, mode, |wanted| gpu.features().any(|feature| feature == wanted)))
+    }
+
     /// From LLVM's names for the subtarget's features, which also cover its modes.
     pub fn new(name: &str, features: &[impl AsRef<str>]) -> Self {
         let has = |wanted: &str| features.iter().any(|feature| feature.as_ref() == wanted);
+        let mode =
+            Mode { is_wave32: has("wavefrontsize32") && !has("wavefrontsize64"), is_cu_mode: has("cumode") };
+        let processor = Processor::with(name, mode, has);
+        if log::log_enabled!(log::Level::Trace) {
+            match Processor::named(name, mode) {
+                Some(listed) if listed == processor => log::trace!("{name} is as the table of GPUs says"),
+                listed => log::trace!("LLVM describes {processor:?}, and the table of GPUs {listed:?}"),
+            }
+        }
+        processor
+    }
+
+    fn with(name: &str, mode: Mode, has: impl Fn(&str) -> bool) -> Self {
         let generation = match (has("gfx10-insts"), has("gfx8-insts")) {
             (true, _) => Generation::FromGfx10,
             (false, true) => Generation::Gfx8Or9,
             (false, false) => Generation::UpToGfx7,
         };
-        let is_wave32 = has("wavefrontsize32") && !has("wavefrontsize64");
         let is_rdna = generation == Generation::FromGfx10;
-        let halves = if is_wave32 { 2 } else { 1 };
+        let halves = if mode.is_wave32 { 2 } else { 1 };
         let (max_waves, vgpr_file, vgpr_block) = if has("gfx90a-insts") {
             (8, 512, 8)
         } else if !is_rdna {
@@ -57,7 +83,7 @@ impl Processor {
             (20, 512 * halves, 4 * halves)
         };
         // Outside CU mode a work-group is spread over two compute units.
-        let units = if is_rdna && !has("cumode") { 2 } else { 1 };
+        let units = if is_rdna && !mode.is_cu_mode && !has("cumode") { 2 } else { 1 };
         Processor {
             name: name.to_owned(),
             generation,
@@ -74,7 +100,7 @@ impl Processor {
                 (false, true) => 8 * halves,
                 (false, false) => 4 * halves,
             },
-            lds_pool: lds_limit(name).unwrap_or(USUAL_LDS_LIMIT) * u64::from(units),
+            lds_pool: Gpu::named(name).map_or(USUAL_LDS_LIMIT, |gpu| gpu.lds_limit) * u64::from(units),
             simds: if is_rdna && !has("gfx1250-insts") { 2 * units } else { 4 },
             max_groups: 16 * units,
         }

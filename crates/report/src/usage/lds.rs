@@ -27,6 +27,7 @@ pub fn map(layout: &KernelLds) -> LdsMap {
     LdsMap {
         mapped_bytes: layout.bytes,
         variables: layout.variables.iter().map(variable).collect(),
+        omitted_variables: layout.omitted_variables,
         overlay_notes: layout.overlay_notes.clone(),
     }
 }

@@ -157,6 +157,8 @@ pub struct Step {
 pub struct LdsMap {
     pub mapped_bytes: u64,
     pub variables: Vec<Variable>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub omitted_variables: usize,
     pub overlay_notes: Vec<String>,
 }
 

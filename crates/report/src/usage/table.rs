@@ -102,6 +102,9 @@ pub fn causes(report: &Report, kernel: &Kernel) -> Vec<(&'static str, String)> {
         registers.into_iter().filter(|line| line.1.len() > 1).map(|(heading, _, text)| (heading, text)),
     );
     lines.extend(kernel.lds.variables.iter().map(|placed| ("LDS", variable(report, placed))));
+    if kernel.lds.omitted_variables > 0 {
+        lines.push(("LDS", format!("and {} smaller variables", kernel.lds.omitted_variables)));
+    }
     lines.extend(kernel.lds.overlay_notes.iter().map(|note| ("LDS", words::printable(note).into_owned())));
     lines
 }

@@ -1,24 +1,13 @@
 //! The phrases that the table, the remarks and the messages share.
 
-use std::borrow::Cow;
-
 use amdgpu_rs_core::model::symbol::{SourceLine, Symbol};
+pub use amdgpu_rs_core::text::printable;
 use itertools::Itertools;
 
 use super::schema::{Bound, Function, Identity, Limiter, NextStep, Occupancy, Report, Step};
 
 /// The longest name that a table row or a call path shows whole.
 const LONGEST_NAME: usize = 72;
-
-/// Keeps a name from moving the cursor or breaking a line.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(char::is_control) {
-        return text.into();
-    }
-    text.chars()
-        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
-        .collect()
-}
 
 /// Replaces what stands more than `depth` brackets deep with dots.
 fn fold(name: &str, [open, close]: [char; 2], depth: usize) -> String {

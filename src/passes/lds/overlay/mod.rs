@@ -1,32 +1,48 @@
 //! `overlay`: finds out when each variable is live, and says why some pairs still cannot share.
 
 mod notes;
+mod places;
 mod read;
+
+use std::cmp::Reverse;
 
 use amdgpu_rs_core::model::call_graph::Precision;
 use amdgpu_rs_core::model::calls::{FuncId, Role};
 use amdgpu_rs_core::model::flow::Site;
 use amdgpu_rs_core::model::lds::{KernelId, Lifetimes, VarId};
 use amdgpu_rs_core::plan::lds::{Plan, Problem};
+use amdgpu_rs_core::plan::overlay::hints::Reason;
 use amdgpu_rs_core::plan::overlay::{Analysed, Analysis, Condition, Obstacle, Origin};
-use index_vec::IndexVec;
+use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::survey::Survey;
-use crate::llvm::{Host, Instruction, Module};
+use crate::llvm::{Host, Instruction, MetadataKind, Module};
 
-/// Metadata by which the program says that other code, even a barrier, cannot disturb an access.
-const ALIAS_CLAIMS: [&str; 5] = ["alias.scope", "noalias", "tbaa", "tbaa.struct", "invariant.load"];
+/// The metadata of an access that stays true when its bytes are another variable's at other times. Any
+/// other kind might let the access cross a barrier.
+const LASTING_METADATA: &str = "DIAssignID align amdgpu.ignore.denormal.mode amdgpu.no.fine.grained.memory \
+    amdgpu.no.remote.memory annotation callees dereferenceable dereferenceable_or_null fpmath mmra \
+    noalias.addrspace nonnull nontemporal nosanitize noundef pcsections prof range srcloc";
+
+/// The pairs among this many of a kernel's largest variables are explained.
+const LARGEST: usize = 4;
+/// Less than this is not worth a note.
+const SMALLEST_SAVING: u64 = 256;
+
+/// Two large variables that do not share their bytes, and why.
+type Clash = (VarId, VarId, Reason);
 
 #[derive(Default)]
 pub struct Overlay<'m> {
     /// Empty if `overlay` was not asked for.
     pub lifetimes: IndexVec<KernelId, Lifetimes>,
-    /// For the kernels with two variables or more.
-    results: FxHashMap<KernelId, Result<Analysed, Obstacle>>,
-    /// Instructions that carry one of `ALIAS_CLAIMS`, and what they may access.
+    /// For the kernels with two large variables or more.
+    clashes: FxHashMap<KernelId, Result<Vec<Clash>, Obstacle>>,
+    lasting_metadata: Vec<MetadataKind>,
+    /// Instructions that carry other metadata, and what they may access.
     claimants: Vec<(FuncId, Instruction<'m>, Vec<Origin>)>,
 }
 
@@ -56,18 +72,27 @@ impl<'m> Overlay<'m> {
             .collect();
 
         let analysis = Analysis::new(&survey.lds, &survey.calls, graph, &bodies, waived_for_testing());
-        let results: FxHashMap<KernelId, _> = candidates()
-            .map(|kernel| (kernel, analysis.kernel(function_of(kernel), reach[kernel].statics())))
-            .collect();
-        let lifetimes = |kernel| match results.get(&kernel) {
-            Some(Ok(analysed)) => analysed.lifetimes(),
-            _ => Lifetimes::default(),
-        };
-        let kinds = ALIAS_CLAIMS.map(|name| module.metadata_kind(name));
+        let mut lifetimes = index_vec![Lifetimes::default(); reach.len()];
+        let mut clashes = FxHashMap::default();
+        for kernel in candidates() {
+            let result = analysis.kernel(function_of(kernel), reach[kernel].statics());
+            lifetimes[kernel] = result.as_ref().map(Analysed::lifetimes).unwrap_or_default();
+            let size = |variable: VarId| survey.lds.variables[variable].size;
+            let large = reach[kernel].statics().filter(|&variable| size(variable) >= SMALLEST_SAVING);
+            let largest =
+                large.sorted_by_key(|&variable| Reverse(size(variable))).take(LARGEST).collect_vec();
+            let explain = |analysed: Analysed| {
+                let pairs = largest.iter().tuple_combinations();
+                pairs.filter_map(|(&a, &b)| Some((a, b, analysed.why_together(a, b)?))).collect()
+            };
+            clashes.extend((largest.len() > 1).then(|| (kernel, result.map(explain))));
+        }
+        let lasting_metadata =
+            LASTING_METADATA.split(' ').map(|name| module.metadata_kind(name)).collect_vec();
         let mut claimants = Vec::new();
         for function in defined {
             for (op, instruction) in survey.functions.handles[function].instructions().enumerate() {
-                if kinds.iter().any(|&kind| instruction.attachment(kind).is_some()) {
+                if instruction.attachment_kinds().iter().any(|kind| !lasting_metadata.contains(kind)) {
                     claimants.push((
                         function,
                         instruction,
@@ -76,17 +101,12 @@ impl<'m> Overlay<'m> {
                 }
             }
         }
-        Overlay { lifetimes: reach.indices().map(lifetimes).collect(), results, claimants }
+        Overlay { lifetimes, clashes, lasting_metadata, claimants }
     }
 
     /// Each variable's region: itself, or one variable for all that share bytes in some kernel.
     /// Withdraws what the program claimed about accesses to those.
-    pub fn merge_regions(
-        &self,
-        module: &Module<'m>,
-        problem: &Problem<'_>,
-        plan: &Plan,
-    ) -> IndexVec<VarId, VarId> {
+    pub fn merge_regions(&self, problem: &Problem<'_>, plan: &Plan) -> IndexVec<VarId, VarId> {
         let variables = &problem.module.variables;
         let mut regions = UnionFind::new(variables.len());
         let (mut sharers, mut kernels) = (FxHashSet::default(), Vec::new());
@@ -113,7 +133,11 @@ impl<'m> Overlay<'m> {
                     Origin::Parameter(_) => problem.calls.functions[*function].role != Role::Kernel,
                 };
                 if origins.iter().any(may_share) {
-                    ALIAS_CLAIMS.iter().for_each(|name| instruction.detach(module.metadata_kind(name)));
+                    let claims = instruction
+                        .attachment_kinds()
+                        .into_iter()
+                        .filter(|kind| !self.lasting_metadata.contains(kind));
+                    claims.for_each(|kind| instruction.detach(kind));
                 }
             }
         }

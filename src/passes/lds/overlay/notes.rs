@@ -1,37 +1,17 @@
 //! Sentences on what keeps a kernel's largest variables from sharing their bytes.
 
-use std::cmp::Reverse;
-
-use amdgpu_rs_core::model::flow::Site;
 use amdgpu_rs_core::model::lds::{KernelId, VarId};
 use amdgpu_rs_core::model::processor::Processor;
 use amdgpu_rs_core::plan::lds::{Plan, Problem};
 use amdgpu_rs_core::plan::overlay::hints::Reason;
 use amdgpu_rs_core::plan::overlay::{Exposure, Obstacle};
 use amdgpu_rs_core::plan::usage::occupancy::{Demand, Launch};
-use itertools::Itertools;
 
 use super::super::survey::Survey;
-use super::Overlay;
-use crate::llvm::{Global, Host, version};
-use crate::passes::{read, usage};
-
-/// The pairs among this many of the largest variables are looked at.
-const LARGEST: usize = 4;
-/// Less than this is not worth a note.
-const SMALLEST_SAVING: u64 = 256;
-
-fn name(global: Global<'_>) -> String {
-    format!("'{}'", read::symbol(global).demangled)
-}
-
-fn place(survey: &Survey<'_>, site: Site) -> String {
-    let function = survey.functions.handles[site.function];
-    match function.instructions().nth(site.op.index()).and_then(|instruction| instruction.source_line()) {
-        Some((file, line)) => format!("line {line} of {file}"),
-        None => format!("instruction {} of {}", site.op.index() + 1, name(function.global())),
-    }
-}
+use super::places::{Places, name};
+use super::{Clash, Overlay, SMALLEST_SAVING};
+use crate::llvm::{Host, version};
+use crate::passes::usage;
 
 fn amount(bytes: u64) -> String {
     if bytes.is_multiple_of(1024) { format!("{} KB", bytes / 1024) } else { format!("{bytes} bytes") }
@@ -49,8 +29,8 @@ fn waves_allowed(host: &Host<'_>, survey: &Survey<'_>, kernel: KernelId, lds_byt
     Some(launch.waves(Demand { lds_bytes, ..Demand::default() }))
 }
 
-fn obstacle_text(survey: &Survey<'_>, obstacle: Obstacle) -> String {
-    let at = |site| place(survey, site);
+fn obstacle_text(places: &Places<'_, '_>, obstacle: Obstacle) -> String {
+    let at = |site| places.of(site);
     match obstacle {
         Obstacle::OutOfStep(site) => {
             format!("not all threads are known to reach the barrier at {} together", at(site))
@@ -66,12 +46,14 @@ fn obstacle_text(survey: &Survey<'_>, obstacle: Obstacle) -> String {
             format!("the split barrier at {} is not one signal and then one wait", at(site))
         }
         Obstacle::TooLarge => "the kernel is too large to analyse".to_owned(),
+        Obstacle::ModuleTooLarge => "the module's kernels together are too large to analyse".to_owned(),
     }
 }
 
-fn reason_text(survey: &Survey<'_>, reason: Reason, gain: &str) -> String {
+fn reason_text(places: &Places<'_, '_>, reason: Reason, gain: &str) -> String {
+    let survey = places.survey;
     let (at, variable) =
-        (|site| place(survey, site), |variable: VarId| name(survey.variables[variable].global()));
+        (|site| places.of(site), |variable: VarId| name(survey.variables[variable].global()));
     let cause = match reason {
         Reason::NeedsBarrierAfter(site) => return format!("a barrier after {} would {gain}", at(site)),
         Reason::NeedsFences(site) => {
@@ -110,27 +92,21 @@ impl Overlay<'_> {
         plan: &Plan,
         kernel: KernelId,
     ) -> Vec<String> {
-        let Some(result) = self.results.get(&kernel) else { return Vec::new() };
-        let size = |variable: VarId| survey.lds.variables[variable].size;
-        let statics = problem.reach(plan.precision)[kernel]
-            .statics()
-            .filter(|&variable| size(variable) >= SMALLEST_SAVING);
-        let largest = statics.sorted_by_key(|&variable| Reverse(size(variable))).take(LARGEST).collect_vec();
+        let Some(result) = self.clashes.get(&kernel) else { return Vec::new() };
+        let places = Places { survey, problem, kernel };
         let occupancy = |bytes| waves_allowed(host, survey, kernel, bytes);
-        let analysed = match result {
-            Ok(analysed) => analysed,
-            Err(_) if largest.len() < 2 => return Vec::new(),
+        let clashes = match result {
+            Ok(clashes) => clashes,
             Err(obstacle) => {
-                return vec![format!("no variables share bytes: {}", obstacle_text(survey, *obstacle))];
+                return vec![format!("no variables share bytes: {}", obstacle_text(&places, *obstacle))];
             }
         };
-        let note = |(&first, &second): (&VarId, &VarId)| {
-            let reason = analysed.why_together(first, second)?;
+        let note = |&(first, second, reason): &Clash| {
             let now = plan.frames[kernel].size;
             let then = problem.size_if_apart(kernel, &self.lifetimes[kernel], first, second);
             let mut gain =
                 format!("save {}", amount(now.checked_sub(then).filter(|&saved| saved >= SMALLEST_SAVING)?));
-            if survey.lds.kernels[kernel].limit.is_some_and(|limit| (then..now).contains(&limit)) {
+            if survey.lds.kernels[kernel].limit().is_some_and(|limit| (then..now).contains(&limit)) {
                 gain += " and let the kernel fit";
             } else if let Some((low, high)) =
                 occupancy(now).zip(occupancy(then)).filter(|(low, high)| low < high)
@@ -138,8 +114,8 @@ impl Overlay<'_> {
                 gain += &format!(" and raise occupancy from {low} to {high}, registers allowing");
             }
             let [first, second] = [first, second].map(|variable| name(survey.variables[variable].global()));
-            Some(format!("{first} and {second} do not share bytes: {}", reason_text(survey, reason, &gain)))
+            Some(format!("{first} and {second} do not share bytes: {}", reason_text(&places, reason, &gain)))
         };
-        largest.iter().tuple_combinations().filter_map(note).collect()
+        clashes.iter().filter_map(note).collect()
     }
 }

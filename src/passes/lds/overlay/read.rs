@@ -4,13 +4,14 @@ use amdgpu_rs_core::model::calls::{FuncId, Role};
 use amdgpu_rs_core::model::flow::{Action, Block, BlockId, Body, Op, OpId, Operand};
 use amdgpu_rs_core::model::lds::VarId;
 use amdgpu_rs_core::model::target::{CONSTANT_ADDRESS_SPACE, GLOBAL_ADDRESS_SPACE};
+use amdgpu_rs_core::text::starts_with_any;
 use index_vec::IndexVec;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::super::survey::Survey;
-use crate::llvm::{Call, Function, Host, Instruction, Metadata, MetadataKind, Module, Opcode, Value};
-use crate::passes::read::{named_function, role};
+use crate::llvm::{Call, Function, Host, Instruction, Metadata, MetadataKind, Module, Opcode, Slot, Value};
+use crate::passes::read::{bases, named_function, role};
 
 /// The barrier number that stands for the whole work-group.
 const WORK_GROUP_BARRIER: u64 = u32::MAX as u64;
@@ -36,17 +37,12 @@ const ONLY_LOOK_AT_POINTERS: [&str; 7] = [
 ];
 const HARMLESS_ASSEMBLY: [&str; 7] = ["v_", "s_nop", "s_wait", "s_sleep", "s_setprio", ";", "//"];
 
-fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
-    prefixes.iter().any(|prefix| text.starts_with(prefix))
-}
+/// The attributes of a pointer parameter or result that stay true when its bytes are later another variable's.
+const LASTING_ATTRIBUTES: &str = "align captures dereferenceable dereferenceable_or_null inreg nocapture nofree \
+    nonnull noundef readnone readonly returned writable writeonly";
 
-/// What a pointer is based on, through aliases, GEPs and casts. Unreachable code may loop, hence the bound.
-fn bases(pointer: Value<'_>) -> impl Iterator<Item = Value<'_>> {
-    let step = |pointer: &Value<'_>| {
-        pointer.as_alias().is_some()
-            || matches!(pointer.operation(), Some(Opcode::GetElementPtr | Opcode::PointerCast))
-    };
-    std::iter::successors(Some(pointer), move |pointer| step(pointer).then(|| pointer.operand(0))).take(64)
+fn are_lasting(attributes: &str) -> bool {
+    attributes.split_whitespace().all(|name| LASTING_ATTRIBUTES.split(' ').any(|lasting| lasting == name))
 }
 
 pub struct Reader<'a, 'm> {
@@ -94,10 +90,12 @@ impl<'a, 'm> Reader<'a, 'm> {
                 .map(|(id, instruction)| (instruction.value(), Operand::Result(id))),
         );
 
-        let calls = function.users().filter_map(|user| user.as_instruction()?.as_call()).collect_vec();
+        let calls = function.calls().collect_vec();
         let is_exclusive = |(parameter, index): (Value<'m>, u32)| {
-            parameter.is_parameter_with("noalias")
-                || calls.iter().any(|call| call.marks_argument(index, "noalias"))
+            let slot = Slot::Parameter(index);
+            parameter.ty().address_space().is_some()
+                && !(are_lasting(&function.attributes_at(slot))
+                    && calls.iter().all(|call| are_lasting(&call.attributes_at(slot))))
         };
         let exclusive_parameters = function.parameters().zip(0..).positions(is_exclusive).collect();
         let mut body = Body { exclusive_parameters, ..Body::default() };
@@ -218,7 +216,15 @@ impl<'a, 'm> Reader<'a, 'm> {
         let copies_argument = callee.parameters().any(|parameter| parameter.is_parameter_with("byval"));
         let passes_only_parameters = callee.parameters().count() == call.argument_count()
             && call.operand_count() as usize == call.argument_count() + 1;
-        if is_known && call.has_type_of(callee) && passes_only_parameters && !copies_argument {
+        let claims_result = call.ty().address_space().is_some()
+            && !(are_lasting(&callee.attributes_at(Slot::Result))
+                && are_lasting(&call.attributes_at(Slot::Result)));
+        if is_known
+            && call.has_type_of(callee)
+            && passes_only_parameters
+            && !copies_argument
+            && !claims_result
+        {
             return Action::Call(id);
         }
         if !is_known && !body.loosely_called.contains(&id) {

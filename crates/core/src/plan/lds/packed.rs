@@ -3,10 +3,12 @@
 //! Each kernel's budget is its own tightest packing, and variables are pinned within those budgets.
 //! If that leaves more look-ups than a known layout has, the budgets are loosened step by step, and
 //! as a last resort the search starts from that layout's own pins. The known layout is `hybrid`, and
-//! for an overlay the packing without one.
+//! for an overlay the packing without one. Last, each kernel returns to `hybrid`'s addresses if its own
+//! save no granule.
 
 use index_vec::{IndexVec, index_vec};
-use rustc_hash::FxHashSet;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pack::Packer;
 use super::pin;
@@ -15,8 +17,8 @@ use super::setting::{Pins, Setting};
 use super::stock::Layout;
 use super::{Block, Frame, Member, Plan, Problem, Route, Shape, StockStrategy, Tables};
 use crate::model::call_graph::Precision;
+use crate::model::gpu::USUAL_LDS_LIMIT;
 use crate::model::lds::{KernelId, Lifetimes, VarId};
-use crate::model::target::USUAL_LDS_LIMIT;
 
 /// The raised alignments to try in turn, for a kernel that does not fit.
 const ALIGN_CAPS: [u64; 5] = [u64::MAX, 8, 4, 2, 1];
@@ -27,6 +29,7 @@ const SLACKS: [u64; 4] = [0, 16, 512, USUAL_LDS_LIMIT];
 type Addresses = Vec<(VarId, u64)>;
 
 /// Addresses for all kernels, within which no two live variables overlap.
+#[derive(Clone)]
 struct Packing {
     pins: Pins,
     /// Where the variables that are not pinned are.
@@ -81,17 +84,26 @@ pub fn plan(problem: &Problem<'_>, lifetimes: &IndexVec<KernelId, Lifetimes>) ->
     };
     let known =
         Known { pins: &module_pins, sizes: &hybrid_sizes, look_ups: stock_look_ups, addresses: &addresses };
-    let mut packing = improve(&mut setting, &known);
+    let tight = improve(&mut setting, &known);
+    let mut packing = tight.clone();
+    for kernel in module.kernels.indices() {
+        keep_known_addresses(&setting, &mut packing, &known, kernel, u64::MAX);
+    }
 
     if lifetimes.iter().any(|lifetimes| !lifetimes.0.is_empty()) {
         setting.lifetimes = lifetimes.iter().collect();
         let addresses = |kernel: KernelId| {
-            let pinned = reach[kernel].indirect.iter().filter_map(|&v| Some((v, packing.pins[v]?)));
-            packing.movable[kernel].iter().copied().chain(pinned).collect()
+            let pinned = reach[kernel].indirect.iter().filter_map(|&v| Some((v, tight.pins[v]?)));
+            tight.movable[kernel].iter().copied().chain(pinned).collect()
         };
-        let known = Known { pins: &packing.pins, sizes: &packing.sizes, addresses: &addresses, ..known };
-        let overlaid = improve(&mut setting, &known);
-        if overlaid.sizes != packing.sizes {
+        let plain = Known { pins: &tight.pins, sizes: &tight.sizes, addresses: &addresses, ..known };
+        let mut overlaid = improve(&mut setting, &plain);
+        if overlaid.sizes != tight.sizes {
+            for kernel in module.kernels.indices() {
+                if overlaid.sizes[kernel] == tight.sizes[kernel] {
+                    keep_known_addresses(&setting, &mut overlaid, &known, kernel, packing.sizes[kernel]);
+                }
+            }
             packing = overlaid;
         }
     }
@@ -111,7 +123,37 @@ pub fn plan(problem: &Problem<'_>, lifetimes: &IndexVec<KernelId, Lifetimes>) ->
 }
 
 fn limit(setting: &Setting<'_>, kernel: KernelId) -> u64 {
-    setting.module.kernels[kernel].limit.unwrap_or(USUAL_LDS_LIMIT)
+    setting.module.kernels[kernel].limit().unwrap_or(USUAL_LDS_LIMIT)
+}
+
+/// Gives the variables that only the kernel names their known addresses, if those are free and cost no
+/// granule. Moving a variable can put it beyond the reach of an instruction's offset field, and
+/// bytes saved within a granule buy nothing.
+fn keep_known_addresses(
+    setting: &Setting<'_>,
+    packing: &mut Packing,
+    known: &Known<'_>,
+    kernel: KernelId,
+    at_most: u64,
+) {
+    let (reach, facts, size) = (&setting.reach[kernel], &setting.module.kernels[kernel], known.sizes[kernel]);
+    if reach.direct_only.is_empty()
+        || size > at_most
+        || facts.granules(size) > facts.granules(packing.sizes[kernel])
+    {
+        return;
+    }
+    let known_addresses: FxHashMap<VarId, u64> = (known.addresses)(kernel).into_iter().collect();
+    let moved: Addresses =
+        packing.movable[kernel].iter().map(|&(variable, _)| (variable, known_addresses[&variable])).collect();
+    let pinned = reach.indirect.iter().filter_map(|&variable| Some((variable, packing.pins[variable]?)));
+    let span =
+        |(variable, address): (VarId, u64)| (address, address + setting.module.variables[variable].size);
+    let spans = moved.iter().copied().chain(pinned).map(span).sorted_unstable().chain([(size, size)]);
+    let boundary = reach.dynamic_symbol_align(setting.module).unwrap_or(1);
+    if size.is_multiple_of(boundary) && spans.tuple_windows().all(|(first, second)| first.1 <= second.0) {
+        (packing.movable[kernel], packing.sizes[kernel]) = (moved, size);
+    }
 }
 
 fn improve(setting: &mut Setting<'_>, known: &Known<'_>) -> Packing {

@@ -61,7 +61,7 @@ fn build(mut variables: Vec<Variable>, functions: &[Sketch], kernels: &[Sketch])
         let named: std::collections::BTreeSet<VarId> = sketch.uses.iter().map(id_of).collect();
         module.uses.push(named.into_iter().map(|variable| Use { variable, count: 1 }).collect());
         if is_kernel {
-            module.kernels.push(Kernel { function, limit: None });
+            module.kernels.push(Kernel { function, gpu: None });
         }
     }
     module.variables = variables.into();
@@ -133,6 +133,20 @@ proptest! {
         for kernel in module.kernels.indices() {
             for (variable, address) in check::addresses(&module, &calls, &packed, kernel).unwrap() {
                 prop_assert_eq!(address % module.variables[variable].wide_align, 0);
+            }
+        }
+    }
+
+    #[test]
+    fn a_kernels_own_variables_move_only_to_save_a_granule((module, calls) in modules(SMALL)) {
+        let problem = Problem::new(&module, &calls);
+        let [packed, hybrid] = [Strategy::Packed, HYBRID].map(|strategy| checked(&problem, strategy, &IndexVec::new()));
+        for (id, kernel) in module.kernels.iter_enumerated() {
+            let [ours, theirs] = [&packed, &hybrid].map(|plan| kernel.granules(plan.frames[id].size));
+            if ours == theirs && problem.reach(Precision::Exact)[id].through_functions().next().is_none() {
+                let mut addresses = [&packed, &hybrid].map(|plan| check::addresses(&module, &calls, plan, id).unwrap());
+                addresses.iter_mut().for_each(|placed| placed.retain(|&variable, _| !module.variables[variable].is_dynamic()));
+                prop_assert_eq!(&addresses[0], &addresses[1]);
             }
         }
     }

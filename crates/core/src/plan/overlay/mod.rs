@@ -10,6 +10,7 @@ mod tests;
 mod timeline;
 mod uniformity;
 
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -28,6 +29,12 @@ use uniformity::Uniformity;
 
 /// A set of one kernel's tracked variables, by their places in `Analysed::tracked`.
 type VarMask = u128;
+
+/// Copying callees in can grow exponentially, so a kernel's timeline has a bound on its instructions.
+const KERNEL_LIMIT: usize = 2_000_000;
+/// All of a module's timelines together may have this many, and `MODULE_GROWTH` for each of its own.
+const MODULE_LIMIT: usize = 10_000_000;
+const MODULE_GROWTH: usize = 16;
 
 /// What makes sharing safe. The execution test waives each in turn, to show that it would notice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +64,8 @@ pub enum Obstacle {
     HiddenBarrier(Site),
     UnpairedBarrier(Site),
     TooLarge,
+    /// Earlier kernels have used up what the module may spend.
+    ModuleTooLarge,
 }
 
 /// Why a variable is live throughout a kernel.
@@ -79,6 +88,8 @@ struct Summary<'a> {
     synchronizes: bool,
     /// Whether calls are followed into it.
     is_followed: bool,
+    /// Its instructions, with the callees that synchronize copied in.
+    expanded_size: usize,
 }
 
 type Summaries<'a> = FxHashMap<FuncId, Summary<'a>>;
@@ -88,7 +99,7 @@ fn followed<'s, 'a>(summaries: &'s Summaries<'a>, action: &Action) -> Option<&'s
     summaries.get(callee).filter(|summary| summary.is_followed)
 }
 
-/// The result for one kernel.
+/// The result for one kernel. It can be large, so keep only one at a time.
 pub struct Analysed {
     /// The largest variables that are not exposed.
     tracked: Vec<VarId>,
@@ -103,6 +114,8 @@ pub struct Analysis<'a> {
     graph: &'a CallGraph,
     summaries: Summaries<'a>,
     waived: Option<Condition>,
+    /// The instructions that further timelines may have.
+    allowance: Cell<usize>,
 }
 
 impl<'a> Analysis<'a> {
@@ -136,8 +149,16 @@ impl<'a> Analysis<'a> {
                             .map(|&index| (Origin::Parameter(index), OpId::new(0))),
                     );
                 }
+                let copied = body
+                    .ops
+                    .iter()
+                    .filter_map(|op| followed(&summaries, &op.action))
+                    .filter(|callee| callee.synchronizes);
                 let summary = Summary {
                     body,
+                    expanded_size: copied
+                        .map(|callee| callee.expanded_size)
+                        .fold(body.ops.len(), usize::saturating_add),
                     uniformity: Uniformity::new(
                         function,
                         calls.functions[function].role == Role::Kernel,
@@ -155,7 +176,9 @@ impl<'a> Analysis<'a> {
                 summaries.insert(function, summary);
             }
         }
-        Analysis { module, calls, graph, summaries, waived }
+        let instructions: usize = bodies.values().map(|body| body.ops.len()).sum();
+        let allowance = Cell::new(MODULE_LIMIT + MODULE_GROWTH * instructions);
+        Analysis { module, calls, graph, summaries, waived, allowance }
     }
 
     fn enforces(&self, condition: Condition) -> bool {
@@ -206,7 +229,12 @@ impl<'a> Analysis<'a> {
             .filter(|v| !exposed.contains_key(v))
             .sorted_by_key(|&v| Reverse(self.module.variables[v].size));
         let tracked = by_size.take(VarMask::BITS as usize).collect_vec();
-        let timeline = Timeline::of_kernel(kernel, &self.summaries, &tracked)?;
+        let size = self.summaries[&kernel].expanded_size;
+        if size > KERNEL_LIMIT {
+            return Err(Obstacle::TooLarge);
+        }
+        self.allowance.set(self.allowance.get().checked_sub(size).ok_or(Obstacle::ModuleTooLarge)?);
+        let timeline = Timeline::of_kernel(kernel, &self.summaries, &tracked);
         let phases = Phases::new(&timeline, self.waived)?;
         debug_assert!(self.waived.is_some() || check::phases(&timeline, &phases.live, tracked.len()).is_ok());
         Ok(Analysed { tracked, exposed, timeline, phases })
@@ -234,8 +262,8 @@ impl<'a> Analysis<'a> {
 impl Analysed {
     /// Empty unless two variables are apart.
     pub fn lifetimes(&self) -> Lifetimes {
-        let phases_of =
-            |index: usize| self.phases.live.iter().positions(|live| live >> index & 1 != 0).collect();
+        let phases = self.phases.live.iter().copied().unique().collect_vec();
+        let phases_of = |index: usize| phases.iter().positions(|live| live >> index & 1 != 0).collect();
         let lifetimes = Lifetimes(
             self.tracked.iter().enumerate().map(|(index, &variable)| (variable, phases_of(index))).collect(),
         );

@@ -5,13 +5,10 @@ use index_vec::{IndexVec, define_index_type};
 
 use super::pointers::{Origin, Origins};
 use super::uniformity::{PARAMETER_BITS, VARIES, Variance};
-use super::{Obstacle, Summaries, VarMask, followed};
+use super::{Summaries, VarMask, followed};
 use crate::model::calls::FuncId;
 use crate::model::flow::{Action, BlockId, OpId, Site};
 use crate::model::lds::VarId;
-
-/// Copying callees can grow exponentially, so there is a bound on the instructions visited.
-const MAX_WORK: usize = 2_000_000;
 
 define_index_type! {
     pub struct NodeId = u32;
@@ -92,11 +89,7 @@ impl Timeline {
         predecessors
     }
 
-    pub(super) fn of_kernel(
-        kernel: FuncId,
-        summaries: &Summaries<'_>,
-        tracked: &[VarId],
-    ) -> Result<Self, Obstacle> {
+    pub(super) fn of_kernel(kernel: FuncId, summaries: &Summaries<'_>, tracked: &[VarId]) -> Self {
         let mut timeline = Timeline::default();
         let end = Node {
             event: Event::Nothing,
@@ -112,15 +105,10 @@ impl Timeline {
             entry,
             exit,
         }];
-        let mut work = 0;
         while let Some(instance) = pending.pop() {
-            work += summaries[&instance.function].body.ops.len();
-            if work > MAX_WORK {
-                return Err(Obstacle::TooLarge);
-            }
             timeline.copy_in(&instance, summaries, tracked, &mut pending);
         }
-        Ok(timeline)
+        timeline
     }
 
     fn copy_in(

@@ -208,6 +208,7 @@ function ldsView({ lds, declared, bounds }, functions) {
     heading,
     whole > 0 && make("div.map", lanes, make("div.axis", ticks)),
     lds.variables.length > 0 && make("table.variables", headings, lds.variables.map(row)),
+    lds.omitted_variables > 0 && make("p.note", `${number(lds.omitted_variables)} smaller variables are not shown.`),
     ...lds.overlay_notes.map((note) => make("p.note", note)),
   ];
 }

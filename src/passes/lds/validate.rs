@@ -10,9 +10,8 @@ use itertools::Itertools;
 
 use super::error::LdsError;
 use super::explain::Explainer;
-use super::storage::{DYNAMIC_TABLE, OFFSET_TABLE, dynamic_symbol_name};
 use super::survey::{CONSTRUCTOR_LISTS, LAYOUT_ATTRIBUTE, Placement, Survey};
-use crate::llvm::{Function, Instruction, Module, version};
+use crate::llvm::{Function, Module, version};
 use crate::passes::read::named_function;
 
 /// An LDS address has 32 bits, and so does the end of its `!absolute_symbol` range.
@@ -165,11 +164,7 @@ fn reason_to_leave<'m>(
         return Some((handles[user], reason));
     }
 
-    let is_called = |kernel: &FuncId| {
-        let mut calls =
-            handles[*kernel].users().filter_map(|user| user.as_instruction().and_then(Instruction::as_call));
-        calls.any(|call| call.callee() == handles[*kernel].value())
-    };
+    let is_called = |kernel: &FuncId| handles[*kernel].calls().next().is_some();
     let kernel =
         survey.calls.kernels().filter(|&kernel| !survey.lds.uses[kernel].is_empty()).find(is_called)?;
     Some((
@@ -218,7 +213,7 @@ pub fn limits(
     explainer: &Explainer<'_, '_>,
     alternatives: impl FnOnce() -> Vec<(&'static str, Plan)>,
 ) -> Result<(), LdsError> {
-    let limit = |kernel: KernelId| survey.lds.kernels[kernel].limit.unwrap_or(ADDRESSABLE_BYTES);
+    let limit = |kernel: KernelId| survey.lds.kernels[kernel].limit().unwrap_or(ADDRESSABLE_BYTES);
     let too_large =
         plan.frames.indices().filter(|&kernel| plan.frames[kernel].size > limit(kernel)).collect_vec();
     if too_large.is_empty() {
@@ -228,24 +223,11 @@ pub fn limits(
     let excess = |&kernel: &KernelId| report::lds::Excess {
         lds: explainer.kernel(kernel),
         limit: limit(kernel),
-        cpu: survey.cpus[kernel].clone().filter(|_| survey.lds.kernels[kernel].limit.is_some()),
+        cpu: survey.cpus[kernel].clone().filter(|_| survey.lds.kernels[kernel].limit().is_some()),
         remedy: alternatives
             .iter()
             .map(|(name, plan)| (*name, plan.frames[kernel].size))
             .find(|(_, size)| *size <= limit(kernel)),
     };
     Err(LdsError::OverLimit(report::lds::over_limit(too_large.iter().map(excess))))
-}
-
-/// The names that the back end and other tools look up.
-pub fn names(module: &Module<'_>, survey: &Survey<'_>, plan: &Plan) -> Result<(), LdsError> {
-    let with_dynamic = plan.frames.indices().filter(|&kernel| plan.frames[kernel].dynamic_align.is_some());
-    let mut needed = with_dynamic.map(|kernel| dynamic_symbol_name(survey.kernel(kernel))).collect_vec();
-    if !plan.tables.rows.is_empty() {
-        needed.extend([OFFSET_TABLE.to_vec(), DYNAMIC_TABLE.to_vec()]);
-    }
-    needed
-        .iter()
-        .find_map(|name| module.find_global(name))
-        .map_or(Ok(()), |taken| Err(LdsError::NameTaken(taken.symbol())))
 }

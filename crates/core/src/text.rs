@@ -1,0 +1,17 @@
+//! Small helpers for names and other text.
+
+use std::borrow::Cow;
+
+pub fn starts_with_any(text: impl AsRef<[u8]>, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| text.as_ref().starts_with(prefix.as_bytes()))
+}
+
+/// Keeps a name from moving the cursor or breaking a line.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(char::is_control) {
+        return text.into();
+    }
+    text.chars()
+        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
+}
