@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::worker::{Worker, WorkerError};
+use super::workers::{WorkerError, Workers};
 use crate::llvm::{Crash, Function, Module, Scratch};
 
 /// Each function that crashes the back end costs another code generation, so there is an end to it.
@@ -35,10 +35,15 @@ pub fn survive_crashes<T: Serialize + DeserializeOwned>(
     module: &Module<'_>,
     job: impl Fn(Scratch, &Crashes) -> Result<T, String>,
 ) -> Result<Result<T, Crashes>, WorkerError> {
-    let mut crashes = Crashes::default();
+    let (mut workers, mut crashes) = (Workers::new()?, Crashes::default());
     loop {
         log::debug!("generating code for {}", module.source_path().display());
-        let crash = match Worker::start(module, |scratch| job(scratch, &crashes))?.finish()? {
+        workers.start((), module, |scratch| {
+            serde_json::to_vec(&job(scratch, &crashes)).expect("an answer has only string keys")
+        })?;
+        let ((), answer) = workers.wait()?.expect("a job is running");
+        let crash = match answer.map(|bytes| serde_json::from_slice(&bytes).expect("the job wrote this type"))
+        {
             Ok(Ok(answer)) => return Ok(Ok(answer)),
             Ok(Err(reason)) => Crash { reason, function: None },
             Err(crash) => crash,

@@ -2,6 +2,6 @@
 #![forbid(unsafe_code)]
 
 mod crashes;
-mod worker;
+mod workers;
 
 pub use crashes::{Crashes, survive_crashes};

@@ -6,7 +6,7 @@
 use std::ffi::c_int;
 use std::fs::File;
 use std::io::{self, PipeReader, Read, Seek, Write};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd};
+use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::process::ExitStatusExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::{self, ExitStatus};
@@ -45,7 +45,6 @@ pub enum Exit {
     Killed {
         signal: Option<i32>,
     },
-    TimedOut,
 }
 
 /// A forked process. Dropping it ends the process.
@@ -156,16 +155,23 @@ impl Module<'_> {
 }
 
 impl Child {
-    /// Kills the child if it has not ended after `timeout`, in whole seconds.
-    pub fn wait(mut self, timeout: Duration) -> io::Result<Exit> {
-        // Counting short waits, unlike reading a clock, leaves out the time that a build is suspended.
-        let mut seconds_left = timeout.as_secs();
-        while !self.ends_within(if seconds_left == 0 { 0 } else { 1000 })? {
-            if seconds_left == 0 {
-                return Ok(Exit::TimedOut);
-            }
-            seconds_left -= 1;
-        }
+    /// The position of a child that has ended, or that ends within `patience`.
+    pub fn first_to_end<'c>(
+        children: impl IntoIterator<Item = &'c Child>,
+        patience: Duration,
+    ) -> io::Result<Option<usize>> {
+        let watch =
+            |child: &Child| libc::pollfd { fd: child.lifeline.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        let mut watched: Vec<libc::pollfd> = children.into_iter().map(watch).collect();
+        let milliseconds = patience.as_millis().try_into().unwrap_or(c_int::MAX);
+        // SAFETY: the list has that many entries.
+        uninterrupted(|| unsafe {
+            libc::poll(watched.as_mut_ptr(), watched.len() as libc::nfds_t, milliseconds)
+        })?;
+        Ok(watched.iter().position(|child| child.revents != 0))
+    }
+
+    pub fn wait(mut self) -> io::Result<Exit> {
         let exit_status = self.reap();
         Ok(match &contents(&self.status)?[..] {
             [] => Exit::from_status(exit_status),
@@ -173,12 +179,6 @@ impl Child {
             [PANICKED] => Exit::Panicked(String::from_utf8_lossy(&contents(&self.answer)?).into_owned()),
             report => Exit::Crashed(Crash::from_report(&String::from_utf8_lossy(report))),
         })
-    }
-
-    fn ends_within(&self, milliseconds: c_int) -> io::Result<bool> {
-        let mut watched = libc::pollfd { fd: self.as_fd().as_raw_fd(), events: libc::POLLIN, revents: 0 };
-        // SAFETY: the list has one entry.
-        Ok(uninterrupted(|| unsafe { libc::poll(&mut watched, 1, milliseconds) })? > 0)
     }
 
     /// A host that ignores SIGCHLD gets no status, once the child has ended.
@@ -190,16 +190,10 @@ impl Child {
     }
 }
 
-/// Becomes ready when the child ends, so that one `poll` can wait for several.
-impl AsFd for Child {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.lifeline.as_fd()
-    }
-}
-
 impl Drop for Child {
     fn drop(&mut self) {
-        if let Some(id) = self.id.filter(|_| !self.ends_within(0).unwrap_or(false)) {
+        let has_ended = || matches!(Child::first_to_end([&*self], Duration::ZERO), Ok(Some(_)));
+        if let Some(id) = self.id.filter(|_| !has_ended()) {
             // SAFETY: the child has not ended, so the id is still its own.
             unsafe { libc::kill(id, libc::SIGKILL) };
         }
