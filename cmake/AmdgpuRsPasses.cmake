@@ -13,12 +13,12 @@ function(_amdgpu_rs_shell_word result text)
   set(${result} "'${text}'" PARENT_SCOPE)
 endfunction()
 
-# Writes a script that runs its arguments with the plugin's variables set.
-function(_amdgpu_rs_write_launcher script passes root)
+# Writes a script that runs `prelude`, and then its arguments with the plugin's variables set.
+function(_amdgpu_rs_write_launcher script passes root prelude)
   _amdgpu_rs_shell_word(passes "${passes}")
   _amdgpu_rs_shell_word(root "${root}")
   file(CONFIGURE OUTPUT "${script}" @ONLY
-    CONTENT "#!/bin/sh\nexport AMDGPU_RS_PASSES=@passes@ AMDGPU_RS_ROOT=@root@\nexec \"$@\"\n")
+    CONTENT "#!/bin/sh\n@prelude@export AMDGPU_RS_PASSES=@passes@ AMDGPU_RS_ROOT=@root@\nexec \"$@\"\n")
   file(CHMOD "${script}" PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE)
 endfunction()
 
@@ -32,8 +32,16 @@ function(_amdgpu_rs_apply_passes target)
   set(passes "${passes},${report}")
 
   set(scripts "${binary_folder}/CMakeFiles/${target}.amdgpu-rs")
-  _amdgpu_rs_write_launcher("${scripts}/compile" "${passes}" "${source_folder}")
-  _amdgpu_rs_write_launcher("${scripts}/link" "${passes}" "${binary_folder}")
+  _amdgpu_rs_write_launcher("${scripts}/compile" "${passes}" "${source_folder}" "")
+  # The output varies with the configuration, and RULE_LAUNCH_LINK takes no generator expression.
+  set(name_the_output [[
+previous=
+for word; do
+  if [ "$previous" = -o ]; then export AMDGPU_RS_LINK_SUBJECT="$word"; fi
+  previous=$word
+done
+]])
+  _amdgpu_rs_write_launcher("${scripts}/link" "${passes}" "${binary_folder}" "${name_the_output}")
   set(language CXX)
   if(CMAKE_HIP_COMPILER_ID)
     set(language HIP)

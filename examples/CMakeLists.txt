@@ -18,7 +18,8 @@ target_link_libraries(statistics PRIVATE AmdgpuRs::HIP)
 # Relocatable device code, with a report and a budget.
 add_executable(statistics_rdc main.hip kernels.hip block.hip)
 target_compile_options(statistics_rdc PRIVATE -fgpu-rdc)
-target_link_options(statistics_rdc PRIVATE -fgpu-rdc)
+# In one partition, the code object has the very figures that the report checks.
+target_link_options(statistics_rdc PRIVATE -fgpu-rdc "SHELL:-Xoffload-linker --lto-partitions=1")
 target_link_libraries(statistics_rdc PRIVATE AmdgpuRs::HIP)
 amdgpu_rs_add_report(statistics_rdc MAX_LDS 8192)
 

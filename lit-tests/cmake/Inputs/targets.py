@@ -50,6 +50,12 @@ target_compile_options(full PRIVATE -xhip -nogpuinc -nogpulib -fgpu-rdc --offloa
 target_link_options(full PRIVATE --hip-link -no-hip-rt -nogpulib -fgpu-rdc --offload-arch=gfx90a)
 amdgpu_rs_add_report(full DIRECTORY out)
 """)
-as_cxx.configure(f"-DCMAKE_CXX_COMPILER={CLANG}", "-DCMAKE_CXX_FLAGS=--target=x86_64-linux-gnu --sysroot=/")
+# The plugin cannot tell that this copy is clang, so only CMake can name the library.
+unknown_driver = as_cxx.source / "c++"
+shutil.copy(CLANG, unknown_driver)
+as_cxx.configure(
+    f"-DCMAKE_CXX_COMPILER={unknown_driver}",
+    f"-DCMAKE_CXX_FLAGS=--target=x86_64-linux-gnu --sysroot=/ -B{CLANG.parent}",
+)
 as_cxx.build()
 assert (as_cxx.binary / "out/report-libfull.so-gfx90a.json").is_file()
