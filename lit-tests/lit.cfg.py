@@ -26,6 +26,8 @@ def configure(config: Any, parameters: dict[str, str]) -> None:
     config.test_source_root = str(tests)
     config.test_exec_root = parameters["scratch"]
     config.available_features.add(f"llvm-{major}")
+    if b"AMDGPU_RS_TEST_FAULT" in Path(plugin).read_bytes():
+        config.available_features.add("fault-injection")
 
     libdir = Path(subprocess.check_output([bindir / "llvm-config", "--libdir"], text=True).strip())
     for feature, archive in [("lld-archives", "liblldELF.a"), ("clang-archives", "libclangFrontendTool.a")]:

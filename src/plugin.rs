@@ -3,7 +3,7 @@
 use once_cell::sync::OnceCell;
 
 use crate::fault_injection;
-use crate::hosts::{ExtensionPoints, Pipeline, Tool};
+use crate::hosts::{self, ExtensionPoints, Pipeline, Tool};
 use crate::llvm::{self, Element, Machine, Point};
 use crate::options::split_element;
 use crate::passes::PassKind;
@@ -30,18 +30,21 @@ impl llvm::Plugin for AmdgpuRs {
 }
 
 fn start(machine: Option<Machine<'_>>) -> Box<dyn llvm::Plugin> {
-    static LOGGER: OnceCell<()> = OnceCell::new();
-    LOGGER.get_or_init(|| {
-        let filter = env_logger::Env::new().filter_or("AMDGPU_RS_LOG", "off");
-        env_logger::Builder::from_env(filter).format_timestamp(None).init();
-    });
     fault_injection::panic_if_wanted("panic-at-start");
     let tool = Tool::detect(machine);
     Box::new(AmdgpuRs { named: Pipeline::named(tool), extension_points: ExtensionPoints::new(tool, machine) })
 }
 
+fn set_up_process() {
+    let filter = env_logger::Env::new().filter_or("AMDGPU_RS_LOG", "off");
+    env_logger::Builder::from_env(filter).format_timestamp(None).init();
+    hosts::warn_if_never_called();
+}
+
 #[allow(unsafe_code)]
 #[unsafe(export_name = "llvmGetPassPluginInfo")]
 pub extern "C" fn plugin_info() -> llvm::PluginInfo {
+    static LOADED: OnceCell<()> = OnceCell::new();
+    LOADED.get_or_init(set_up_process);
     llvm::plugin_info(start, PassKind::ExpandConstExprs.name().in_pipelines)
 }

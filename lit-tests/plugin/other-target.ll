@@ -1,7 +1,9 @@
 ; A module for another target is left as it was, and no file is written.
 ; RUN: rm -rf %t && mkdir %t && cd %t
 ; RUN: opt -S %s -o %t.stock
-; RUN: %opt -S %s -o %t.ours -passes='amdgpu-expand-constexprs<all>,amdgpu-lower-module-lds,amdgpu-split-module<parts=2;out=p>,amdgpu-resource-usage<json=r;annotate>'
+; RUN: %opt -S %s -o %t.ours -passes='amdgpu-expand-constexprs<all>,amdgpu-lower-module-lds,amdgpu-split-module<parts=2;out=p>,amdgpu-resource-usage<json=r;annotate>' 2>&1 | FileCheck %s --implicit-check-not=warning
+; CHECK: warning: amdgpu-split-module does not run, because the target is 'nvptx64-nvidia-cuda', not amdgcn
+; CHECK: warning: amdgpu-resource-usage does not run
 ; RUN: diff %t.stock %t.ours
 ; RUN: ls | count 0
 

@@ -1,6 +1,7 @@
 ; RUN: rm -rf %t && mkdir %t && cd %t
 ; RUN: %opt -passes='amdgpu-split-module<parts=2;out=part;manifest=m.json>' -disable-output %s
 ; RUN: %python -m json.tool --compact m.json | FileCheck %s
+; RUN: %python %S/Inputs/stored_manifest.py m.json
 ; RUN: %opt -passes='amdgpu-split-module<parts=2;out=part;manifest=m.json;max-depth=8>' -disable-output %s
 ; RUN: %python -m json.tool --compact m.json | FileCheck %s --check-prefix=STOCK
 

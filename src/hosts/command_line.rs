@@ -44,6 +44,10 @@ impl Command {
         self.words.iter().any(|word| word == flag)
     }
 
+    pub fn mentions(&self, text: &str) -> bool {
+        self.words.iter().any(|word| word.to_string_lossy().contains(text))
+    }
+
     /// What follows the dashes, in each word that is text.
     fn flags(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.words.iter().filter_map(|word| Some(word.to_str()?.trim_start_matches('-')))
@@ -51,8 +55,8 @@ impl Command {
 
     /// Whether it loads a plugin as linkers do, and not as clang does.
     pub fn is_link(&self) -> bool {
-        let mentions = |start: &str| self.flags().any(|flag| flag.starts_with(start));
-        mentions("load-pass-plugin") && !mentions("fpass-plugin")
+        let gives = |start: &str| self.flags().any(|flag| flag.starts_with(start));
+        gives("load-pass-plugin") && !gives("fpass-plugin")
     }
 
     pub fn lto_partitions(&self) -> Option<u32> {

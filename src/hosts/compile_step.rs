@@ -31,15 +31,28 @@ pub fn outcome(arguments: &[String]) -> Outcome {
     }
 }
 
-/// Whether clang is the back end of a distributed ThinLTO link.
-pub fn is_thin_link(arguments: &[String]) -> bool {
-    arguments.iter().any(|argument| argument.starts_with("-fthinlto-index="))
+/// Why a step that writes bitcode runs no pass. The driver's command tells whether a later step will.
+pub fn reason_for_bitcode(arguments: &[String]) -> Reason {
+    let Some(driver) = Command::driver() else { return Reason::Bitcode };
+    let has_any = |flags: &[&str]| flags.iter().any(|flag| driver.has(flag));
+    let step_has = |flag: &str| arguments.iter().any(|argument| argument == flag);
+    // Without -fgpu-rdc, even a HIP compile links its device code.
+    let stops_at_objects = has_any(&["-c", "--cuda-device-only", "--offload-device-only"]);
+    let links = !stops_at_objects || step_has("-fcuda-is-device") && !step_has("-fgpu-rdc");
+    if has_any(&["-emit-llvm", "-S"]) {
+        Reason::Bitcode
+    } else if has_any(&["-fembed-bitcode", "-fembed-bitcode=all", "-fembed-bitcode=bitcode"]) {
+        Reason::EmbeddedBitcode
+    } else if links && !driver.mentions("load-pass-plugin") && !driver.mentions("--config") {
+        Reason::NotInLink
+    } else {
+        Reason::Bitcode
+    }
 }
 
-/// Whether the driver will compile this step's bitcode in a second step, which gets few of the user's flags.
-pub fn embeds_bitcode() -> bool {
-    let flags = ["-fembed-bitcode", "-fembed-bitcode=all", "-fembed-bitcode=bitcode"];
-    Command::driver().is_some_and(|driver| flags.into_iter().any(|flag| driver.has(flag)))
+/// Whether this is clang as the back end of a distributed ThinLTO link for a GPU.
+pub fn is_thin_link() -> bool {
+    Command::own().is_some_and(|command| command.mentions("-fthinlto-index=") && command.mentions("amdgcn-"))
 }
 
 #[cfg(test)]

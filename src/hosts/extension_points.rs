@@ -27,10 +27,22 @@ fn is_amdgcn(machine: Machine<'_>) -> bool {
 }
 
 /// Whether the host will call the plugin again, just before it generates code.
-fn calls_before_codegen(tool: Tool, machine: Machine<'_>) -> bool {
-    version::CALLS_BEFORE_CODEGEN
-        && matches!(tool, Tool::Compiler | Tool::Llc)
-        && !compile_step::is_thin_link(&machine.compiler_arguments())
+fn calls_before_codegen(tool: Tool) -> bool {
+    version::CALLS_BEFORE_CODEGEN && matches!(tool, Tool::Compiler | Tool::Llc)
+}
+
+/// For when the plugin is shown no module, and so has no diagnostic handler.
+fn warn_directly(reason: Reason) {
+    if let Some(message) = reason.warning() {
+        _ = io::stderr().write_all(format!("warning: {message}\n").as_bytes());
+    }
+}
+
+/// For a host that loads the plugin and will never call it.
+pub fn warn_if_never_called() {
+    if environment::get(environment::PASSES).is_some() && compile_step::is_thin_link() {
+        warn_directly(Reason::ThinLink);
+    }
 }
 
 /// Whether llc was told to skip the start of its pipeline, and lowering with it.
@@ -42,12 +54,10 @@ impl ExtensionPoints {
     /// `machine` is that of the pass builder, if there is one.
     pub fn new(tool: Tool, machine: Option<Machine<'_>>) -> Self {
         let is_last_chance = |machine: Machine<'_>| match tool {
-            Tool::Opt => false,
+            Tool::Opt | Tool::Llc => false,
             Tool::Linker => true,
-            // llc has a pass builder only under the new pass manager.
-            Tool::Llc => !version::CALLS_BEFORE_CODEGEN,
             Tool::Compiler => {
-                !calls_before_codegen(tool, machine)
+                !calls_before_codegen(tool)
                     && compile_step::outcome(&machine.compiler_arguments()) != Outcome::Bitcode
             }
         };
@@ -65,9 +75,10 @@ impl ExtensionPoints {
         match point {
             Point::CompileEnd if self.tool == Tool::Linker => vec![Reason::NoExtensionPoint.element()],
             Point::CompileEnd => match compile_step::outcome(&machine.compiler_arguments()) {
-                Outcome::Bitcode if compile_step::embeds_bitcode() => vec![Reason::EmbeddedBitcode.element()],
-                Outcome::Bitcode => vec![Reason::Bitcode.element()],
-                _ if calls_before_codegen(self.tool, machine) => Vec::new(),
+                Outcome::Bitcode => {
+                    vec![compile_step::reason_for_bitcode(&machine.compiler_arguments()).element()]
+                }
+                _ if calls_before_codegen(self.tool) => Vec::new(),
                 Outcome::Code => self.requested(point, machine),
                 Outcome::Unsure(reason) => vec![reason.element()],
             },
@@ -100,12 +111,11 @@ impl ExtensionPoints {
     }
 }
 
-/// A pipeline without extension points never shows the plugin a module, and so no diagnostic handler.
-/// The end of its pass builder is the first moment at which it is known to have had none.
+/// The end of a pass builder is the first moment at which its pipeline is known to have had no extension point.
 impl Drop for ExtensionPoints {
     fn drop(&mut self) {
-        if let Some(message) = Reason::NoExtensionPoint.warning().filter(|_| self.owes_passes.get()) {
-            _ = io::stderr().write_all(format!("warning: {message}\n").as_bytes());
+        if self.owes_passes.get() {
+            warn_directly(Reason::NoExtensionPoint);
         }
     }
 }

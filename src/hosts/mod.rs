@@ -12,6 +12,6 @@ mod pipeline;
 mod skip;
 mod tool;
 
-pub use extension_points::ExtensionPoints;
+pub use extension_points::{ExtensionPoints, warn_if_never_called};
 pub use pipeline::Pipeline;
 pub use tool::Tool;

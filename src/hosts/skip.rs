@@ -26,6 +26,10 @@ pub enum Reason {
     #[error("with -fembed-bitcode, clang does not load it in the step that generates code; drop that flag")]
     EmbeddedBitcode,
     #[error(
+        "this command generates code in a link that does not load it; add -Xoffload-linker --load-pass-plugin"
+    )]
+    NotInLink,
+    #[error(
         "this pipeline has no point for plugins before code generation; use the tool's default one, and in a link \
          full LTO"
     )]
