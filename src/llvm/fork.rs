@@ -75,7 +75,7 @@ impl Crash {
 }
 
 impl Exit {
-    /// For a child that left no word. A crash gets past its handler if the stack has overflowed.
+    /// For a child that wrote no crash report. A crash gets past its handler if the stack has overflowed.
     fn from_status(status: Option<ExitStatus>) -> Self {
         const CRASH_SIGNALS: [c_int; 6] =
             [libc::SIGABRT, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGSEGV, libc::SIGTRAP];

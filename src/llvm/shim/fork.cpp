@@ -15,7 +15,7 @@ using namespace llvm;
 static int CrashReport;
 
 // Writes the reason, a NUL, and the passes that were running.
-[[noreturn]] static void die(const char *Reason) {
+[[noreturn]] static void reportAndExit(const char *Reason) {
   // After a crash the heap may be broken, and printing may never end.
   alarm(10);
   raw_fd_ostream OS(CrashReport, /*shouldClose=*/false, /*unbuffered=*/true);
@@ -34,11 +34,11 @@ extern "C" void amdgpu_rs_report_crashes_to(int File) {
       signal(Signal, SIG_IGN);
   signal(SIGALRM, SIG_DFL);
   struct sigaction Action = {};
-  Action.sa_handler = [](int Signal) { die(strsignal(Signal)); };
+  Action.sa_handler = [](int Signal) { reportAndExit(strsignal(Signal)); };
   Action.sa_flags = SA_ONSTACK | SA_RESETHAND;
   for (int Signal : {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP})
     sigaction(Signal, &Action, nullptr);
   remove_fatal_error_handler();
-  install_fatal_error_handler([](void *, const char *Reason, bool) { die(Reason); });
-  atexit([] { die("the back end called exit"); });
+  install_fatal_error_handler([](void *, const char *Reason, bool) { reportAndExit(Reason); });
+  atexit([] { reportAndExit("the back end called exit"); });
 }

@@ -62,7 +62,7 @@ impl Requested {
 
     pub fn resolve(&self) -> Options {
         Options {
-            strategy: self.strategy.or_else(|| strategy_flag()).unwrap_or(Strategy::Packed),
+            strategy: self.strategy.or_else(strategy_flag).unwrap_or(Strategy::Packed),
             super_align: !self.no_super_align && Options::like_stock().super_align,
             overlay: self.overlay,
         }
