@@ -1,0 +1,127 @@
+//! A work-group's LDS, and who has touched each byte of it since the last barrier.
+
+use super::bytes::Bytes;
+use super::counters::{Counters, Ticket};
+use crate::fault::{Result, ensure, fault};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Use {
+    Read,
+    Write,
+    Atomic,
+}
+
+/// One instruction's access, or one half of a `ds_read2` or `ds_write2`.
+pub struct Access<'a> {
+    pub wave: usize,
+    pub pc: u64,
+    pub usage: Use,
+    /// Lanes, each with the address of its first byte.
+    pub lanes: &'a [(usize, u64)],
+    pub size: usize,
+    /// For a load from global memory that writes straight to LDS.
+    pub direct_load: Option<Ticket>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct History {
+    /// The number of barriers before the uses below.
+    phase: u64,
+    /// For each `Use`, a bit for each wave, and the latest instruction.
+    waves: [u16; 3],
+    pc: [u64; 3],
+    /// The wave whose direct load has yet to arrive here.
+    filling: Option<(usize, Ticket)>,
+}
+
+pub struct Lds {
+    bytes: Bytes,
+    history: Vec<History>,
+    phase: u64,
+    /// The bytes whose `filling` is set.
+    filling: Vec<usize>,
+}
+
+impl Lds {
+    pub fn new(size: usize) -> Self {
+        Self {
+            bytes: Bytes::unwritten(size),
+            history: vec![History::default(); size],
+            phase: 0,
+            filling: vec![],
+        }
+    }
+
+    pub fn pass_barrier(&mut self) {
+        self.phase += 1;
+    }
+
+    /// The only way to the bytes.
+    pub fn access(&mut self, access: &Access<'_>) -> Result<&mut Bytes> {
+        let declared = self.bytes.size() as u64;
+        for &(lane, first) in access.lanes {
+            let end = first + access.size as u64;
+            ensure!(
+                end <= declared,
+                LdsBounds,
+                "lane {lane} reaches LDS bytes {first}..{end}, of {declared}"
+            );
+            for byte in first as usize..end as usize {
+                if let Some((wave, load)) = self.history[byte].filling {
+                    // One wave's direct loads arrive in order.
+                    if wave != access.wave || access.direct_load.is_none() {
+                        let fault = fault!(
+                            InFlight,
+                            "uses LDS byte {byte} while wave {wave}'s load into it is in flight"
+                        );
+                        return Err(fault.after(load.pc));
+                    }
+                }
+                self.record(byte, access.wave, access.usage, access.pc)?;
+                if let Some(load) = access.direct_load
+                    && self.history[byte].filling.replace((access.wave, load)).is_none()
+                {
+                    self.filling.push(byte);
+                }
+            }
+        }
+        Ok(&mut self.bytes)
+    }
+
+    /// Completes the direct loads that a wave has waited for. Each is a write in this phase too, so
+    /// other waves need a barrier after the wait.
+    pub fn land(&mut self, wave: usize, counters: &Counters) -> Result<()> {
+        for byte in std::mem::take(&mut self.filling) {
+            let is_done = |&mut (owner, load): &mut _| owner == wave && counters.is_done(load);
+            match self.history[byte].filling.take_if(is_done) {
+                Some((_, load)) => self.record(byte, wave, Use::Write, load.pc)?,
+                None => self.filling.push(byte),
+            }
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, byte: usize, wave: usize, usage: Use, pc: u64) -> Result<()> {
+        let history = &mut self.history[byte];
+        if history.phase != self.phase {
+            (history.phase, history.waves) = (self.phase, [0; 3]);
+        }
+        for earlier in [Use::Write, Use::Atomic, Use::Read] {
+            let others = history.waves[earlier as usize] & !(1 << wave);
+            if others != 0 && (earlier != usage || usage == Use::Write) {
+                let now = ["reads", "writes", "atomically updates"][usage as usize];
+                let then = ["read", "wrote", "atomically updated"][earlier as usize];
+                let other = others.trailing_zeros();
+                let fault =
+                    fault!(Race, "{now} LDS byte {byte}, which wave {other} {then} with no barrier between");
+                return Err(fault.after(history.pc[earlier as usize]));
+            }
+        }
+        // Keeps an instruction of another wave than this one, should this one go on to race.
+        if history.waves[usage as usize] & !(1 << wave) == 0 {
+            history.pc[usage as usize] = pc;
+        }
+        history.waves[usage as usize] |= 1 << wave;
+        Ok(())
+    }
+}

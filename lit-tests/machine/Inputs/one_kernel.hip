@@ -1,0 +1,3 @@
+#include "library.hip"
+
+KERNEL alone(int *data) { data[thread()] = total(rotate(reverse(data[thread()]))); }
