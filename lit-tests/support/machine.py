@@ -16,7 +16,6 @@ from llvm_tools import BINDIR, MAJOR, PLUGIN
 
 ROOT = Path(__file__).resolve().parents[2]
 GPUS = ("gfx90a", "gfx942")
-ROUTES = ("clang", "rdc", "split")
 NUMBERS = itertools.count()
 
 
@@ -60,9 +59,12 @@ def device_libraries():
 class Build:
     """A way to build HIP (.hip) and IR (.ll) sources.
 
-    route    clang: clang generates each source's code. rdc: lld does, from bitcode. split: llc does, from parts
-    lower    parameters of amdgpu-lower-module-lds
-    rocm     with HIP's headers and device libraries
+    route         clang: clang generates each source's code. rdc: lld does, from bitcode. split: llc does, from parts
+    lower         parameters of amdgpu-lower-module-lds
+    rocm          with HIP's headers and device libraries
+    flags         for clang
+    partitions    lld's, on the rdc route
+    parts, split  the split route's count, and its further parameters
     """
 
     gpu: str = "gfx90a"
@@ -73,6 +75,7 @@ class Build:
     plugin: bool = True
     rocm: bool = False
     flags: tuple = ()
+    partitions: int = 8 if MAJOR >= 21 else 1
     parts: int = 3
     split: tuple = ()
 
@@ -126,7 +129,7 @@ class Build:
     def code_object(self, *sources):
         print(self, *sources, flush=True)
         if self.route == "rdc":
-            flags = [f"--load-pass-plugin={PLUGIN}"] * self.plugin + ["--lto-partitions=8"] * (MAJOR >= 21)
+            flags = [f"--load-pass-plugin={PLUGIN}"] * self.plugin + [f"--lto-partitions={self.partitions}"]
             return self.lld(self.bitcode(sources), *flags, output=".co")
         if self.route == "clang" and Path(sources[0]).suffix == ".hip":
             (source,) = sources

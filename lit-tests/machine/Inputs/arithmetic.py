@@ -71,6 +71,7 @@ WIDENING = [
     "ashr T %a, 8; ashr T %b, 8; sext T %1 to i64; sext T %2 to i64; mul i64 %3, %4",
 ]
 PAIRS = [*each("_ T %a, %b", "add sub mul"), *call("smin umax", "%a", "%b"), "mul T %a, %b; add T %1, %c"]
+PAIRS += each("shufflevector T %a, T %b, <2 x i32> <i32 _, i32 2>", "0 1")
 FLOAT_PAIRS = [*each("_ T %a, %b", "fadd fsub fmul"), *call("fma", "%a", "%b", "%c")]
 FLOAT = [
     *FLOAT_PAIRS,
@@ -91,7 +92,19 @@ FLOAT = [
     *each("_ T %a to i64", "fptosi fptoui"),
 ]
 APPROXIMATE = call("exp2 log2", "%a")
+# Opcodes that the back end picks only in larger contexts, each by the expression that it stands for.
+RARE = {
+    ("i16", "sub T %b, %a"): "v_subrev_u16 $0, $1, $2",
+    ("i16", "mul T %b, %c; add T %1, %a"): "v_mad_legacy_u16 $0, $2, $3, $1",
+    ("i32", "add T %a, 0"): r"v_accvgpr_write_b32 a0, $1\0Av_accvgpr_mov_b32 a1, a0\0Av_accvgpr_read_b32 $0, a1",
+    ("i32", "sub T %a, %b; sub T %b, %a; icmp ugt T %a, %b; select i1 %3, T %1, T %2; add T %4, %c"): (
+        "v_sad_u32 $0, $1, $2, $3"
+    ),
+    ("i32", "sub T %b, %a"): r"v_mov_b32 v8, $1\0Av_mov_b32 v9, $2\0Av_swap_b32 v8, v9\0Av_sub_u32 $0, v8, v9",
+    ("float", "fsub T %b, %a"): "v_subrev_f32 $0, $1, $2",
+}
 EXPRESSIONS = [
+    *RARE,
     *((ty, steps) for ty in ("i16", "i32", "i64") for steps in INTEGER),
     *((ty, steps) for ty in ("i32", "i64") for steps in WORD),
     *(("i32", steps) for steps in WIDENING),
@@ -107,13 +120,15 @@ def gives_i64(steps):
     return re.search(r"(to i64|^\w+ i64 .*)$", steps.split("; ")[-1])
 
 
-def function(number, ty, steps):
+def function(number, ty, steps, assembly=None):
     """From three i64 to one, so that every expression is fed and read alike."""
     bits = f"i{WIDTHS[ty]}"
     cut, widen = ("bitcast", "bitcast") if bits == "i64" else ("trunc", "zext")
     lines = [f"%{x}.bits = {cut} i64 %{x}.in to {bits}\n%{x} = bitcast {bits} %{x}.bits to {ty}" for x in "abc"]
     lines.append("%wide = bitcast i64 %c.in to i64")
     typed = re.sub(r"\bT\b", ty, steps).replace("MASK", str(WIDTHS[ty] - 1)).split("; ")
+    if assembly:
+        typed = [f'call {ty} asm "{assembly}", "=v,v,v,v,~{{a0}},~{{a1}},~{{v8}},~{{v9}}"({ty} %a, {ty} %b, {ty} %c)']
     lines += [f"%{index} = {step}" for index, step in enumerate(typed, 1)]
     if gives_i64(steps):
         lines.append(f"ret i64 %{len(typed)}")
@@ -157,20 +172,24 @@ def cases(number, ty):
 
 
 def agree(ty, steps, found, folded):
-    if found == folded or gives_i64(steps) and "fpext" not in steps or "i" in ty:
+    if "i" in ty or (gives_i64(steps) and "fpext" not in steps):
         return found == folded
+    # Floats are compared as text, in which all NaNs are alike.
     format = "d" if ty == "double" or gives_i64(steps) else "ff"
     pairs = zip(*(struct.unpack(format, bits.to_bytes(8, "little")) for bits in (found, folded)))
     slack = 3e-7 * (steps in APPROXIMATE)
     # Which zero is the lesser is left open.
-    is_same = lambda a, b: a.hex() == b.hex() or "num(" in steps and a == b or abs(a - b) < slack * abs(b)  # noqa: E731
-    return all(is_same(a, b) for a, b in pairs)
+    return all(a.hex() == b.hex() or ("num(" in steps and a == b) or abs(a - b) < slack * abs(b) for a, b in pairs)
 
 
-HEAD = 'target triple = "amdgcn-amd-amdhsa"\n' + "".join(function(n, *e) for n, e in enumerate(EXPRESSIONS))
+def functions(replaced):
+    bodies = (function(number, *expression, replaced.get(expression)) for number, expression in enumerate(EXPRESSIONS))
+    return 'target triple = "amdgcn-amd-amdhsa"\n' + "".join(bodies)
+
+
 INPUTS = [cases(number, ty) for number, (ty, _) in enumerate(EXPRESSIONS)]
 
-calls = [HEAD, "declare void @result(i64)"]
+calls = [functions({}), "declare void @result(i64)"]
 for number, rows in enumerate(INPUTS):
     calls.append(f"define void @fold{number}() {{")
     for index, (a, b, c) in enumerate(rows):
@@ -181,7 +200,7 @@ results = re.findall(
 )
 assert len(results) == CASES * len(EXPRESSIONS)
 
-source, wrong, opcodes = write(HEAD + "".join(map(kernel, range(len(EXPRESSIONS)))), ".ll"), [], set()
+source, wrong, opcodes = write(functions(RARE) + "".join(map(kernel, range(len(EXPRESSIONS)))), ".ll"), [], set()
 for name in GPUS:
     gpu = Build(name, plugin=False).load(source)
     for number, (ty, steps) in enumerate(EXPRESSIONS):

@@ -29,7 +29,8 @@ CASES = [
     (None, "v_mov_b32 v7, 0"),
     ("register-bounds", "v_mov_b32 v8, 0"),
     ("register-bounds", "v_accvgpr_write_b32 a0, 0"),
-    ("register-bounds", "s_mov_b32 s40, 0"),
+    (None, "s_mov_b32 s25, 0"),
+    ("register-bounds", "s_mov_b32 s26, 0"),
     ("register-bounds", "s_set_gpr_idx_on 5, gpr_idx(DST); v_mov_b32 v3, 0"),
     # What was never written may be copied, masked off and left unchosen.
     (None, f"v_and_b32 v3, 0, v4; {STORE}"),

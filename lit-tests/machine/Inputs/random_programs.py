@@ -1,6 +1,6 @@
 """Builds modules of the three generators in random ways, and runs every kernel.
 
-TEST_SEEDS is a count, or FIRST:END. The modules of a batch are each lowered and compiled alone, and linked together.
+The modules of a batch are each lowered and compiled alone, and linked together. A batch that fails keeps its files.
 """
 
 import os
@@ -17,7 +17,8 @@ from llvm_tools import MAJOR, opt
 from machine import GPUS, Build, link, write
 from traced import Lowering, Overlay, Split
 
-SEEDS = range(*map(int, os.environ.get("TEST_SEEDS", "40").split(":")))
+FIRST = int(os.environ.get("TEST_FIRST_SEED", "0"))
+SEEDS = range(FIRST, FIRST + int(os.environ.get("TEST_SEEDS", "40")))
 BATCH = 10
 KINDS = [Lowering] * 6 + [Overlay] * 2 + [Split] * 2
 tally = Counter()
@@ -30,7 +31,9 @@ def choose(program, common):
         choices = ["max-depth=3", "no-externalize-globals", "no-externalize-address-taken"]
         split = tuple(choice for choice in choices if dice.random() < 0.25)
         return replace(build, route="split", parts=dice.randint(2, 3), split=split)
-    return replace(build, route=dice.choice(["clang"] * 5 + ["rdc"]))
+    # lld's partitions can lose a function that only a table refers to.
+    partitions = 1 if isinstance(program, Lowering) else build.partitions
+    return replace(build, route=dice.choice(["clang"] * 5 + ["rdc"]), partitions=partitions)
 
 
 def source_for(program, build):
@@ -53,14 +56,14 @@ def run_batch(number, seeds):
 
     @cache
     def together():
-        return Device(
-            link([path for _, build, source in jobs if build.route != "rdc" for path in build.objects(source)])
-        )
+        objects = [path for _, build, source in jobs if build.route != "rdc" for path in build.objects(source)]
+        return Device(link(objects))
 
     for program, build, source in jobs:
         tally.update({"modules": 1, "kernels": len(program.kernels)})
         if problem := failure(program, partial(build.load, source) if build.route == "rdc" else together):
-            stock = failure(program, partial(replace(build, plugin=False, route="clang").load, source))
+            route = "clang" if build.route == "split" else build.route
+            stock = failure(program, partial(replace(build, plugin=False, route=route).load, source))
             print(f"seed {program.seed}, {source}, {build}\n  ours: {problem}\n  stock: {stock}", file=sys.stderr)
             tally["failed"] += 1
 

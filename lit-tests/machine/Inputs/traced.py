@@ -67,7 +67,7 @@ class Program:
 
     def __init__(self, seed, ir, kernels):
         """Only the local symbols keep their names, so that many modules can be linked."""
-        self.seed, self.prefix, self.kernels, self.read = seed, f"m{seed}.", kernels, [0] * 4
+        self.seed, self.prefix, self.kernels = seed, f"m{seed}.", kernels
         ir += LOG
         local = re.findall(r"^@([\w.]+) = (?:internal|private) |^define +(?:internal|private) [^@]*@([\w.]+)", ir, re.M)
         kept = {variable or function for variable, function in local}
@@ -76,11 +76,12 @@ class Program:
 
     def launch(self, gpu, kernel, *arguments, threads):
         """What each wave logs."""
+        log, lengths = (gpu.variable(self.prefix + name) for name in ("log", "lengths"))
+        starts = lengths.read()
         gpu.launch(self.prefix + kernel, *arguments, threads=threads, dynamic_lds=4, stack=4096)
-        log, starts = gpu.variable(self.prefix + "log"), self.read
-        self.read = gpu.variable(self.prefix + "lengths").read()
-        assert max(self.read) <= LOG_WORDS
-        return [log[wave * LOG_WORDS + starts[wave] : wave * LOG_WORDS + end] for wave, end in enumerate(self.read)]
+        ends = lengths.read()
+        assert max(ends) <= LOG_WORDS
+        return [log[wave * LOG_WORDS + starts[wave] : wave * LOG_WORDS + end] for wave, end in enumerate(ends)]
 
     def check_events(self, gpu, kernel, *arguments, wanted, shapes):
         """Holds one wave's events to those wanted, in which an address is None. Returns the events."""
@@ -155,12 +156,12 @@ class Overlay(Program):
 
     lowerings = ["overlay"]
 
-    def __init__(self, seed):
-        ir, hazards = overlay.generate(seed, kernels=5)
+    def __init__(self, seed, kernels=5):
+        ir, hazards = overlay.generate(seed, kernels)
         # These processors have no split barrier.
         self.source = ir.replace(overlay.SIGNAL, "").replace(overlay.WAIT, overlay.BARE)
-        kernels = [kernel for kernel, hazard in hazards.items() if "stagger" not in (hazard or "")]
-        super().__init__(seed, re.sub(r"declare void @emit.*", "", self.source), kernels)
+        sound = [kernel for kernel, hazard in hazards.items() if "stagger" not in (hazard or "")]
+        super().__init__(seed, re.sub(r"declare void @emit.*", "", self.source), sound)
 
     def check(self, gpu):
         for kernel in self.kernels:
@@ -184,6 +185,7 @@ class Split(Program):
         }
         self.shapes[-1] = (0, 4)
         self.counters = set(re.findall(r"@g(\d+) = .* global ", text))
+        self.copyable = set(re.findall(r"@g(\d+) = .* unnamed_addr ", text))
         self.steps = {function.name: [] for function in module.functions()}
         for number, function in enumerate(module.functions()):
             self.steps[function.name].append((ENTER, number))
@@ -200,6 +202,7 @@ class Split(Program):
             steps.append(found[1])
         elif line.startswith("call void %p"):
             steps += [target.name for target in self.module.targets]
+            # LLVM 19 cannot compile a tail call through a divergent pointer.
             calls = "{0} = load ptr, ptr addrspace(1) getelementptr (ptr, ptr addrspace(1) @targets, i32 {1})\nnotail call void {0}(ptr %p)"
             return "\n".join(calls.format(f"{name}.{slot}", slot) for slot in range(len(self.module.targets)))
         elif found := re.search(r"ptr addrspace\(3\) @(?:lds(\d+)|dynamic)", line):
@@ -230,4 +233,5 @@ class Split(Program):
             for kind, variable, address in self.check_events(
                 gpu, kernel, gpu.array(1), wanted=wanted, shapes=self.shapes
             ):
-                assert kind != ADDRESS or addresses.setdefault(variable, address) == address, f"g{variable} has moved"
+                if kind == ADDRESS and str(variable) not in self.copyable:
+                    assert addresses.setdefault(variable, address) == address, f"g{variable} has moved"

@@ -19,18 +19,13 @@ use crate::value::{Value, known};
 struct Shape {
     size: usize,
     is_signed: bool,
-    /// The first bit of the half of the register that a `d16` opcode uses.
-    half: Option<u32>,
+    /// Whether it is in the upper half of the register.
+    is_high: bool,
 }
 
 impl Shape {
     fn parse(name: &str) -> Option<Self> {
-        let (name, half) = match name.split_once("_d16") {
-            None => (name, None),
-            Some((name, "")) => (name, Some(0)),
-            Some((name, "_hi")) => (name, Some(16)),
-            Some(_) => return None,
-        };
+        let (name, is_high) = name.strip_suffix("_d16_hi").map_or((name, false), |name| (name, true));
         let size = match name {
             "byte" | "ubyte" | "sbyte" | "b8" | "u8" | "i8" => 1,
             "short" | "ushort" | "sshort" | "b16" | "u16" | "i16" => 2,
@@ -40,7 +35,7 @@ impl Shape {
             "dwordx4" | "b128" => 16,
             _ => return None,
         };
-        Some(Self { size, is_signed: matches!(name, "sbyte" | "sshort" | "i8" | "i16"), half })
+        Some(Self { size, is_signed: matches!(name, "sbyte" | "sshort" | "i8" | "i16"), is_high })
     }
 
     fn words(self) -> usize {
@@ -100,6 +95,7 @@ fn issue(machine: &mut Machine<'_>, addresses: &[Address], size: usize) -> Resul
 }
 
 fn load(addresses: Vec<Address>, shape: Shape, destination: Register) -> Result<Option<Step>> {
+    ensure!(!shape.is_high, Unsupported, "a load into half a register");
     step(move |machine| {
         let (parts, ticket) = issue(machine, &addresses, shape.size)?;
         for (part, targets) in parts.iter().enumerate() {
@@ -112,13 +108,7 @@ fn load(addresses: Vec<Address>, shape: Shape, destination: Register) -> Result<
             let registers = &mut machine.wave.registers;
             for (word, values) in words.iter().enumerate() {
                 let register = destination.part(part * shape.words() + word, 1);
-                registers.update_vector(register, registers.exec(), Some(ticket), |lane, _| {
-                    match shape.half {
-                        // With ECC on, which a program cannot rule out, the other half is not kept.
-                        Some(first) => Value::UNKNOWN.with_field(first, 16, values[lane]),
-                        None => values[lane],
-                    }
-                })?;
+                registers.update_vector(register, registers.exec(), Some(ticket), |lane, _| values[lane])?;
             }
         }
         Ok(())
@@ -135,7 +125,7 @@ fn store(addresses: Vec<Address>, shape: Shape, data: Vec<Register>) -> Result<O
                     bytes.store(
                         offset + 4 * word,
                         shape.size.min(4),
-                        values[lane] >> shape.half.unwrap_or(0),
+                        values[lane] >> (16 * u32::from(shape.is_high)),
                     );
                 }
             })?;

@@ -190,6 +190,15 @@ fn indexed_move(wave: &mut Wave, destination: Register, source: Operand) -> Resu
     wave.registers.update_vector(destination.part(to, 1), wave.registers.exec(), None, |lane, _| values[lane])
 }
 
+fn swap(first: Register, second: Register) -> Result<Option<Step>> {
+    step(move |machine| {
+        let registers = unindexed(machine.wave)?;
+        let (a, b) = (registers.vector(first)?, registers.vector(second)?);
+        registers.update_vector(first, registers.exec(), None, |lane, _| b[lane])?;
+        registers.update_vector(second, registers.exec(), None, |lane, _| a[lane])
+    })
+}
+
 pub fn decode(syntax: &mut Syntax<'_>) -> Result<Option<Step>> {
     let opcode = syntax.opcode;
     let Some((stem, suffix)) = opcode.strip_prefix("v_").and_then(|rest| rest.split_once('_')) else {
@@ -198,6 +207,7 @@ pub fn decode(syntax: &mut Syntax<'_>) -> Result<Option<Step>> {
     match stem {
         "cmp" => return comparison(syntax, suffix),
         "pk" => return packed(syntax, suffix),
+        "swap" if suffix == "b32" => return swap(syntax.register()?, syntax.register()?),
         _ if opcode == "v_mov_b32" && syntax.is_plain() => {
             let (destination, source) = (syntax.register()?, syntax.operand()?);
             return step(move |machine| indexed_move(machine.wave, destination, source));

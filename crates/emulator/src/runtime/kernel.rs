@@ -97,6 +97,7 @@ impl Kernel {
         let (vectors, first_agpr) = (8 * (self.field(RSRC1, 0, 6) + 1), 4 * (self.field(RSRC3, 0, 6) + 1));
         Declared {
             sgprs: sgprs.min(8 * (self.field(RSRC1, 6, 4) + 1)),
+            reserved_sgprs: if self.is_gfx942 { 6 } else { 0 },
             vgprs: vgprs.saturating_sub(agprs).min(first_agpr).min(vectors),
             agprs: agprs.min(vectors.saturating_sub(first_agpr)),
         }

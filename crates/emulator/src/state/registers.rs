@@ -49,6 +49,8 @@ impl fmt::Display for Register {
 #[derive(Clone, Copy)]
 pub struct Declared {
     pub sgprs: usize,
+    /// How many of those the hardware takes for special registers, used or not.
+    pub reserved_sgprs: usize,
     pub vgprs: usize,
     pub agprs: usize,
 }
@@ -76,7 +78,7 @@ impl Registers {
             vectors: vec![[Value::UNKNOWN.low(32); LANES]; vectors],
             loads: vec![None; SCALARS + vectors],
             numbered: 0,
-            special: 0,
+            special: declared.reserved_sgprs,
             scc: Value::UNKNOWN.low(1),
             counters: Counters::default(),
         }
@@ -97,7 +99,7 @@ impl Registers {
 
     /// The register's index in `loads`.
     fn slot(&mut self, register: Register) -> Result<usize> {
-        let Declared { sgprs, vgprs, agprs } = self.declared;
+        let Declared { sgprs, vgprs, agprs, .. } = self.declared;
         let end = register.first + register.count;
         let (base, needed, declared, name) = match register.file {
             File::Vector => (SCALARS, end, vgprs, "VGPRs"),
