@@ -1,8 +1,9 @@
 //! An LLVM pass plugin for AMD GPUs. docs/architecture.md is the map of this crate.
 //!
-//! Dependencies point one way: `plugin -> hosts -> passes -> {codegen -> llvm, report -> core}`.
+//! Dependencies point one way: `plugin -> hosts -> fast_build -> passes -> {codegen -> llvm, report -> core}`.
 
 mod codegen;
+mod fast_build;
 mod fault_injection;
 mod hosts;
 #[allow(unsafe_code)]

@@ -5,3 +5,4 @@ mod crashes;
 mod workers;
 
 pub use crashes::{Crashes, survive_crashes};
+pub use workers::{WorkerError, Workers};

@@ -81,18 +81,27 @@ impl<Key> Workers<Key> {
     /// Waits for any job to end; `None` if none is running. A panic in the job goes on here.
     pub fn wait(&mut self) -> Result<Option<(Key, Answer)>, WorkerError> {
         while !self.running.is_empty() {
-            if let Some(finished) = self.wait_briefly()? {
+            if let Some(finished) = self.wait_at_most(LONGEST_WAIT)? {
                 return Ok(Some(finished));
             }
         }
         Ok(None)
     }
 
-    fn wait_briefly(&mut self) -> Result<Option<(Key, Answer)>, WorkerError> {
+    pub fn len(&self) -> usize {
+        self.running.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.running.is_empty()
+    }
+
+    /// The same, but `None` too if no job ends in that time.
+    pub fn wait_at_most(&mut self, patience: Duration) -> Result<Option<(Key, Answer)>, WorkerError> {
         let start = Instant::now();
-        let ended = Child::first_to_end(self.running.iter().map(|worker| &worker.child), LONGEST_WAIT)?;
+        let ended = Child::first_to_end(self.running.iter().map(|worker| &worker.child), patience)?;
         // The cap leaves out the time that a build is suspended.
-        let waited = start.elapsed().min(LONGEST_WAIT);
+        let waited = start.elapsed().min(patience);
         self.running.iter_mut().for_each(|worker| worker.waited += waited);
         let Some(index) = ended else {
             let is_late = self.running.iter().any(|worker| worker.waited >= self.timeout);

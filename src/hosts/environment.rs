@@ -4,6 +4,7 @@ use std::env;
 use std::ffi::OsString;
 
 pub const PASSES: &str = "AMDGPU_RS_PASSES";
+pub const CACHE: &str = "AMDGPU_RS_CACHE";
 pub const ROOT: &str = "AMDGPU_RS_ROOT";
 pub const LINK_SUBJECT: &str = "AMDGPU_RS_LINK_SUBJECT";
 

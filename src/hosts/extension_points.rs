@@ -7,7 +7,7 @@ use super::compile_step::{self, Outcome};
 use super::pipeline::Pipeline;
 use super::skip::Reason;
 use super::tool::Tool;
-use super::{environment, pass_list};
+use super::{cached_build, environment, pass_list};
 use crate::llvm::{Element, Machine, NO_OP_SPELLING, PassName, Point, tool, version};
 use crate::passes::PassKind;
 
@@ -67,12 +67,20 @@ impl ExtensionPoints {
 
     pub fn passes_at(&self, point: Point, machine: Machine<'_>) -> Vec<Element> {
         let passes = if is_amdgcn(machine) { self.choose(point, machine) } else { Vec::new() };
-        self.owes_passes.set(self.owes_passes.get() && passes.is_empty());
+        let is_start = matches!(point, Point::CompileStart | Point::LinkStart);
+        self.owes_passes.set(self.owes_passes.get() && (is_start || passes.is_empty()));
         passes
     }
 
     fn choose(&self, point: Point, machine: Machine<'_>) -> Vec<Element> {
         match point {
+            Point::CompileStart if self.tool == Tool::Compiler => {
+                Vec::from_iter(cached_build::element(self.tool, machine))
+            }
+            Point::LinkStart if self.tool == Tool::Linker => {
+                Vec::from_iter(cached_build::element(self.tool, machine))
+            }
+            Point::CompileStart | Point::LinkStart | Point::InlinerEnd => Vec::new(),
             Point::CompileEnd if self.tool == Tool::Linker => vec![Reason::NoExtensionPoint.element()],
             Point::CompileEnd => match compile_step::outcome(&machine.compiler_arguments()) {
                 Outcome::Bitcode => {

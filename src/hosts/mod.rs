@@ -1,6 +1,8 @@
 //! Puts our passes into the pipelines that clang, lld and llc build. docs/toolchains.md gives the rules.
 #![forbid(unsafe_code)]
 
+mod cache_arguments;
+mod cached_build;
 mod command_line;
 mod compile_step;
 mod environment;

@@ -5,6 +5,8 @@ use std::env;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use amdgpu_rs_report::usage::schema::Report;
+
 use super::command_line::Command;
 use super::file_names::{self, Unit};
 use super::skip::Reason;
@@ -57,6 +59,17 @@ impl Pipeline {
                 Element::failing(kind.name(), spelling, error.to_string())
             }
         }
+    }
+
+    /// Serves the requests that report, with a report that was made elsewhere. Returns whether all succeeded.
+    pub(super) fn publish(&self, report: Report, module: &Module<'_>, host: &Host<'_>) -> bool {
+        let mut progress = self.0.borrow_mut();
+        let mut state = progress.start(module, host);
+        state.adopt_report(report, module, host);
+        progress.requests.iter().filter(|request| request.reports()).all(|request| {
+            let outcome = state.run(request, module, host);
+            outcome.inspect_err(|refusal| module.refuse(request.kind().name(), refusal)).is_ok()
+        })
     }
 
     pub(super) fn add(&self, request: Request, spelling: &str) -> Element {
@@ -128,6 +141,9 @@ struct Step {
 
 impl Pass for Step {
     fn run(&self, module: &Module<'_>, host: &Host<'_>) -> Result<Changed, Refusal> {
+        if module.is_emptied() {
+            return Ok(Changed::No);
+        }
         if self.is_in_build && module.input_path().extension().is_some_and(|extension| extension == "mir") {
             return if self.index == 0 { Reason::MachineCode.run(module, host) } else { Ok(Changed::No) };
         }

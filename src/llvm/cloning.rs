@@ -7,7 +7,7 @@ use llvm_sys::core::LLVMDisposeModule;
 use llvm_sys::prelude::*;
 
 use super::sys::{Sink, Text, collect_bytes};
-use super::{Global, GlobalVar, Module};
+use super::{Global, GlobalVar, Module, SourceFile};
 
 type Raw = *mut c_void;
 
@@ -36,6 +36,13 @@ unsafe extern "C" {
     ) -> bool;
     fn amdgpu_rs_part_copy_list(part: Raw, name: Text<'_>);
     fn amdgpu_rs_part_add_units(part: Raw, with_unclaimed: bool);
+    fn amdgpu_rs_part_list_own_units(
+        part: Raw,
+        variables: *const LLVMValueRef,
+        count: usize,
+        with_leftovers: bool,
+    );
+    fn amdgpu_rs_part_replace_checksum(part: Raw, file: LLVMMetadataRef, checksum: Text<'_>);
     fn amdgpu_rs_part_write(part: Raw, sink: Sink<'_>) -> bool;
 }
 
@@ -67,7 +74,7 @@ impl Drop for ClonedModule<'_> {
 }
 
 /// A module that parts are taken from. Its compile units list nothing until this is dropped.
-pub struct PartSource<'m>(Raw, PhantomData<Module<'m>>);
+pub struct PartSource<'m>(pub(super) Raw, PhantomData<Module<'m>>);
 
 impl<'m> PartSource<'m> {
     pub fn new(module: &Module<'m>) -> Self {
@@ -180,5 +187,26 @@ impl<'m, 'p> Part<'_, 'm, 'p> {
     pub fn add_compile_units(&self, with_unclaimed: bool) {
         // SAFETY: the part is live.
         unsafe { amdgpu_rs_part_add_units(self.raw, with_unclaimed) }
+    }
+
+    /// The same, whatever other parts took. `variables` are those that were filled with their metadata, and the
+    /// leftovers are what belongs to no function or variable.
+    pub fn list_own_compile_units(&self, variables: &[GlobalVar<'m>], with_leftovers: bool) {
+        // SAFETY: all are live, and a `GlobalVar` is a transparent `LLVMValueRef`.
+        unsafe {
+            amdgpu_rs_part_list_own_units(
+                self.raw,
+                variables.as_ptr().cast(),
+                variables.len(),
+                with_leftovers,
+            )
+        }
+    }
+
+    /// Lets whatever is filled from now on give the file another MD5.
+    pub fn replace_checksum(&self, file: SourceFile<'m>, checksum: [u8; 16]) {
+        let digits = format!("{:032x}", u128::from_be_bytes(checksum));
+        // SAFETY: both are live, and LLVM copies the digits.
+        unsafe { amdgpu_rs_part_replace_checksum(self.raw, file.raw(), Text::new(&digits)) }
     }
 }

@@ -7,10 +7,16 @@ use rustc_hash::FxHashMap;
 
 use super::subtarget::feature_list;
 use super::sys::Text;
-use super::{Function, Host, Module, Scratch, Value, command_line, tool, version};
+use super::{Function, Host, Module, Scratch, Standalone, Value, command_line, tool, version};
 
 unsafe extern "C" {
     fn amdgpu_rs_compile(module: LLVMModuleRef, machine: *mut c_void, level: c_int, listener: Listener);
+    fn amdgpu_rs_compile_standalone(
+        module: LLVMModuleRef,
+        machine: *mut c_void,
+        with_probes: bool,
+        listener: Listener,
+    );
     fn amdgpu_rs_replace_body_with_unreachable(function: LLVMValueRef);
 }
 
@@ -194,6 +200,25 @@ extern "C" fn hear(state: *mut c_void, event: Event, subject: LLVMValueRef, text
 impl Host<'_> {
     pub fn can_compile(&self) -> bool {
         !self.target_machine.is_null()
+    }
+}
+
+impl Standalone {
+    /// Compiles as the host would. Without probes, the compilation lists no function.
+    pub fn compile<T>(
+        &mut self,
+        host: &Host<'_>,
+        with_probes: bool,
+        read: impl for<'a> FnOnce(&Module<'a>, Compilation<'a>) -> T,
+    ) -> T {
+        assert!(host.can_compile());
+        self.lend(|module| {
+            let mut compilation = Compilation::default();
+            let listener = Listener { state: (&raw mut compilation).cast(), hear };
+            // SAFETY: no handle into the module exists yet, and the listener's state outlives the call.
+            unsafe { amdgpu_rs_compile_standalone(module.raw(), host.target_machine, with_probes, listener) };
+            read(module, compilation)
+        })
     }
 }
 

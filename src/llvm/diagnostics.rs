@@ -15,6 +15,7 @@ use super::{Function, Module};
 unsafe extern "C" {
     fn amdgpu_rs_diagnose(context: LLVMContextRef, is_error: bool, message: Text<'_>);
     fn amdgpu_rs_wants_remarks(context: LLVMContextRef, pass: *const c_char) -> bool;
+    fn amdgpu_rs_wants_missed_remarks(context: LLVMContextRef, pass: *const c_char) -> bool;
     fn amdgpu_rs_remark(
         function: LLVMValueRef,
         kind: RemarkKind,
@@ -85,6 +86,11 @@ impl Module<'_> {
         let message = message.split('\n').map(printable).join("\n");
         // SAFETY: the context is live.
         unsafe { amdgpu_rs_diagnose(self.context(), is_error, Text::new(&message)) }
+    }
+
+    pub fn wants_missed_remarks(&self, pass: &'static CStr) -> bool {
+        // SAFETY: the context is live.
+        unsafe { amdgpu_rs_wants_missed_remarks(self.context(), pass.as_ptr()) }
     }
 
     /// Whether anybody would see the pass's remarks.

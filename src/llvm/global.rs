@@ -74,11 +74,15 @@ impl<'m> GlobalVar<'m> {
         unsafe { LLVMSetGlobalConstant(self.raw(), 1) }
     }
 
+    pub fn is_set_by_loader(self) -> bool {
+        // SAFETY: the variable is live.
+        unsafe { LLVMIsExternallyInitialized(self.raw()) != 0 }
+    }
+
     /// What every load from the variable sees, if nothing can change or replace it.
     pub fn final_contents(self) -> Option<Constant<'m>> {
-        // SAFETY: the variable is live.
-        let is_set_by_loader = unsafe { LLVMIsExternallyInitialized(self.raw()) != 0 };
-        self.initializer().filter(|_| self.is_read_only() && !is_set_by_loader && !self.is_interposable())
+        self.initializer()
+            .filter(|_| self.is_read_only() && !self.is_set_by_loader() && !self.is_interposable())
     }
 
     /// The alignment that optimizers may have assumed, whether it is written out or not.

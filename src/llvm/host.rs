@@ -10,5 +10,7 @@ pub struct Host<'h> {
     pub(super) analyses: *mut c_void,
     /// An `llvm::TargetMachine`, or null.
     pub(super) target_machine: *mut c_void,
+    /// A `DefaultPipeline` of shim/registration.cpp, or null unless the pass is at the start of one.
+    pub(super) starting: *const c_void,
     borrow: PhantomData<&'h ()>,
 }

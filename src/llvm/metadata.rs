@@ -98,6 +98,11 @@ impl<'m> Module<'m> {
         Metadata(unsafe { amdgpu_rs_new_alias_scope(self.context(), domain) }, PhantomData)
     }
 
+    pub fn has_flag(&self, name: &str) -> bool {
+        // SAFETY: the module is live, and LLVM only reads the name.
+        unsafe { !LLVMGetModuleFlag(self.raw(), name.as_ptr().cast(), name.len()).is_null() }
+    }
+
     /// The names of its named metadata lists.
     pub fn named_metadata(&self) -> Vec<Vec<u8>> {
         // SAFETY: the module is live, and each name is copied at once.

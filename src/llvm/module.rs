@@ -20,6 +20,8 @@ unsafe extern "C" {
 pub struct Module<'m> {
     raw: LLVMModuleRef,
     doomed: RefCell<Vec<Global<'m>>>,
+    /// Edits that would leave handles dangling.
+    deferred: RefCell<Vec<Box<dyn FnOnce()>>>,
 }
 
 impl<'m> Module<'m> {
@@ -28,7 +30,7 @@ impl<'m> Module<'m> {
     /// # Safety
     /// `raw` is a live module that nothing else touches meanwhile.
     pub(super) unsafe fn lend<T>(raw: LLVMModuleRef, body: impl for<'a> FnOnce(&Module<'a>) -> T) -> T {
-        let module = Module { raw, doomed: RefCell::default() };
+        let module = Module { raw, doomed: RefCell::default(), deferred: RefCell::default() };
         let result = body(&module);
         let mut erased = FxHashSet::default();
         for global in module.doomed.into_inner() {
@@ -37,7 +39,13 @@ impl<'m> Module<'m> {
                 erased.insert(global);
             }
         }
+        module.deferred.into_inner().into_iter().for_each(|edit| edit());
         result
+    }
+
+    /// Runs `edit` when the loan has ended, after what `erase_if_unused` asked for.
+    pub(super) fn defer(&self, edit: impl FnOnce() + 'static) {
+        self.deferred.borrow_mut().push(Box::new(edit));
     }
 
     pub(super) fn raw(&self) -> LLVMModuleRef {

@@ -7,6 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use llvm_sys::prelude::LLVMModuleRef;
 use once_cell::sync::OnceCell;
 
+use super::hand_over::amdgpu_rs_discard_contents;
 use super::sys::Text;
 use super::{Host, Machine, Module, version};
 
@@ -92,10 +93,16 @@ impl Element {
 #[repr(u32)]
 #[allow(dead_code, reason = "the shim makes the values")]
 pub enum Point {
+    /// The start of one source file's optimization.
+    CompileStart,
+    /// After inlining, and before vectorization. A full LTO link has no such point.
+    InlinerEnd,
     /// The end of one source file's optimization. Code generation may or may not follow.
     CompileEnd,
     /// The end of one module's optimization in a ThinLTO link.
     ThinLinkEnd,
+    /// The start of a full LTO link's optimization.
+    LinkStart,
     /// In a full LTO link, just ahead of the target's last passes, which lower LDS.
     LinkLowering,
     /// After those passes.
@@ -134,7 +141,7 @@ struct ErasedPass {
 
 /// A plugin that LLVM owns; the twin of `RustPlugin` in shim/registration.cpp.
 #[repr(C)]
-struct ErasedPlugin {
+pub(super) struct ErasedPlugin {
     state: *mut c_void,
     parse: extern "C" fn(*mut c_void, Text<'_>, Pipeline) -> bool,
     extend: extern "C" fn(*mut c_void, Point, Machine<'_>, Pipeline),
@@ -151,7 +158,6 @@ unsafe extern "C" {
     fn amdgpu_rs_parses(builder: *mut c_void, element: Text<'_>) -> bool;
     fn amdgpu_rs_machine_of<'b>(builder: *mut c_void) -> Option<Machine<'b>>;
     fn amdgpu_rs_register(builder: *mut c_void, plugin: ErasedPlugin);
-    fn amdgpu_rs_discard_contents(module: LLVMModuleRef);
     fn amdgpu_rs_add_pass(pipeline: Pipeline, pass: ErasedPass, spelling: Text<'_>);
     #[cfg(llvm_has_pre_codegen_callback)]
     fn amdgpu_rs_run_before_codegen(
@@ -198,7 +204,12 @@ pub fn plugin_info(start: Start, own_pass: &'static str) -> PluginInfo {
 
 impl Entry {
     fn plugin(&self, machine: Option<Machine<'_>>) -> ErasedPlugin {
-        let state: State = catch_unwind(AssertUnwindSafe(|| (self.start)(machine))).ok();
+        ErasedPlugin::new(catch_unwind(AssertUnwindSafe(|| (self.start)(machine))).ok())
+    }
+}
+
+impl ErasedPlugin {
+    pub(super) fn new(state: State) -> Self {
         ErasedPlugin { state: Box::into_raw(Box::new(state)).cast(), parse, extend, drop: drop_box::<State> }
     }
 }

@@ -8,11 +8,13 @@ use llvm_sys::core::{LLVMGetModuleIdentifier, LLVMGetSourceFileName};
 use llvm_sys::prelude::LLVMModuleRef;
 
 use super::Module;
-use super::sys::{Sink, Text, borrow_bytes, collect_bytes};
+use super::sys::{Sink, Text, borrow_bytes, collect_bytes, collect_string};
+use itertools::Itertools;
 
 unsafe extern "C" {
     safe fn amdgpu_rs_has_flag(name: Text<'_>) -> bool;
     safe fn amdgpu_rs_flag_is_given(name: Text<'_>) -> bool;
+    safe fn amdgpu_rs_given_flags(sink: Sink<'_>);
     safe fn amdgpu_rs_source_in_bitcode(bitcode: Text<'_>, sink: Sink<'_>);
 }
 
@@ -28,6 +30,12 @@ pub fn is_llc() -> bool {
 /// Whether the user gave one of LLVM's flags, of any type.
 pub fn flag_is_given(name: &str) -> bool {
     amdgpu_rs_flag_is_given(Text::new(name))
+}
+
+/// The names of all LLVM's flags that the user gave, sorted.
+pub fn given_flags() -> Vec<String> {
+    let names = collect_string(|sink| amdgpu_rs_given_flags(sink));
+    names.split_whitespace().sorted_unstable().map(str::to_owned).collect()
 }
 
 /// The source file that the bitcode was compiled from.

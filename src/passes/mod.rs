@@ -9,6 +9,7 @@ pub mod read;
 mod request;
 mod run;
 pub mod split;
+pub mod symbols;
 pub mod usage;
 
 pub use request::{PassKind, Request};

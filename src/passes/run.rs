@@ -85,6 +85,16 @@ impl RunState {
         }
     }
 
+    pub fn take_lds_map(&mut self) -> Option<Vec<KernelLds>> {
+        self.lds_map.take()
+    }
+
+    /// Takes a report that was made elsewhere for that of the module as it stands.
+    pub fn adopt_report(&mut self, report: Report, module: &Module<'_>, host: &Host<'_>) {
+        usage::warn(module, &report);
+        self.report = Some((host.revision_of(module), Rc::new(report)));
+    }
+
     fn measurer<'a, 'm>(&'a self, module: &'a Module<'m>, host: &'a Host<'a>) -> Measurer<'a, 'm> {
         Measurer { module, host, lds_map: self.lds_map.as_deref(), partitions: self.downstream.partitions }
     }

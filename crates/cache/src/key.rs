@@ -6,6 +6,11 @@ use std::fmt;
 pub struct Key(pub [u8; 32]);
 
 impl Key {
+    /// A digest of one text, to be a field of other keys.
+    pub fn of(bytes: &[u8]) -> Self {
+        Self(blake3::hash(bytes).into())
+    }
+
     /// Keys for different purposes never meet, whatever their fields.
     pub fn builder(purpose: &str) -> KeyBuilder {
         let mut builder = KeyBuilder(blake3::Hasher::new());

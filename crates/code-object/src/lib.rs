@@ -11,4 +11,4 @@ mod read;
 pub use descriptor::Descriptor;
 pub use merge::{InputError, MergeError, Rules, merge};
 pub use metadata::{Argument, KernelMetadata};
-pub use read::{CodeObject, Kernel, ReadError};
+pub use read::{CodeObject, Kernel, ReadError, undefined_symbols};

@@ -156,3 +156,11 @@ impl<'a> CodeObject<'a> {
         Ok(Self { version, flags: header.e_flags(LE).0, target_id, kernels, printf_formats })
     }
 }
+
+/// What a relocatable object leaves for the linker to find.
+pub fn undefined_symbols(bytes: &[u8]) -> Result<Vec<&[u8]>, ReadError> {
+    let sections = elf::header(bytes).ok_or(ReadError::NotAmdgpu)?.sections(LE, bytes)?;
+    let symbols = sections.symbols(LE, bytes, SHT_SYMTAB)?;
+    let undefined = symbols.iter().skip(1).filter(|symbol| symbol.is_undefined(LE));
+    Ok(undefined.map(|symbol| symbols.symbol_name(LE, symbol)).collect::<Result<_, _>>()?)
+}

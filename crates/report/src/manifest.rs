@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::path::PathBuf;
 
-use amdgpu_rs_core::model::symbol_graph::{Kind, Reason, SymbolGraph, SymbolId};
-use amdgpu_rs_core::plan::split::{Cluster, Grouping, Holding, Plan};
+use amdgpu_rs_core::model::symbol_graph::{Holding, Kind, Reason, SymbolGraph, SymbolId};
+use amdgpu_rs_core::plan::split::{Cluster, Grouping, Plan};
 use itertools::Itertools;
 use serde::Serialize;
 

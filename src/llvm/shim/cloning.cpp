@@ -1,7 +1,8 @@
 // Builds a new module from chosen globals of another, in time that follows what is chosen.
 
-#include "shim.h"
+#include "source.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/BinaryFormat/Dwarf.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Constants.h"
@@ -14,39 +15,6 @@
 using namespace llvm;
 
 namespace {
-
-// Cloning a compile unit would clone all that it lists, so the lists are held here meanwhile.
-struct Unit {
-  DICompileUnit *Node;
-  DICompositeTypeArray Enums;
-  DITypeArray RetainedTypes;
-  DIGlobalVariableExpressionArray Globals;
-  DIImportedEntityArray Imports;
-  DIMacroNodeArray Macros;
-  // Whether some part has taken the entries that belong to no function or variable.
-  bool IsClaimed = false;
-
-  void swapLists() {
-    Unit Old{Node,
-             Node->getEnumTypes(),
-             Node->getRetainedTypes().get(),
-             Node->getGlobalVariables(),
-             Node->getImportedEntities(),
-             Node->getMacros()};
-    Node->replaceEnumTypes(Enums);
-    Node->replaceRetainedTypes(RetainedTypes);
-    Node->replaceGlobalVariables(Globals);
-    Node->replaceImportedEntities(Imports);
-    Node->replaceMacros(Macros);
-    *this = Old;
-  }
-};
-
-struct Source {
-  Module &Whole;
-  std::vector<Unit> Units;
-  SmallPtrSet<DIGlobalVariable *, 16> WithStorage;
-};
 
 struct Part final : ValueMaterializer {
   Source &From;
@@ -192,6 +160,14 @@ Source *amdgpu_rs_open_source(LLVMModuleRef M) {
     Variable.getDebugInfo(Attached);
   for (DIGlobalVariableExpression *Description : Attached)
     From->WithStorage.insert(Description->getVariable());
+  for (Unit &U : From->Units) {
+    From->UnitOf[U.Node] = &U;
+    for (DIGlobalVariableExpression *Global : U.Globals)
+      From->UnitOf.try_emplace(Global, &U);
+    for (DIImportedEntity *Import : U.Imports)
+      if (Import && Import->getTag() == dwarf::DW_TAG_imported_module)
+        U.ImportedModules.push_back(Import);
+  }
   return From;
 }
 
@@ -328,6 +304,59 @@ void amdgpu_rs_part_add_units(Part *P, bool WithUnclaimed) {
         HasGrown = Added.insert(U.Node).second;
         P->addUnit(U);
       }
+}
+
+// Like the above, but what a part gets depends on no other part. `Variables` are the originals of
+// those that were filled with their metadata.
+void amdgpu_rs_part_list_own_units(Part *P, const LLVMValueRef *Variables, size_t Count,
+                                   bool WithLeftovers) {
+  DenseMap<Unit *, SmallVector<DIGlobalVariableExpression *>> Globals;
+  DenseMap<const Metadata *, Unit *> Originals;
+  for (Unit &U : P->From.Units)
+    if (P->has(U.Node))
+      Originals[P->map(U.Node)] = &U;
+  SetVector<Unit *> Listed;
+  for (Function &F : P->Result)
+    if (Unit *U = F.getSubprogram() ? Originals.lookup(F.getSubprogram()->getUnit()) : nullptr)
+      Listed.insert(U);
+  for (LLVMValueRef Variable : ArrayRef(Variables, Count)) {
+    SmallVector<DIGlobalVariableExpression *> Attached;
+    unwrap<GlobalVariable>(Variable)->getDebugInfo(Attached);
+    for (DIGlobalVariableExpression *Global : Attached)
+      if (Unit *U = P->From.UnitOf.lookup(Global)) {
+        Listed.insert(U);
+        Globals[U].push_back(Global);
+      }
+  }
+  auto Always = [](auto *) { return true; };
+  auto IfWanted = [&](auto *) { return WithLeftovers; };
+  for (size_t Done = 0;; ++Done) {
+    // One unit's lists may refer to another unit.
+    if (Done == Listed.size())
+      for (Unit &U : P->From.Units)
+        if (WithLeftovers || P->has(U.Node))
+          Listed.insert(&U);
+    if (Done == Listed.size())
+      return;
+    Unit &U = *Listed[Done];
+    if (WithLeftovers)
+      append_range(Globals[&U], P->From.withoutStorage(U));
+    auto *New = cast<DICompileUnit>(P->map(U.Node));
+    New->replaceEnumTypes(P->mapList(U.Enums, IfWanted));
+    New->replaceRetainedTypes(P->mapList(U.RetainedTypes, IfWanted));
+    New->replaceMacros(P->mapList(U.Macros, IfWanted));
+    New->replaceImportedEntities(WithLeftovers ? P->mapList(U.Imports, Always)
+                                               : P->mapList(U.ImportedModules, Always));
+    New->replaceGlobalVariables(P->mapList(Globals[&U], Always));
+    P->Result.getOrInsertNamedMetadata("llvm.dbg.cu")->addOperand(New);
+  }
+}
+
+void amdgpu_rs_part_replace_checksum(Part *P, LLVMMetadataRef Original, Text Checksum) {
+  auto *File = unwrap<DIFile>(Original);
+  P->Map.MD()[File].reset(DIFile::get(
+      File->getContext(), File->getFilename(), File->getDirectory(),
+      DIFile::ChecksumInfo<StringRef>(DIFile::CSK_MD5, Checksum.str()), File->getSource()));
 }
 
 bool amdgpu_rs_part_write(Part *P, Sink Out) {

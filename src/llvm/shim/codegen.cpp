@@ -186,6 +186,18 @@ public:
   }
 };
 
+void generate(Module &M, TargetMachine &Machine, legacy::PassManager &Pipeline, Listener Tell) {
+  Tell(Event::MachineCpu, nullptr, Machine.getTargetCPU());
+  Tell(Event::MachineFeatures, nullptr, featureNames(*Machine.getMCSubtargetInfo()));
+  Pipeline.add(new TargetLibraryInfoWrapperPass(Machine.getTargetTriple()));
+  // The pipeline's streamer keeps the stream, so it is never freed.
+  auto *Object = new SmallString<0>;
+  auto *OS = new raw_svector_ostream(*Object);
+  if (!Machine.addPassesToEmitFile(Pipeline, *OS, nullptr, CodeGenFileType::ObjectFile))
+    Pipeline.run(M);
+  Tell(Event::Object, nullptr, *Object);
+}
+
 } // namespace
 
 extern "C" {
@@ -209,16 +221,15 @@ void amdgpu_rs_compile(LLVMModuleRef Scratch, TargetMachine *Host, int Level, Li
       Host->getRelocationModel(), Host->getCodeModel(),
       Level < 0 ? Host->getOptLevel() : CodeGenOptLevel(Level));
   M.setDataLayout(Machine->createDataLayout());
-  Tell(Event::MachineCpu, nullptr, Machine->getTargetCPU());
-  Tell(Event::MachineFeatures, nullptr, featureNames(*Machine->getMCSubtargetInfo()));
+  generate(M, *Machine, *new ProbedPipeline(Tell), Tell);
+}
 
-  SmallString<0> Object;
-  raw_svector_ostream OS(Object);
-  auto *Pipeline = new ProbedPipeline(Tell);
-  Pipeline->add(new TargetLibraryInfoWrapperPass(Host->getTargetTriple()));
-  if (!Machine->addPassesToEmitFile(*Pipeline, OS, nullptr, CodeGenFileType::ObjectFile))
-    Pipeline->run(M);
-  Tell(Event::Object, nullptr, Object);
+// With the host's own machine, which keeps its subtargets from one module to the next.
+void amdgpu_rs_compile_standalone(Module *M, TargetMachine *Machine, bool WithProbes,
+                                  Listener Tell) {
+  std::unique_ptr<legacy::PassManager> Pipeline(WithProbes ? new ProbedPipeline(Tell)
+                                                           : new legacy::PassManager);
+  generate(*M, *Machine, *Pipeline, Tell);
 }
 
 void amdgpu_rs_replace_body_with_unreachable(LLVMValueRef Subject) {

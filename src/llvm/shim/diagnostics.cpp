@@ -38,15 +38,23 @@ void emit(Function &F, const char *Pass, StringRef Name, ArrayRef<Text> KeysAndV
 
 } // namespace
 
+void diagnoseMessage(LLVMContext &Context, DiagnosticSeverity Severity, StringRef Words) {
+  Context.diagnose(Message(Severity, Words));
+}
+
 extern "C" {
 
 void amdgpu_rs_diagnose(LLVMContextRef Context, bool IsError, Text Words) {
-  unwrap(Context)->diagnose(Message(IsError ? DS_Error : DS_Warning, Words.str()));
+  diagnoseMessage(*unwrap(Context), IsError ? DS_Error : DS_Warning, Words.str());
 }
 
 bool amdgpu_rs_wants_remarks(LLVMContextRef Context, const char *Pass) {
   return unwrap(Context)->getLLVMRemarkStreamer() ||
          unwrap(Context)->getDiagHandlerPtr()->isAnyRemarkEnabled(Pass);
+}
+
+bool amdgpu_rs_wants_missed_remarks(LLVMContextRef Context, const char *Pass) {
+  return unwrap(Context)->getDiagHandlerPtr()->isMissedOptRemarkEnabled(Pass);
 }
 
 void amdgpu_rs_remark(LLVMValueRef Subject, RemarkKind Kind, const char *Pass, Text Name,

@@ -6,6 +6,7 @@
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/TimeProfiler.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
@@ -68,6 +69,18 @@ void amdgpu_rs_source_in_bitcode(Text Bitcode, Sink Out) {
   else
     consumeError(M.takeError());
 }
+
+void amdgpu_rs_given_flags(Sink Out) {
+  for (auto &Entry : cl::getRegisteredOptions())
+    if (Entry.second->getNumOccurrences()) {
+      Out.append(Entry.second->ArgStr);
+      Out.append(" ");
+    }
+}
+
+void amdgpu_rs_begin_time_trace(Text Name) { timeTraceProfilerBegin(Name.str(), ""); }
+
+void amdgpu_rs_end_time_trace() { timeTraceProfilerEnd(); }
 
 bool amdgpu_rs_flag_is_given(Text Name) { return givenFlag(Name); }
 

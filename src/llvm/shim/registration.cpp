@@ -1,10 +1,11 @@
 // Puts passes written in Rust into a PassBuilder.
 
+#include "expose.h"
 #include "shim.h"
 
-#include "llvm/IR/Constants.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Target/TargetMachine.h"
 #if __has_include("llvm/Plugins/PassPlugin.h")
 #include "llvm/Plugins/PassPlugin.h"
 #else
@@ -25,15 +26,36 @@ struct RustPass {
   Text NameInLogs;
 };
 
+struct RustPlugin;
+
+// How to build once more the pipeline that a pass stands at the start of.
+struct DefaultPipeline {
+  PassBuilder *Builder;
+  // Whom the builder's extension points ask for passes.
+  RustPlugin *Asked;
+  OptimizationLevel Level;
+  bool IsLink;
+};
+
 // Where Rust adds passes.
 struct Pipeline {
   ModulePassManager &Manager;
   TargetMachine *Machine;
   PassInstrumentationCallbacks *Instrumentation;
+  std::optional<DefaultPipeline> Starting = {};
 };
 
 // The twin of `Point` in registration.rs.
-enum class Point : uint32_t { CompileEnd, ThinLinkEnd, LinkLowering, LinkEnd, BeforeCodegen };
+enum class Point : uint32_t {
+  CompileStart,
+  InlinerEnd,
+  CompileEnd,
+  ThinLinkEnd,
+  LinkStart,
+  LinkLowering,
+  LinkEnd,
+  BeforeCodegen
+};
 
 // The twin of `ErasedPlugin` in registration.rs.
 struct RustPlugin {
@@ -45,18 +67,11 @@ struct RustPlugin {
 
 namespace {
 
-// An explicit instantiation may name a private member, and the compiler still checks its type.
-template <typename Tag, auto Member> struct Expose {
-  friend auto &member(Tag, PassBuilder &PB) { return PB.*Member; }
-};
-#define EXPOSE(Name)                                                                               \
-  struct Name {};                                                                                  \
-  auto &member(Name, PassBuilder &);                                                               \
-  template struct Expose<Name, &PassBuilder::Name>
-
-EXPOSE(TM);
-EXPOSE(ModulePipelineParsingCallbacks);
-EXPOSE(FullLinkTimeOptimizationLastEPCallbacks);
+EXPOSE(PassBuilder, TM);
+EXPOSE(PassBuilder, ModulePipelineParsingCallbacks);
+EXPOSE(PassBuilder, PipelineStartEPCallbacks);
+EXPOSE(PassBuilder, FullLinkTimeOptimizationEarlyEPCallbacks);
+EXPOSE(PassBuilder, FullLinkTimeOptimizationLastEPCallbacks);
 
 // The target registers its callbacks before any plugin, and earlier ones win.
 template <typename List> void moveLastToFront(List &Callbacks) {
@@ -68,14 +83,15 @@ class Adapter final : public detail::PassConcept<Module, ModuleAnalysisManager> 
   RustPass Pass;
   std::string Spelling;
   TargetMachine *Machine;
+  std::optional<DefaultPipeline> Starting;
 
 public:
-  Adapter(RustPass Pass, StringRef Spelling, TargetMachine *Machine)
-      : Pass(Pass), Spelling(Spelling), Machine(Machine) {}
+  Adapter(RustPass Pass, StringRef Spelling, const Pipeline &In)
+      : Pass(Pass), Spelling(Spelling), Machine(In.Machine), Starting(In.Starting) {}
   ~Adapter() override { Pass.Drop(Pass.State); }
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) override {
-    Host H{&Analyses, Machine};
+    Host H{&Analyses, Machine, Starting ? &*Starting : nullptr};
     return Pass.Run(Pass.State, wrap(&M), &H) ? PreservedAnalyses::none()
                                               : PreservedAnalyses::all();
   }
@@ -99,19 +115,7 @@ uint32_t amdgpu_rs_plugin_api_version() { return LLVM_PLUGIN_API_VERSION; }
 void amdgpu_rs_add_pass(Pipeline *To, RustPass Pass, Text Spelling) {
   if (To->Instrumentation)
     To->Instrumentation->addClassToPassName(Pass.NameInLogs.str(), Pass.NameInPipelines.str());
-  PassList::of(To->Manager).push_back(std::make_unique<Adapter>(Pass, Spelling.str(), To->Machine));
-}
-
-void amdgpu_rs_discard_contents(Module *M) {
-  M->dropAllReferences();
-  SmallVector<GlobalValue *> Globals;
-  for (GlobalValue &Global : M->global_values())
-    Globals.push_back(&Global);
-  for (GlobalValue *Global : Globals) {
-    Global->replaceAllUsesWith(PoisonValue::get(Global->getType()));
-    Global->eraseFromParent();
-  }
-  M->setModuleInlineAsm("");
+  PassList::of(To->Manager).push_back(std::make_unique<Adapter>(Pass, Spelling.str(), *To));
 }
 
 bool amdgpu_rs_parses(PassBuilder *PB, Text Element) {
@@ -123,6 +127,8 @@ bool amdgpu_rs_parses(PassBuilder *PB, Text Element) {
 TargetMachine *amdgpu_rs_machine_of(PassBuilder *PB) { return member(TM{}, *PB); }
 
 void amdgpu_rs_register(PassBuilder *PB, RustPlugin Plugin) {
+  // A host that starts another pipeline has finished with the last one's object.
+  restorePrinter();
   std::shared_ptr<void> State(Plugin.State, Plugin.Drop);
   TargetMachine *Machine = member(TM{}, *PB);
   auto *Instrumentation = PB->getPassInstrumentationCallbacks();
@@ -135,12 +141,20 @@ void amdgpu_rs_register(PassBuilder *PB, RustPlugin Plugin) {
   if (!Machine)
     return;
 
+  auto Asked = std::make_shared<RustPlugin>(Plugin);
   auto At = [=](Point Where) {
-    return [=](ModulePassManager &Manager, auto...) {
+    return [=, Alive = State](ModulePassManager &Manager, OptimizationLevel Level, auto...) {
       Pipeline To{Manager, Machine, Instrumentation};
-      Plugin.Extend(State.get(), Where, Machine, &To);
+      if (Where == Point::CompileStart || Where == Point::LinkStart)
+        To.Starting = DefaultPipeline{PB, Asked.get(), Level, Where == Point::LinkStart};
+      Asked->Extend(Asked->State, Where, Machine, &To);
     };
   };
+  PB->registerPipelineStartEPCallback(At(Point::CompileStart));
+  moveLastToFront(member(PipelineStartEPCallbacks{}, *PB));
+  PB->registerOptimizerEarlyEPCallback(At(Point::InlinerEnd));
+  PB->registerFullLinkTimeOptimizationEarlyEPCallback(At(Point::LinkStart));
+  moveLastToFront(member(FullLinkTimeOptimizationEarlyEPCallbacks{}, *PB));
   PB->registerFullLinkTimeOptimizationLastEPCallback(At(Point::LinkLowering));
   moveLastToFront(member(FullLinkTimeOptimizationLastEPCallbacks{}, *PB));
   PB->registerFullLinkTimeOptimizationLastEPCallback(At(Point::LinkEnd));
@@ -152,10 +166,38 @@ void amdgpu_rs_register(PassBuilder *PB, RustPlugin Plugin) {
     if (!std::exchange(*HasStarted, true))
       PB->registerOptimizerLastEPCallback(At(Point::CompileEnd));
   });
-  PB->registerOptimizerLastEPCallback([=](ModulePassManager &Manager, auto...) {
-    if (!*HasStarted)
-      At(Point::ThinLinkEnd)(Manager);
-  });
+  PB->registerOptimizerLastEPCallback(
+      [=](ModulePassManager &Manager, OptimizationLevel Level, auto...) {
+        if (!*HasStarted)
+          At(Point::ThinLinkEnd)(Manager, Level);
+      });
+}
+
+bool amdgpu_rs_pipeline_optimizes(const DefaultPipeline *P) {
+  return P->Level != OptimizationLevel::O0;
+}
+
+// Builds the pipeline anew, since passes keep state, with `StandIn` at the extension points. Runs
+// it on `M`, or prints it if that is null.
+void amdgpu_rs_repeat_pipeline(const Host *H, RustPlugin StandIn, Module *M, Sink Out) {
+  std::shared_ptr<void> State(StandIn.State, StandIn.Drop);
+  const DefaultPipeline &P = *H->Starting;
+  std::swap(*P.Asked, StandIn);
+  ModulePassManager Manager = P.IsLink ? P.Builder->buildLTODefaultPipeline(P.Level, nullptr)
+                                       : P.Builder->buildPerModuleDefaultPipeline(P.Level);
+  std::swap(*P.Asked, StandIn);
+  if (!M) {
+    std::string Printed;
+    raw_string_ostream OS(Printed);
+    Manager.printPipeline(OS, [](StringRef Class) { return Class; });
+    return Out.append(Printed);
+  }
+  // The machine keeps the options of the last function that it saw, which was another module's.
+  if (auto First = find_if(*M, [](Function &F) { return !F.isDeclaration(); }); First != M->end())
+    H->Machine->resetTargetOptions(*First);
+  H->Analyses->clear();
+  Manager.run(*M, *H->Analyses);
+  H->Analyses->clear();
 }
 
 #if LLVM_PLUGIN_API_VERSION >= 2

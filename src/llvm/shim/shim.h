@@ -5,6 +5,8 @@
 #include "llvm/Config/llvm-config.h"
 
 namespace llvm {
+enum DiagnosticSeverity : char;
+class LLVMContext;
 class MCSubtargetInfo;
 class Module;
 class TargetMachine;
@@ -29,11 +31,20 @@ struct Sink {
   void append(llvm::StringRef S) const { Append(Buffer, toText(S)); }
 };
 
+struct DefaultPipeline;
+
 // The twin of `Host` in host.rs.
 struct Host {
   llvm::AnalysisManager<llvm::Module> *Analyses;
   llvm::TargetMachine *Machine;
+  const DefaultPipeline *Starting;
 };
 
 // The features that are on, each followed by a space.
 std::string featureNames(const llvm::MCSubtargetInfo &Subtarget);
+
+void diagnoseMessage(llvm::LLVMContext &Context, llvm::DiagnosticSeverity Severity,
+                     llvm::StringRef Words);
+
+// Lets the target print code again after an object was handed over.
+void restorePrinter();

@@ -1,16 +1,15 @@
 //! Builds the module of one part.
 
-use amdgpu_rs_core::model::symbol_graph::SymbolId;
-use amdgpu_rs_core::plan::split::{Holding, Plan};
+use amdgpu_rs_core::model::symbol_graph::{Holding, SymbolId};
+use amdgpu_rs_core::plan::split::Plan;
 use itertools::{EitherOrBoth, Itertools};
 use rustc_hash::FxHashMap;
 
 use super::names::Names;
 use super::options::Options;
-use super::printf;
-use super::read::{Symbols, global_behind};
 use crate::llvm::{Function, Global, GlobalVar, Linkage, Module, Part, Twin, UsedList};
 use crate::passes::lds::reserved_names::DEBUG_ANCHOR;
+use crate::passes::symbols::{PRINTF_FORMATS, Symbols, global_behind};
 
 pub struct Emitter<'a, 'm> {
     symbols: &'a Symbols<'m>,
@@ -73,7 +72,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             part.module.set_assembly(&self.assembly);
         }
         for name in self.metadata_lists.iter().filter(|&name| name != b"llvm.dbg.cu") {
-            if name != printf::FORMATS || self.symbols.printf_formats.is_some_and(is_home) {
+            if name != PRINTF_FORMATS || self.symbols.printf_formats.is_some_and(is_home) {
                 part.copy_list(name);
             }
         }

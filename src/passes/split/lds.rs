@@ -10,13 +10,13 @@ use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use amdgpu_rs_core::plan::lds::{StockStrategy, Strategy};
 use itertools::Itertools;
 
-use super::read::{STARTUP_LISTS, Symbols, symbol_of};
 use crate::llvm::{
     Alias, Changed, ClonedModule, Function, Global, Host, Instruction, Linkage, MetadataKind, Module, version,
 };
 use crate::passes::const_expr::Expansion;
 use crate::passes::lds::{Options, lower, reserved_names};
 use crate::passes::read;
+use crate::passes::symbols::{STARTUP_LISTS, Symbols, symbol_of};
 
 fn lacks_address(global: Global<'_>, absolute_symbol: MetadataKind) -> bool {
     global.address_space() == LDS_ADDRESS_SPACE && global.attachment(absolute_symbol).is_none()

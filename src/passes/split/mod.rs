@@ -1,23 +1,19 @@
 //! `amdgpu-split-module`: writes the module as several that compile in parallel and link to the same program.
 
-mod assembly;
-mod bonds;
 mod emit;
-mod features;
 mod folding;
 mod lds;
 mod names;
 mod options;
-mod printf;
-mod read;
 mod stock;
 
-use amdgpu_rs_core::model::symbol_graph::SymbolId;
+use amdgpu_rs_core::model::symbol_graph::{Reason, SymbolId};
 use amdgpu_rs_core::plan::split::{self, Grouping, check::check};
 use amdgpu_rs_report::manifest::Manifest;
 use amdgpu_rs_report::output::Staging;
 use thiserror::Error;
 
+use super::symbols::{self, Reading};
 use crate::llvm::{Host, Module, PartSource, Refusal};
 use crate::options::FileKind;
 use emit::Emitter;
@@ -47,7 +43,12 @@ fn stage_parts(
     options: &Options,
     code_sizes: Option<&[u64]>,
 ) -> Result<Staging, Refusal> {
-    let (mut graph, symbols) = read::symbol_graph(module, host, options);
+    let Reading { mut graph, symbols, calls, .. } = symbols::read(module, host, options.policy());
+    lds::add_bonds(&mut graph, module, &symbols, &calls);
+    // A copy would have to be kept alive, and a used list cannot hold the null that replaces it.
+    for id in symbols.globals.indices().filter(|id| symbols.removable.contains(id)) {
+        graph.pin(id, id, Reason::TargetFeatures);
+    }
     let code = graph.nodes.iter_mut().filter(|node| node.has_code());
     code.zip(code_sizes.unwrap_or_default()).for_each(|(node, &size)| node.cost = size);
     let stock = options.stock_search.map(|search| (search, stock::read(module, &graph, &symbols, options)));

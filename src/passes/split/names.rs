@@ -5,8 +5,8 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashSet;
 use sha2::{Digest, Sha256};
 
-use super::read::Symbols;
 use crate::llvm::{Global, Linkage, Module};
+use crate::passes::symbols::{PRINTF_FORMATS, Symbols};
 
 pub struct Names {
     own: IndexVec<SymbolId, Vec<u8>>,
@@ -81,7 +81,7 @@ impl Names {
             Some(name) if name.is_empty() => format!("unnamed.{}", id.index()),
             Some(name) => String::from_utf8_lossy(name).into_owned(),
             None if Some(id) == self.assembly => "module asm".to_owned(),
-            None => String::from_utf8_lossy(super::printf::FORMATS).into_owned(),
+            None => String::from_utf8_lossy(PRINTF_FORMATS).into_owned(),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use amdgpu_rs_core::plan::split::StockSearch;
 
 use crate::options::{FileKind, Files, ParameterError, Parameters};
+use crate::passes::symbols::{CopiedConstants, Policy};
 
 /// Far above any machine's cores, and low enough that a slip does not fill a folder with files.
 const MAX_PARTS: usize = 4096;
@@ -55,6 +56,17 @@ impl Options {
             externalizes_globals: !given.has("no-externalize-globals"),
             externalizes_address_taken: !given.has("no-externalize-address-taken"),
         })
+    }
+
+    pub(super) fn policy(&self) -> Policy {
+        // Stock's grouping ignores who uses an address, so there a symbol gets its hidden alias anyway.
+        let may_confine = self.stock_search.is_none();
+        Policy {
+            constants: if self.externalizes_globals { CopiedConstants::Small } else { CopiedConstants::All },
+            confines_local_code: may_confine && !self.externalizes_address_taken,
+            confines_local_data: may_confine && !self.externalizes_globals,
+            internalizes: false,
+        }
     }
 
     pub fn file(&self, part: usize) -> PathBuf {

@@ -4,8 +4,8 @@ use amdgpu_rs_core::model::symbol_graph::{Kind, Reason, StockFunction, SymbolGra
 use itertools::Itertools;
 
 use super::options::Options;
-use super::read::Symbols;
 use crate::llvm::{Function, Host, Instruction, Linkage, Module};
+use crate::passes::symbols::Symbols;
 
 /// What stock charges for an instruction that the target has no estimate for.
 const EXPENSIVE: u64 = 4;

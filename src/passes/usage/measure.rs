@@ -2,6 +2,7 @@
 
 use amdgpu_rs_core::model::calls::Role;
 use amdgpu_rs_core::model::lds_map::KernelLds;
+use amdgpu_rs_core::model::usage::Program;
 use amdgpu_rs_core::plan::usage::{self, Totals};
 use amdgpu_rs_report::usage::schema::{self, FunctionKind, Report};
 use amdgpu_rs_report::usage::{self as report, Measurement};
@@ -10,7 +11,7 @@ use itertools::Itertools;
 use super::annotations::Annotations;
 use super::program;
 use crate::codegen::{self, Crashes};
-use crate::llvm::{Host, Module, Refusal, Scratch, version};
+use crate::llvm::{Compilation, Host, Module, Refusal, Scratch, version};
 use crate::passes::{lds, read};
 
 pub struct Measurer<'a, 'm> {
@@ -20,6 +21,36 @@ pub struct Measurer<'a, 'm> {
     pub lds_map: Option<&'a [KernelLds]>,
     /// The number of pieces that the host will generate code in.
     pub partitions: u32,
+}
+
+fn header(module: &Module<'_>) -> Report {
+    Report {
+        version: schema::VERSION,
+        producer: concat!("amdgpu-rs ", env!("CARGO_PKG_VERSION")).to_owned(),
+        llvm_version: version::BUILT_FOR.to_owned(),
+        module: module.source_path().display().to_string(),
+        target: module.triple(),
+        ..Report::default()
+    }
+}
+
+fn measurement(header: Report, program: &Program, lds_map: &[KernelLds]) -> Measurement {
+    let totals = Totals::new(&program.nodes, program.assumptions);
+    debug_assert_eq!(usage::check(&program.nodes, program.assumptions, &totals), Ok(()));
+    report::build(header, program, &totals, lds_map)
+}
+
+/// For a module whose code is generated anyway. An error if that left anything out.
+pub fn report_of_compiled<'m>(
+    module: &Module<'m>,
+    compilation: Compilation<'m>,
+    lds_map: &[KernelLds],
+) -> Result<Report, String> {
+    let program = program::read(module, compilation, &|_| false)?;
+    match program.back_end_errors.first() {
+        Some(error) => Err(error.clone()),
+        None => Ok(measurement(header(module), &program, lds_map).into_report()),
+    }
 }
 
 impl Measurer<'_, '_> {
@@ -57,17 +88,6 @@ impl Measurer<'_, '_> {
         Ok(report)
     }
 
-    fn header(&self) -> Report {
-        Report {
-            version: schema::VERSION,
-            producer: concat!("amdgpu-rs ", env!("CARGO_PKG_VERSION")).to_owned(),
-            llvm_version: version::BUILT_FOR.to_owned(),
-            module: self.module.source_path().display().to_string(),
-            target: self.module.triple(),
-            ..Report::default()
-        }
-    }
-
     /// Runs in a worker. The functions that crashed earlier ones are left out.
     fn measure(
         &self,
@@ -87,9 +107,7 @@ impl Measurer<'_, '_> {
             program::read(module, compilation, &|function| crashes.blame(function))
         })?;
         program.back_end_errors.extend(crashes.messages());
-        let totals = Totals::new(&program.nodes, program.assumptions);
-        debug_assert_eq!(usage::check(&program.nodes, program.assumptions, &totals), Ok(()));
-        Ok(report::build(self.header(), &program, &totals, self.lds_map.unwrap_or(&described)))
+        Ok(measurement(header(self.module), &program, self.lds_map.unwrap_or(&described)))
     }
 
     fn report_of_failure(&self, crashes: &Crashes) -> Report {
@@ -105,7 +123,7 @@ impl Measurer<'_, '_> {
         Report {
             functions: failed.sorted_by(|a, b| a.id.name.cmp(&b.id.name)).collect(),
             back_end_errors: crashes.messages().collect(),
-            ..self.header()
+            ..header(self.module)
         }
     }
 }

@@ -12,7 +12,7 @@ mod publish;
 mod remarks;
 
 pub use annotate::plan_annotations;
-pub use measure::Measurer;
+pub use measure::{Measurer, report_of_compiled};
 pub use options::Options;
 pub use program::group_size;
 pub use publish::{Publisher, print_table, warn};

@@ -34,8 +34,6 @@ pub enum InputError {
     Damaged(&'static str),
     #[error("{0} is not supported")]
     Unsupported(String),
-    #[error("'{0}' cannot be the name of a symbol")]
-    BadName(String),
 }
 
 impl InputError {

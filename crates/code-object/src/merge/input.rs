@@ -1,15 +1,13 @@
 //! Reads the objects, and refuses all that the later phases would not understand.
 
-use std::borrow::Cow;
-
 use object::LittleEndian as LE;
 use object::elf::*;
 use object::read::elf::{FileHeader, Rela, SectionHeader, SectionTable, Sym, SymbolTable};
 use object::read::{SectionIndex, SymbolIndex};
 
+use super::MergeError;
 use super::error::InputError::{self, Damaged, Unsupported};
 use super::model::*;
-use super::{MergeError, Rules};
 use crate::elf::{self, ELFOSABI_AMDGPU_HSA, Header, SHT_LLVM_ADDRSIG, printable};
 
 /// Padding is written out, so a damaged alignment must not ask for all memory.
@@ -17,7 +15,7 @@ const LARGEST_ALIGNMENT: u64 = 1 << 24;
 
 type RawSection = SectionHeader64<LE>;
 
-pub fn read<'a>(objects: impl Iterator<Item = &'a [u8]>, rules: &Rules) -> Result<Inputs<'a>, MergeError> {
+pub fn read<'a>(objects: impl Iterator<Item = &'a [u8]>) -> Result<Inputs<'a>, MergeError> {
     let mut inputs = Inputs { significant: Some(Vec::new()), ..Inputs::default() };
     for (input, bytes) in objects.enumerate() {
         let header = checked_header(bytes).map_err(|error| error.of(input))?;
@@ -34,7 +32,7 @@ pub fn read<'a>(objects: impl Iterator<Item = &'a [u8]>, rules: &Rules) -> Resul
             let [first, second] = [inputs.flags, flags].map(|flags| format!("{flags:#x}"));
             return Err(mismatch("their ELF flags", first, second));
         }
-        Reader::read(input, bytes, header, rules, &mut inputs).map_err(|error| error.of(input))?;
+        Reader::read(input, bytes, header, &mut inputs).map_err(|error| error.of(input))?;
     }
     if inputs.notes.is_empty() { Err(MergeError::NoObjects) } else { Ok(inputs) }
 }
@@ -97,7 +95,6 @@ impl<'a, 'i> Reader<'a, 'i> {
         input: usize,
         bytes: &'a [u8],
         header: &'a Header,
-        rules: &Rules,
         inputs: &'i mut Inputs<'a>,
     ) -> Result<(), InputError> {
         let table = header.sections(LE, bytes)?;
@@ -112,7 +109,7 @@ impl<'a, 'i> Reader<'a, 'i> {
             return Err(Damaged("it has no metadata"));
         }
         for (index, symbol) in symbols.enumerate().skip(1) {
-            reader.symbol(index, symbol, rules)?;
+            reader.symbol(index, symbol)?;
         }
         for (index, section) in table.enumerate() {
             reader.references(index, section)?;
@@ -197,7 +194,7 @@ impl<'a, 'i> Reader<'a, 'i> {
             .ok_or(Damaged("it refers to a missing symbol"))
     }
 
-    fn symbol(&mut self, index: SymbolIndex, raw: &'a Sym64<LE>, rules: &Rules) -> Result<(), InputError> {
+    fn symbol(&mut self, index: SymbolIndex, raw: &'a Sym64<LE>) -> Result<(), InputError> {
         let name = self.symbols.symbol_name(LE, raw)?;
         let unsupported = || Unsupported(format!("the kind of the symbol '{}'", printable(name)));
         let place = match (raw.st_shndx(LE), self.symbols.symbol_section(LE, raw, index)?) {
@@ -211,9 +208,9 @@ impl<'a, 'i> Reader<'a, 'i> {
                 Role::Other => return Err(unsupported()),
             },
         };
-        let mut symbol = Symbol {
+        let symbol = Symbol {
             input: self.input,
-            name: Cow::Borrowed(name),
+            name,
             binding: raw.st_bind(),
             kind: raw.st_type(),
             other: raw.st_other(),
@@ -239,15 +236,6 @@ impl<'a, 'i> Reader<'a, 'i> {
         // An alias may have a type that is larger than what is left of its section, so sizes are not checked.
         if symbol.section().is_some_and(|section| symbol.value > self.inputs.sections[section].size) {
             return Err(Damaged("a symbol lies outside its section"));
-        }
-        let is_derived = symbol.described_kernel().is_some() || symbol.is_local() && place == Place::Absolute;
-        let renamed = |name| rules.renamed(self.input, name, is_derived);
-        let as_private = || Some([&b".L"[..], &renamed(name.strip_prefix(b".L")?)?].concat());
-        if let Some(name) = renamed(name).or_else(as_private) {
-            if name.is_empty() || name.contains(&0) {
-                return Err(InputError::BadName(printable(&name)));
-            }
-            symbol.name = Cow::Owned(name);
         }
         self.inputs.symbols.push(symbol);
         Ok(())

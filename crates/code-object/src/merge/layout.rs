@@ -1,5 +1,7 @@
 //! Gives each input section its place in an output section.
 
+use std::collections::HashMap;
+
 use index_vec::index_vec;
 use object::elf::*;
 use rustc_hash::FxHashMap;
@@ -92,10 +94,10 @@ fn used_bytes(inputs: &Inputs<'_>) -> IndexVec<SectionId, u64> {
     used
 }
 
-fn write_checksums(line_tables: &mut [u8], rules: &Rules) -> Option<()> {
+fn write_checksums(line_tables: &mut [u8], real: &HashMap<[u8; 16], [u8; 16]>) -> Option<()> {
     for offset in line_table::checksum_offsets(line_tables)? {
         let checksum = line_tables[offset..].first_chunk_mut()?;
-        *checksum = *rules.checksums.get(checksum).unwrap_or(checksum);
+        *checksum = *real.get(checksum).unwrap_or(checksum);
     }
     Some(())
 }
@@ -129,8 +131,11 @@ impl<'a> Layout<'a> {
             if is_comment {
                 comments.insert((output_id, data), offset);
             }
-            if format.name == b".debug_line" && !format.is_loaded() && !rules.checksums.is_empty() {
-                write_checksums(&mut output.data[offset as usize..], rules)
+            if format.name == b".debug_line"
+                && !format.is_loaded()
+                && let Some(real) = rules.checksums.get(section.input).filter(|real| !real.is_empty())
+            {
+                write_checksums(&mut output.data[offset as usize..], real)
                     .ok_or(InputError::Damaged("its line tables cannot be read").of(section.input))?;
             }
         }

@@ -22,10 +22,10 @@ pub use rules::Rules;
 ///
 /// The result depends only on the objects, their order and the rules.
 pub fn merge(objects: &[impl AsRef<[u8]>], rules: &Rules) -> Result<Vec<u8>, MergeError> {
-    let mut inputs = input::read(objects.iter().map(AsRef::as_ref), rules)?;
-    resolve::resolve(&mut inputs)?;
+    let mut inputs = input::read(objects.iter().map(AsRef::as_ref))?;
+    resolve::resolve(&mut inputs, rules)?;
     prune::prune(&mut inputs, rules)?;
-    let note = note::merge(&inputs, rules)?;
+    let note = note::merge(&inputs)?;
     let layout = layout::lay_out(&inputs, note, rules)?;
     write::write(&inputs, &layout)
 }

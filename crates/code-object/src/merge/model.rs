@@ -1,6 +1,5 @@
 //! The sections and symbols of all inputs, each kind in one table.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 
 use object::elf::*;
@@ -28,7 +27,7 @@ pub struct Inputs<'a> {
     /// The symbols whose addresses matter. `None`, as when an input has no such table, means all.
     pub significant: Option<Vec<SymbolId>>,
     /// The symbol that each global name resolves to.
-    pub globals: FxHashMap<Cow<'a, [u8]>, SymbolId>,
+    pub globals: FxHashMap<&'a [u8], SymbolId>,
 }
 
 pub struct Section<'a> {
@@ -98,7 +97,7 @@ pub enum Fate {
 
 pub struct Symbol<'a> {
     pub input: usize,
-    pub name: Cow<'a, [u8]>,
+    pub name: &'a [u8],
     pub binding: SymbolBind,
     pub kind: SymbolType,
     pub other: SymbolOther,
@@ -113,6 +112,10 @@ impl Symbol<'_> {
         self.binding == STB_LOCAL
     }
 
+    pub fn localize(&mut self) {
+        (self.binding, self.other) = (STB_LOCAL, self.other.with_visibility(STV_DEFAULT));
+    }
+
     pub fn section(&self) -> Option<SectionId> {
         if let Place::Section(section) = self.place { Some(section) } else { None }
     }
@@ -125,7 +128,7 @@ impl Symbol<'_> {
     }
 
     pub fn is_among(&self, names: &HashSet<Vec<u8>>) -> bool {
-        names.contains(&*self.name) || self.described_kernel().is_some_and(|kernel| names.contains(kernel))
+        names.contains(self.name) || self.described_kernel().is_some_and(|kernel| names.contains(kernel))
     }
 
     pub fn is_written(&self) -> bool {

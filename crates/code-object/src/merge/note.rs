@@ -1,13 +1,11 @@
 //! Makes one metadata note of the inputs' notes.
 
-use std::borrow::Cow;
-
 use rustc_hash::FxHashMap;
 
 use super::error::InputError::{Damaged, Unsupported};
 use super::message_pack::{Encoder, Value};
 use super::model::*;
-use super::{InputError, MergeError, Rules};
+use super::{InputError, MergeError};
 use crate::elf::{NOTE_OWNER, NT_AMDGPU_METADATA, printable, unescaped};
 
 const KERNELS: &[u8] = b"amdhsa.kernels";
@@ -19,8 +17,8 @@ const UNREADABLE: InputError = Damaged("its metadata cannot be read");
 
 struct Kernel<'a> {
     input: usize,
-    descriptor: Cow<'a, [u8]>,
-    encoded: Cow<'a, [u8]>,
+    descriptor: &'a [u8],
+    encoded: &'a [u8],
 }
 
 struct Note<'a> {
@@ -30,30 +28,12 @@ struct Note<'a> {
     version: Value<'a>,
 }
 
-fn read_kernel<'a>(input: usize, kernel: Value<'a>, rules: &Rules) -> Option<Kernel<'a>> {
-    let fields = kernel.fields()?;
-    let renamed = |key: &[u8], value: Value<'_>| {
-        let is_symbol = matches!(key, b".name" | b".symbol" | b".device_enqueue_symbol");
-        rules.renamed(input, unescaped(value.string().filter(|_| is_symbol)?), key == b".symbol")
-    };
-    let &(key, symbol) = fields.iter().find(|(key, _)| *key == b".symbol")?;
-    let descriptor = renamed(key, symbol).map_or(Cow::Borrowed(unescaped(symbol.string()?)), Cow::Owned);
-    if fields.iter().all(|&(key, value)| renamed(key, value).is_none()) {
-        return Some(Kernel { input, descriptor, encoded: Cow::Borrowed(kernel.0) });
-    }
-    let mut encoder = Encoder::default();
-    encoder.map(fields.len());
-    for (key, value) in fields {
-        encoder.string(key);
-        match renamed(key, value) {
-            Some(name) => encoder.string(&name),
-            None => encoder.encoded(value.0),
-        }
-    }
-    Some(Kernel { input, descriptor, encoded: Cow::Owned(encoder.finish()) })
+fn read_kernel(input: usize, kernel: Value<'_>) -> Option<Kernel<'_>> {
+    let (_, symbol) = kernel.fields()?.into_iter().find(|(key, _)| *key == b".symbol")?;
+    Some(Kernel { input, descriptor: unescaped(symbol.string()?), encoded: kernel.0 })
 }
 
-fn read<'a>(input: usize, mut bytes: &'a [u8], rules: &Rules) -> Result<Note<'a>, InputError> {
+fn read(input: usize, mut bytes: &[u8]) -> Result<Note<'_>, InputError> {
     let fields =
         Value::take(&mut bytes).filter(|_| bytes.is_empty()).and_then(Value::fields).ok_or(UNREADABLE)?;
     let (mut kernels, mut printf, mut target, mut version) = (None, None, None, None);
@@ -72,10 +52,7 @@ fn read<'a>(input: usize, mut bytes: &'a [u8], rules: &Rules) -> Result<Note<'a>
     let note = || {
         let (kernels, printf) = (kernels?.items()?, printf.map_or(Some(Vec::new()), Value::items)?);
         Some(Note {
-            kernels: kernels
-                .into_iter()
-                .map(|kernel| read_kernel(input, kernel, rules))
-                .collect::<Option<_>>()?,
+            kernels: kernels.into_iter().map(|kernel| read_kernel(input, kernel)).collect::<Option<_>>()?,
             printf: printf.into_iter().map(Value::string).collect::<Option<_>>()?,
             target: target?.string()?,
             version: version?,
@@ -105,17 +82,17 @@ fn distinct_formats<'a>(notes: &[Note<'a>]) -> Result<Vec<&'a [u8]>, MergeError>
 /// Leaves out the kernels that were dropped, and those that lost to another of their name.
 fn remaining_kernels<'n>(inputs: &Inputs<'_>, notes: &'n [Note<'_>]) -> Result<Vec<&'n [u8]>, MergeError> {
     let gone = inputs.symbols.iter().filter(|symbol| symbol.fate != Fate::Kept && symbol.section().is_some());
-    let gone: FxHashMap<_, _> = gone.map(|symbol| ((symbol.input, &*symbol.name), symbol.fate)).collect();
+    let gone: FxHashMap<_, _> = gone.map(|symbol| ((symbol.input, symbol.name), symbol.fate)).collect();
     let kernels = || notes.iter().flat_map(|note| &note.kernels);
-    let all: FxHashMap<_, _> = kernels().map(|k| ((k.input, &*k.descriptor), &k.encoded)).collect();
+    let all: FxHashMap<_, _> = kernels().map(|k| ((k.input, k.descriptor), &k.encoded)).collect();
     let mut remaining = Vec::new();
     for Kernel { input, descriptor, encoded } in kernels() {
-        match gone.get(&(*input, &**descriptor)) {
-            None => remaining.push(&**encoded),
+        match gone.get(&(*input, *descriptor)) {
+            None => remaining.push(*encoded),
             // Each has the registers for its own unit's functions: the constructors' kernel is such a one.
             Some(&Fate::ResolvedTo(winner)) => {
                 let first = inputs.symbols[winner].input;
-                if all.get(&(first, &**descriptor)) != Some(&encoded) {
+                if all.get(&(first, *descriptor)) != Some(&encoded) {
                     let name = printable(descriptor.strip_suffix(b".kd").unwrap_or(descriptor));
                     return Err(MergeError::KernelsDiffer { name, first, second: *input });
                 }
@@ -127,10 +104,10 @@ fn remaining_kernels<'n>(inputs: &Inputs<'_>, notes: &'n [Note<'_>]) -> Result<V
 }
 
 /// The contents of the `.note` section.
-pub fn merge(inputs: &Inputs<'_>, rules: &Rules) -> Result<Vec<u8>, MergeError> {
+pub fn merge(inputs: &Inputs<'_>) -> Result<Vec<u8>, MergeError> {
     let mut notes: Vec<Note<'_>> = Vec::new();
     for &(input, bytes) in &inputs.notes {
-        let note = read(input, bytes, rules).map_err(|error| error.of(input))?;
+        let note = read(input, bytes).map_err(|error| error.of(input))?;
         let first = notes.first().unwrap_or(&note);
         for (what, first, second) in [
             ("their targets", first.target, note.target),

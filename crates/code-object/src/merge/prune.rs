@@ -165,7 +165,7 @@ fn localize(symbol: &mut Symbol<'_>) -> Result<(), MergeError> {
     if matches!(symbol.place, Place::Undefined | Place::Common) {
         return Err(MergeError::CannotLocalize(printable(&symbol.name)));
     }
-    (symbol.binding, symbol.other) = (STB_LOCAL, symbol.other.with_visibility(STV_DEFAULT));
+    symbol.localize();
     Ok(())
 }
 

@@ -3,10 +3,10 @@
 use std::collections::hash_map::Entry;
 
 use object::elf::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::MergeError;
 use super::model::*;
+use super::{MergeError, Rules};
 use crate::elf::printable;
 
 /// A stronger claim to a name wins, and of two equal ones the first.
@@ -33,7 +33,7 @@ fn stricter(a: SymbolVisibility, b: SymbolVisibility) -> SymbolVisibility {
 
 fn comdat_name<'i>(inputs: &'i Inputs<'_>, symbol: &Symbol<'_>) -> Option<&'i [u8]> {
     let group = &inputs.groups[inputs.group_of(symbol)?];
-    group.is_comdat.then(|| &*inputs.symbols[group.signature].name)
+    group.is_comdat.then(|| inputs.symbols[group.signature].name)
 }
 
 /// Whether `new` takes the name from `old`.
@@ -91,11 +91,26 @@ fn mark_repeated_comdats(inputs: &mut Inputs<'_>) {
     }
 }
 
-pub fn resolve(inputs: &mut Inputs<'_>) -> Result<(), MergeError> {
+fn localize_copies(inputs: &mut Inputs<'_>, rules: &Rules) {
+    let is_global = |symbol: &Symbol<'_>| !symbol.is_local() && symbol.place != Place::Undefined;
+    let is_copy = |symbol: &Symbol<'_>| {
+        rules.copies.get(symbol.input).is_some_and(|copies| copies.contains(symbol.name))
+    };
+    let originals = inputs.symbols.iter().filter(|symbol| is_global(symbol) && !is_copy(symbol));
+    let mut exported: FxHashSet<&[u8]> = originals.map(|symbol| symbol.name).collect();
+    for symbol in inputs.symbols.iter_mut().filter(|symbol| is_global(symbol) && is_copy(symbol)) {
+        if !exported.insert(symbol.name) {
+            symbol.localize();
+        }
+    }
+}
+
+pub fn resolve(inputs: &mut Inputs<'_>, rules: &Rules) -> Result<(), MergeError> {
+    localize_copies(inputs, rules);
     mark_repeated_comdats(inputs);
     let mut globals = FxHashMap::default();
     for (id, symbol) in inputs.symbols.iter_enumerated().filter(|(_, symbol)| !symbol.is_local()) {
-        match globals.entry(symbol.name.clone()) {
+        match globals.entry(symbol.name) {
             Entry::Vacant(entry) => _ = entry.insert(id),
             Entry::Occupied(mut entry) => {
                 if wins(inputs, &inputs.symbols[*entry.get()], symbol)? {

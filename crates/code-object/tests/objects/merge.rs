@@ -257,12 +257,29 @@ fn line_table(checksums: [[u8; 16]; 2], program: [u8; 16]) -> Vec<u8> {
 }
 
 #[test]
+fn a_copy_serves_its_own_object_and_is_exported_only_for_want_of_an_original() {
+    let with_copy = |user: &str, tag| {
+        unit(|f| {
+            let (from, to) = (f.variable(user, STB_GLOBAL, 99), f.variable("f", STB_WEAK, tag));
+            f.refer(from, 8, ABS64, to, 0);
+        })
+    };
+    let rules = Rules { copies: vec![[b"f".to_vec()].into(); 2], ..Rules::default() };
+    for (third, exported) in [(using("f"), 1), (defining("f", STB_WEAK, 3), 3)] {
+        let merged = Merged::with(&[with_copy("a", 1), with_copy("b", 2), third], &rules);
+        assert_eq!(["a", "b"].map(|user| merged.targets(merged.symbol(user))), [[Some(1)], [Some(2)]]);
+        let global = merged.symbols("f").into_iter().filter(|symbol| !symbol.is_local());
+        assert_eq!(global.map(|symbol| merged.tag(symbol, 0)).collect::<Vec<_>>(), [Some(exported)]);
+    }
+}
+
+#[test]
 fn writes_checksums_and_nothing_that_looks_like_one() {
     let [placeholder, real, other] = [[1; 16], [2; 16], [3; 16]];
     let version_4 = [&[18, 0, 0, 0, 4, 0][..], &placeholder].concat();
     let tables = |first| [&version_4[..], &line_table([other, first], placeholder)].concat();
     let with = |tables: &[u8]| unit(|f| _ = f.append(".debug_line", 1, tables));
-    let rules = Rules { checksums: [(placeholder, real), (real, other)].into(), ..Rules::default() };
+    let rules = Rules { checksums: vec![[(placeholder, real), (real, other)].into(); 2], ..Rules::default() };
     let merged = Merged::with(&[with(&tables(placeholder)), with(&tables(placeholder))], &rules);
     assert_eq!(merged.section(".debug_line"), tables(real).repeat(2));
     assert!(
@@ -313,7 +330,7 @@ fn damage_never_panics() {
         f.define("zero", STB_LOCAL, ".bss", 4, &[0; 4]);
         f.symbols[..2].iter_mut().for_each(|symbol| symbol.binding = STB_WEAK);
     });
-    let rules = Rules { checksums: [([1; 16], [2; 16])].into(), ..rules(&["a"], &["b"]) };
+    let rules = Rules { checksums: vec![[([1; 16], [2; 16])].into(); 2], ..rules(&["a"], &["b"]) };
     let (bytes, mut random) = (fixture.write(), fastrand::Rng::with_seed(2));
     let mut refused = 0;
     for _ in 0..30_000 {

@@ -48,25 +48,6 @@ fn a_weak_kernel_is_listed_once_or_not_at_all() {
 }
 
 #[test]
-fn renames_a_kernel_with_all_that_is_named_after_it() {
-    let units = [1, 2].map(|vgprs| {
-        let mut fixture = kernel("p", STB_GLOBAL, vgprs);
-        let count = fixture.declare("p.num_vgpr");
-        (fixture.symbols[count].binding, fixture.symbols[count].special_section) = (STB_LOCAL, SHN_ABS);
-        fixture.variable("p.other", STB_WEAK, 1);
-        fixture.variable(".Lp", STB_LOCAL, 1);
-        fixture
-    });
-    let rename = |names: [&str; 2]| names.map(|name| [(b"p".into(), name.into())].into()).into();
-    let merged = Merged::with(&units, &Rules { rename: rename(["x", "y"]), ..rules(&["y"], &[]) });
-    assert_eq!(kernels(&merged), [("x", 1), ("y", 2)]);
-    assert_eq!(merged.globals(), ["p.other", "x", "x.kd"]);
-    assert_eq!(["y.num_vgpr", ".Ly"].map(|name| merged.symbols(name).len()), [1, 1]);
-    let error = try_merge(&units, &Rules { rename: rename(["x", "y\0"]), ..Rules::default() }).unwrap_err();
-    assert!(error.to_string().contains("cannot be the name"));
-}
-
-#[test]
 fn printf_formats_are_listed_once() {
     let with = |formats: &[&str]| {
         let mut fixture = Fixture::new();

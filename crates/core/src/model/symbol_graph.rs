@@ -1,4 +1,4 @@
-//! A module as the splitter sees it: its symbols, what each needs, and which must stay together.
+//! A module as the splitter and the cache see it: its symbols, what each needs, and which must stay together.
 
 use index_vec::{IndexVec, define_index_type};
 use serde::Serialize;
@@ -49,11 +49,15 @@ pub enum Reason {
     Comdat,
     Exported,
     Interposable,
+    LargeCallee,
     Lds,
     NotExternalized,
     NotFinal,
+    /// It lies between a kernel and the true cause.
+    OnTheWay,
     Printf,
     Section,
+    Startup,
     TargetFeatures,
 }
 
@@ -84,6 +88,17 @@ pub struct Bond {
 pub struct SymbolGraph {
     pub nodes: IndexVec<SymbolId, Node>,
     pub bonds: Vec<Bond>,
+}
+
+/// The ways in which a module that is made from another can define one of its symbols.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holding {
+    /// The one definition that has the symbol's address and linkage.
+    Original,
+    /// A private definition: called in place of the original, or only counted for its registers.
+    Copy,
+    /// The contents of a constant that another part defines.
+    View,
 }
 
 /// A defined function as stock LLVM 22's splitter sees it.

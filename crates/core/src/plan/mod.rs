@@ -1,8 +1,10 @@
 //! Planners: plain data in, plain data out. Each has a checker that shares no logic with it.
 
+pub mod cut;
 pub mod lds;
 pub mod overlay;
 pub mod split;
 #[cfg(test)]
 pub mod testing;
+mod ties;
 pub mod usage;

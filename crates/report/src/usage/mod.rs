@@ -6,6 +6,7 @@ mod analysis;
 pub mod baseline;
 pub mod budgets;
 mod build;
+mod combine;
 pub mod comparison;
 mod diagnose;
 pub mod findings;
@@ -17,3 +18,4 @@ pub mod table;
 pub mod words;
 
 pub use build::{Measurement, build};
+pub use combine::combine;

@@ -224,7 +224,7 @@ pub struct Function {
     pub total: Option<Total>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Own {
     pub sgprs: u32,
     pub vgprs: u32,
@@ -238,7 +238,7 @@ pub struct Own {
     pub saved_vgprs: u32,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Total {
     pub sgprs: u32,
     pub vgprs: u32,

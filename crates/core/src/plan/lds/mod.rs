@@ -2,11 +2,11 @@
 
 mod back_end;
 pub mod check;
+mod constraints;
 mod pack;
 mod packed;
 mod pin;
 pub mod reach;
-mod setting;
 mod stock;
 mod table;
 #[cfg(test)]

@@ -10,10 +10,10 @@ use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::constraints::{Constraints, Pins};
 use super::pack::Packer;
 use super::pin;
 use super::reach::kernels_by_variable;
-use super::setting::{Pins, Setting};
 use super::stock::Layout;
 use super::{Block, Frame, Member, Plan, Problem, Route, Shape, StockStrategy, Tables};
 use crate::model::call_graph::Precision;
@@ -67,7 +67,7 @@ pub fn plan(problem: &Problem<'_>, lifetimes: &IndexVec<KernelId, Lifetimes>) ->
     }
 
     let throughout = Lifetimes::default();
-    let mut setting = Setting {
+    let mut constraints = Constraints {
         module,
         reach,
         kernels_of: &kernels_of,
@@ -84,33 +84,33 @@ pub fn plan(problem: &Problem<'_>, lifetimes: &IndexVec<KernelId, Lifetimes>) ->
     };
     let known =
         Known { pins: &module_pins, sizes: &hybrid_sizes, look_ups: stock_look_ups, addresses: &addresses };
-    let tight = improve(&mut setting, &known);
+    let tight = improve(&mut constraints, &known);
     let mut packing = tight.clone();
     for kernel in module.kernels.indices() {
-        keep_known_addresses(&setting, &mut packing, &known, kernel, u64::MAX);
+        keep_known_addresses(&constraints, &mut packing, &known, kernel, u64::MAX);
     }
 
     if lifetimes.iter().any(|lifetimes| !lifetimes.0.is_empty()) {
-        setting.lifetimes = lifetimes.iter().collect();
+        constraints.lifetimes = lifetimes.iter().collect();
         let addresses = |kernel: KernelId| {
             let pinned = reach[kernel].indirect.iter().filter_map(|&v| Some((v, tight.pins[v]?)));
             tight.movable[kernel].iter().copied().chain(pinned).collect()
         };
         let plain = Known { pins: &tight.pins, sizes: &tight.sizes, addresses: &addresses, ..known };
-        let mut overlaid = improve(&mut setting, &plain);
+        let mut overlaid = improve(&mut constraints, &plain);
         if overlaid.sizes != tight.sizes {
             for kernel in module.kernels.indices() {
                 if overlaid.sizes[kernel] == tight.sizes[kernel] {
-                    keep_known_addresses(&setting, &mut overlaid, &known, kernel, packing.sizes[kernel]);
+                    keep_known_addresses(&constraints, &mut overlaid, &known, kernel, packing.sizes[kernel]);
                 }
             }
             packing = overlaid;
         }
     }
 
-    let gains = packing.sizes != hybrid_sizes || setting.look_ups(&packing.pins) < hybrid_look_ups;
+    let gains = packing.sizes != hybrid_sizes || constraints.look_ups(&packing.pins) < hybrid_look_ups;
     let (mut plan, kernels_of) = if gains {
-        (into_plan(&setting, packing), &kernels_of)
+        (into_plan(&constraints, packing), &kernels_of)
     } else {
         (hybrid.into_plan(), stock_kernels_of)
     };
@@ -122,21 +122,22 @@ pub fn plan(problem: &Problem<'_>, lifetimes: &IndexVec<KernelId, Lifetimes>) ->
     plan
 }
 
-fn limit(setting: &Setting<'_>, kernel: KernelId) -> u64 {
-    setting.module.kernels[kernel].limit().unwrap_or(USUAL_LDS_LIMIT)
+fn limit(constraints: &Constraints<'_>, kernel: KernelId) -> u64 {
+    constraints.module.kernels[kernel].limit().unwrap_or(USUAL_LDS_LIMIT)
 }
 
 /// Gives the variables that only the kernel names their known addresses, if those are free and cost no
 /// granule. Moving a variable can put it beyond the reach of an instruction's offset field, and
 /// bytes saved within a granule buy nothing.
 fn keep_known_addresses(
-    setting: &Setting<'_>,
+    constraints: &Constraints<'_>,
     packing: &mut Packing,
     known: &Known<'_>,
     kernel: KernelId,
     at_most: u64,
 ) {
-    let (reach, facts, size) = (&setting.reach[kernel], &setting.module.kernels[kernel], known.sizes[kernel]);
+    let (reach, facts, size) =
+        (&constraints.reach[kernel], &constraints.module.kernels[kernel], known.sizes[kernel]);
     if reach.direct_only.is_empty()
         || size > at_most
         || facts.granules(size) > facts.granules(packing.sizes[kernel])
@@ -148,59 +149,62 @@ fn keep_known_addresses(
         packing.movable[kernel].iter().map(|&(variable, _)| (variable, known_addresses[&variable])).collect();
     let pinned = reach.indirect.iter().filter_map(|&variable| Some((variable, packing.pins[variable]?)));
     let span =
-        |(variable, address): (VarId, u64)| (address, address + setting.module.variables[variable].size);
+        |(variable, address): (VarId, u64)| (address, address + constraints.module.variables[variable].size);
     let spans = moved.iter().copied().chain(pinned).map(span).sorted_unstable().chain([(size, size)]);
-    let boundary = reach.dynamic_symbol_align(setting.module).unwrap_or(1);
+    let boundary = reach.dynamic_symbol_align(constraints.module).unwrap_or(1);
     if size.is_multiple_of(boundary) && spans.tuple_windows().all(|(first, second)| first.1 <= second.0) {
         (packing.movable[kernel], packing.sizes[kernel]) = (moved, size);
     }
 }
 
-fn improve(setting: &mut Setting<'_>, known: &Known<'_>) -> Packing {
+fn improve(constraints: &mut Constraints<'_>, known: &Known<'_>) -> Packing {
     let no_pins = index_vec![None; known.pins.len()];
     let mut loosest = None;
     for slack in SLACKS {
-        let packing = pack_from(setting, &no_pins, slack, known);
-        let look_ups = setting.look_ups(&packing.pins);
+        let packing = pack_from(constraints, &no_pins, slack, known);
+        let look_ups = constraints.look_ups(&packing.pins);
         log::debug!("{slack} bytes of slack leave {look_ups} look-ups, of {} allowed", known.look_ups);
         if look_ups <= known.look_ups {
             return packing;
         }
         loosest = Some(packing);
     }
-    let seeded = pack_from(setting, known.pins, 0, known);
+    let seeded = pack_from(constraints, known.pins, 0, known);
     // A kernel that fits is worth any number of look-ups.
     let fits_more = |other: &Packing| {
-        other.sizes.indices().any(|k| (other.sizes[k]..seeded.sizes[k]).contains(&limit(setting, k)))
+        other.sizes.indices().any(|k| (other.sizes[k]..seeded.sizes[k]).contains(&limit(constraints, k)))
     };
     loosest.filter(fits_more).unwrap_or(seeded)
 }
 
-fn pack_from(setting: &mut Setting<'_>, seed: &Pins, slack: u64, known: &Known<'_>) -> Packing {
+fn pack_from(constraints: &mut Constraints<'_>, seed: &Pins, slack: u64, known: &Known<'_>) -> Packing {
     let (mut packer, mut items) = (Packer::default(), Vec::new());
-    let frame_size = |setting: &Setting<'_>, kernel: KernelId, end: u64| {
-        end.next_multiple_of(setting.reach[kernel].dynamic_symbol_align(setting.module).unwrap_or(1))
+    let frame_size = |constraints: &Constraints<'_>, kernel: KernelId, end: u64| {
+        end.next_multiple_of(constraints.reach[kernel].dynamic_symbol_align(constraints.module).unwrap_or(1))
     };
     let mut budgets = IndexVec::new();
     for kernel in known.sizes.indices() {
-        let (taken, limit) = (setting.taken(kernel, seed), limit(setting, kernel));
+        let (taken, limit) = (constraints.taken(kernel, seed), limit(constraints, kernel));
         let mut size_with = |cap| {
-            setting.align_caps[kernel] = cap;
-            setting.movable(kernel, seed, &mut items);
-            frame_size(setting, kernel, packer.size(&taken, &items, setting.lifetimes[kernel]))
+            constraints.align_caps[kernel] = cap;
+            constraints.movable(kernel, seed, &mut items);
+            frame_size(constraints, kernel, packer.size(&taken, &items, constraints.lifetimes[kernel]))
                 .min(known.sizes[kernel])
         };
         let fitting = ALIGN_CAPS.into_iter().map(&mut size_with).find(|&size| size <= limit);
         let budget = fitting.map_or_else(|| size_with(u64::MAX) + slack, |size| limit.min(size + slack));
         // Rounded down, since the frame grows to the next boundary of dynamic LDS.
-        let boundary = frame_size(setting, kernel, 1);
+        let boundary = frame_size(constraints, kernel, 1);
         budgets.push(budget.min(known.sizes[kernel]) / boundary * boundary);
     }
-    let (pins, taken) = pin::search(setting, seed, &budgets);
+    let (pins, taken) = pin::search(constraints, seed, &budgets);
     let finish = |kernel: KernelId| {
-        setting.movable(kernel, &pins, &mut items);
-        let size =
-            frame_size(setting, kernel, packer.pack(&taken[kernel], &items, setting.lifetimes[kernel], 0));
+        constraints.movable(kernel, &pins, &mut items);
+        let size = frame_size(
+            constraints,
+            kernel,
+            packer.pack(&taken[kernel], &items, constraints.lifetimes[kernel], 0),
+        );
         if size <= known.sizes[kernel] {
             return (packer.addresses.clone(), size);
         }
@@ -214,34 +218,34 @@ fn pack_from(setting: &mut Setting<'_>, seed: &Pins, slack: u64, known: &Known<'
     Packing { pins, movable, sizes }
 }
 
-fn into_plan(setting: &Setting<'_>, packing: Packing) -> Plan {
-    let variables = &setting.module.variables;
+fn into_plan(constraints: &Constraints<'_>, packing: Packing) -> Plan {
+    let variables = &constraints.module.variables;
     let route = |(variable, kernels): (VarId, &Vec<KernelId>)| match packing.pins[variable] {
         _ if kernels.is_empty() => Route::Unchanged,
         _ if variables[variable].is_dynamic() => Route::DynamicTable,
         Some(address) => Route::Fixed(address),
         None => Route::Table,
     };
-    let mut routes: IndexVec<VarId, Route> = setting.kernels_of.iter_enumerated().map(route).collect();
+    let mut routes: IndexVec<VarId, Route> = constraints.kernels_of.iter_enumerated().map(route).collect();
     let mut frames = IndexVec::new();
     for (kernel, addresses) in packing.movable.iter_enumerated() {
         let mut members = Vec::new();
         for &(variable, offset) in addresses {
             // A variable that only this kernel's functions use is fixed wherever it landed.
-            if setting.kernels_of[variable] == [kernel] {
+            if constraints.kernels_of[variable] == [kernel] {
                 routes[variable] = Route::Fixed(offset);
             } else {
                 members.push(Member { variable, offset, padding: 0 });
             }
         }
-        let (reach, size) = (&setting.reach[kernel], packing.sizes[kernel]);
+        let (reach, size) = (&constraints.reach[kernel], packing.sizes[kernel]);
         let align = reach.statics().next().map_or(1, |first| variables[first].wide_align);
         let block = Block { shape: Shape::Bytes, address: 0, size, align, members };
         frames.push(Frame {
             carries_module_block: false,
             block,
             size,
-            dynamic_align: reach.dynamic_symbol_align(setting.module),
+            dynamic_align: reach.dynamic_symbol_align(constraints.module),
         });
     }
     Plan {

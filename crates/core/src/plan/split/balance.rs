@@ -5,9 +5,9 @@ mod search;
 use itertools::Itertools;
 
 use super::overlap::Overlap;
-use super::ties::{Group, Ties};
-use super::{Cluster, Deal, flood, no_symbols};
+use super::{Assignment, Cluster};
 use crate::model::symbol_graph::{SymbolGraph, SymbolId};
+use crate::plan::ties::{Group, Ties, flood, no_symbols};
 
 /// The groups to place. Any other holds one function at most, which one of these brings along.
 fn items<'a>(graph: &SymbolGraph, ties: &'a Ties) -> Vec<&'a Group> {
@@ -27,7 +27,7 @@ fn items<'a>(graph: &SymbolGraph, ties: &'a Ties) -> Vec<&'a Group> {
     groups.filter(is_item).sorted_by_key(|group| group.members[0]).collect()
 }
 
-pub fn deal(graph: &SymbolGraph, ties: &Ties, parts: usize) -> Deal {
+pub fn assign(graph: &SymbolGraph, ties: &Ties, parts: usize) -> Assignment {
     let items = items(graph, ties);
     let overlap = Overlap::new(graph, &items.iter().map(|group| &group.members[..]).collect_vec());
     let weights = search::weights(&overlap);
@@ -36,12 +36,12 @@ pub fn deal(graph: &SymbolGraph, ties: &Ties, parts: usize) -> Deal {
     // Parts are numbered by their first items, which leaves the empty ones last.
     let mut numbers = vec![0; parts];
     places.iter().unique().enumerate().for_each(|(number, &place)| numbers[place] = number);
-    let mut deal = Deal { parts: vec![Vec::new(); parts], clusters: Vec::new() };
+    let mut assignment = Assignment { parts: vec![Vec::new(); parts], clusters: Vec::new() };
     for ((group, place), cost) in items.into_iter().zip(places).zip(weights) {
-        deal.parts[numbers[place]]
+        assignment.parts[numbers[place]]
             .extend(group.members.iter().filter(|&&id| graph.nodes[id].is_definition()));
         let roots = group.members.iter().copied().filter(|&id| graph.nodes[id].has_code()).collect();
-        deal.clusters.push(Cluster { roots, cost, causes: group.causes.clone() });
+        assignment.clusters.push(Cluster { roots, cost, causes: group.causes.clone() });
     }
-    deal
+    assignment
 }

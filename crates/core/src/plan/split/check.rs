@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Holding, Part, Plan};
-use crate::model::symbol_graph::{Copying, Kind, Node, SymbolGraph, SymbolId};
+use super::{Part, Plan};
+use crate::model::symbol_graph::{Copying, Holding, Kind, Node, SymbolGraph, SymbolId};
 
 type Verdict = Result<(), String>;
 

@@ -1,12 +1,12 @@
-//! From the functions that each part was dealt to all that it defines, copies and declares.
+//! From the functions that are assigned to each part, to all that it defines, copies and declares.
 
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::ties::{GroupId, Ties};
-use super::{Deal, Holding, Part, Plan, flood, no_symbols};
-use crate::model::symbol_graph::{Kind, SymbolGraph, SymbolId};
+use super::{Assignment, Part, Plan};
+use crate::model::symbol_graph::{Holding, Kind, SymbolGraph, SymbolId};
+use crate::plan::ties::{GroupId, Ties, flood, no_symbols};
 
 #[derive(Clone, Default)]
 struct Contents {
@@ -92,20 +92,21 @@ impl Filler<'_> {
     }
 }
 
-pub fn complete(graph: &SymbolGraph, ties: &Ties, deal: Deal) -> Plan {
+pub fn complete(graph: &SymbolGraph, ties: &Ties, assignment: Assignment) -> Plan {
     let mut filler = Filler {
         graph,
         ties,
-        parts: vec![Contents::default(); deal.parts.len()],
+        parts: vec![Contents::default(); assignment.parts.len()],
         homes: index_vec![None; ties.groups.len()],
         first_user: index_vec![None; graph.nodes.len()],
     };
-    for (part, dealt) in deal.parts.iter().enumerate() {
-        let groups = dealt.iter().map(|&id| ties.group_of[id]).filter(|&group| filler.homes[group].is_none());
+    for (part, assigned) in assignment.parts.iter().enumerate() {
+        let groups =
+            assigned.iter().map(|&id| ties.group_of[id]).filter(|&group| filler.homes[group].is_none());
         filler.settle(&groups.unique().collect_vec(), part);
-        filler.hold(part, dealt.iter().copied());
+        filler.hold(part, assigned.iter().copied());
     }
-    let primary = deal.parts.iter().position(|dealt| !dealt.is_empty()).unwrap_or(0);
+    let primary = assignment.parts.iter().position(|assigned| !assigned.is_empty()).unwrap_or(0);
     // Data goes last, to be beside code that uses it.
     let has_code = |group: &GroupId| ties.groups[*group].members.iter().any(|&id| graph.nodes[id].has_code());
     for group in ties.callers_first(graph).into_iter().sorted_by_key(|group| !has_code(group)) {
@@ -114,7 +115,7 @@ pub fn complete(graph: &SymbolGraph, ties: &Ties, deal: Deal) -> Plan {
         }
     }
 
-    let parts = (0..deal.parts.len()).map(|part| filler.describe(part)).collect_vec();
+    let parts = (0..assignment.parts.len()).map(|part| filler.describe(part)).collect_vec();
     let mut shared = no_symbols(graph);
     for part in &parts {
         let views = part.held.iter().filter(|held| held.1 == Holding::View).map(|held| &held.0);
@@ -122,5 +123,11 @@ pub fn complete(graph: &SymbolGraph, ties: &Ties, deal: Deal) -> Plan {
         shared.extend(borrowed.map(|id| id.index()));
     }
     let home = |id: SymbolId| filler.homes[ties.group_of[id]].filter(|_| graph.nodes[id].is_definition());
-    Plan { parts, homes: graph.nodes.indices().map(home).collect(), shared, primary, clusters: deal.clusters }
+    Plan {
+        parts,
+        homes: graph.nodes.indices().map(home).collect(),
+        shared,
+        primary,
+        clusters: assignment.clusters,
+    }
 }

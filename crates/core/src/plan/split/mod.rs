@@ -1,6 +1,6 @@
 //! Which part defines, copies and declares each symbol.
 //!
-//! `ties` finds the symbols that cannot be parted. `balance` or `stock` then deals out the code, and
+//! `Ties` has the symbols that cannot be parted. `balance` or `stock` assigns the code to parts, and
 //! `fill` gives every other symbol a home and every part what its contents need.
 
 mod balance;
@@ -11,30 +11,19 @@ mod overlap;
 mod stock;
 #[cfg(test)]
 mod tests;
-mod ties;
 
 use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
 
-use crate::model::symbol_graph::{Reason, StockFunction, SymbolGraph, SymbolId};
+use super::ties::{self, Ties};
+use crate::model::symbol_graph::{Holding, Reason, StockFunction, SymbolGraph, SymbolId};
 pub use stock::StockSearch;
-use ties::Ties;
 
 pub enum Grouping<'a> {
     /// The lightest heaviest part that a bounded search finds, then the least duplication.
     Balanced,
     /// Stock LLVM 22's. The slice has an item for each function, in the order of their ids.
     Stock(StockSearch, &'a [StockFunction]),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Holding {
-    /// The one definition that has the symbol's address and linkage.
-    Original,
-    /// A private definition: called in place of the original, or only counted for its registers.
-    Copy,
-    /// The contents of a constant that another part defines.
-    View,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -69,7 +58,7 @@ pub struct Plan {
 }
 
 /// The functions that a grouping puts into each part; `fill` adds the rest.
-struct Deal {
+struct Assignment {
     parts: Vec<Vec<SymbolId>>,
     clusters: Vec<Cluster>,
 }
@@ -78,28 +67,9 @@ struct Deal {
 pub fn plan(graph: &mut SymbolGraph, parts: usize, grouping: &Grouping<'_>) -> Plan {
     ties::pin_users_of_confined(graph);
     let ties = Ties::new(graph);
-    let deal = match grouping {
-        Grouping::Balanced => balance::deal(graph, &ties, parts),
-        Grouping::Stock(search, functions) => stock::deal(graph, &ties, functions, parts, search),
+    let assignment = match grouping {
+        Grouping::Balanced => balance::assign(graph, &ties, parts),
+        Grouping::Stock(search, functions) => stock::assign(graph, &ties, functions, parts, search),
     };
-    fill::complete(graph, &ties, deal)
-}
-
-/// Marks all that `starts` lead to and is not marked yet, and returns it.
-fn flood<Next: IntoIterator<Item = SymbolId>>(
-    marked: &mut FixedBitSet,
-    starts: impl IntoIterator<Item = SymbolId>,
-    next: impl Fn(SymbolId) -> Next,
-) -> Vec<SymbolId> {
-    let mut found: Vec<SymbolId> = starts.into_iter().filter(|start| !marked.put(start.index())).collect();
-    let mut done = 0;
-    while let Some(&symbol) = found.get(done) {
-        found.extend(next(symbol).into_iter().filter(|other| !marked.put(other.index())));
-        done += 1;
-    }
-    found
-}
-
-fn no_symbols(graph: &SymbolGraph) -> FixedBitSet {
-    FixedBitSet::with_capacity(graph.nodes.len())
+    fill::complete(graph, &ties, assignment)
 }

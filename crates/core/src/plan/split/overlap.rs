@@ -1,12 +1,12 @@
-//! The items to deal out and the code that they share, as a small acyclic graph.
+//! The items to assign and the code that they share, as a small acyclic graph.
 
 use itertools::Itertools;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use petgraph::unionfind::UnionFind;
 
-use super::ties::leading_to;
 use crate::model::symbol_graph::{Node, SymbolGraph, SymbolId};
+use crate::plan::ties::leading_to;
 
 /// A part that holds a lump of code also holds the lumps below it. The first lumps are the items.
 #[derive(Debug)]

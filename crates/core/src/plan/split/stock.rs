@@ -6,9 +6,9 @@ use fixedbitset::FixedBitSet;
 use itertools::{Either, Itertools};
 use petgraph::unionfind::UnionFind;
 
-use super::ties::Ties;
-use super::{Cluster, Deal, flood, no_symbols};
+use super::{Assignment, Cluster};
 use crate::model::symbol_graph::{Copying, Kind, StockFunction, SymbolGraph, SymbolId};
+use crate::plan::ties::{Ties, flood, no_symbols};
 
 /// Stock also forks past `max_depth`, for exponential time. After this many steps, we do not.
 const STEP_LIMIT: u64 = 1 << 28;
@@ -207,21 +207,21 @@ impl Search<'_> {
     }
 }
 
-pub fn deal(
+pub fn assign(
     graph: &SymbolGraph,
     ties: &Ties,
     functions: &[StockFunction],
     parts: usize,
     options: &StockSearch,
-) -> Deal {
+) -> Assignment {
     let clusters = clusters(graph, ties, functions);
     let (costs, holders) = (vec![0; parts], vec![Vec::new(); functions.len()]);
     let places =
         Search { graph, clusters: &clusters, places: Vec::new(), costs, holders, steps: 0 }.best(options);
-    let mut deal = Deal { parts: vec![Vec::new(); parts], clusters: Vec::new() };
+    let mut assignment = Assignment { parts: vec![Vec::new(); parts], clusters: Vec::new() };
     for (load, part) in clusters.into_iter().zip(places) {
-        deal.parts[part].extend(load.members);
-        deal.clusters.push(load.cluster);
+        assignment.parts[part].extend(load.members);
+        assignment.clusters.push(load.cluster);
     }
-    deal
+    assignment
 }

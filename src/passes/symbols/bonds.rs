@@ -4,7 +4,7 @@ use amdgpu_rs_core::model::symbol_graph::{Kind, Reason, SymbolGraph, SymbolId};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::read::{Symbols, global_behind, names_function};
+use super::table::{Symbols, global_behind, names_function};
 use crate::llvm::{Module, Value};
 
 pub fn add<'m>(graph: &mut SymbolGraph, module: &Module<'m>, symbols: &Symbols<'m>) {

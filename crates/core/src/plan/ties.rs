@@ -7,7 +7,6 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use petgraph::unionfind::UnionFind;
 
-use super::{flood, no_symbols};
 use crate::model::symbol_graph::{Copying, Kind, Node, Reason, SymbolGraph, SymbolId};
 
 define_index_type! {
@@ -26,7 +25,26 @@ pub struct Ties {
     pub group_of: IndexVec<SymbolId, GroupId>,
 }
 
-fn reversed<'a, Next: Iterator<Item = SymbolId>>(
+/// Marks all that `starts` lead to and is not marked yet, and returns it.
+pub fn flood<Next: IntoIterator<Item = SymbolId>>(
+    marked: &mut FixedBitSet,
+    starts: impl IntoIterator<Item = SymbolId>,
+    next: impl Fn(SymbolId) -> Next,
+) -> Vec<SymbolId> {
+    let mut found: Vec<SymbolId> = starts.into_iter().filter(|start| !marked.put(start.index())).collect();
+    let mut done = 0;
+    while let Some(&symbol) = found.get(done) {
+        found.extend(next(symbol).into_iter().filter(|other| !marked.put(other.index())));
+        done += 1;
+    }
+    found
+}
+
+pub fn no_symbols(graph: &SymbolGraph) -> FixedBitSet {
+    FixedBitSet::with_capacity(graph.nodes.len())
+}
+
+pub fn reversed<'a, Next: Iterator<Item = SymbolId>>(
     graph: &'a SymbolGraph,
     edges: impl Fn(&'a Node) -> Next,
 ) -> IndexVec<SymbolId, Vec<SymbolId>> {

@@ -11,7 +11,7 @@ use crate::model::lds::{KernelId, LdsModule, Lifetimes, VarId};
 /// The address of each variable that has the same one in all its kernels.
 pub type Pins = IndexVec<VarId, Option<u64>>;
 
-pub struct Setting<'a> {
+pub struct Constraints<'a> {
     pub module: &'a LdsModule,
     pub reach: &'a Reach,
     pub kernels_of: &'a IndexVec<VarId, Vec<KernelId>>,
@@ -22,7 +22,7 @@ pub struct Setting<'a> {
     pub weights: &'a IndexVec<VarId, usize>,
 }
 
-impl Setting<'_> {
+impl Constraints<'_> {
     pub fn item(&self, variable: VarId, align_cap: u64) -> Item {
         let facts = &self.module.variables[variable];
         Item { variable, size: facts.size, align: facts.wide_align.min(align_cap).max(facts.align) }

@@ -5,7 +5,7 @@
 use amdgpu_rs_core::model::symbol_graph::{Reason, SymbolGraph, SymbolId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::read::Symbols;
+use super::table::Symbols;
 use crate::llvm::{Host, Module};
 
 /// The features that the back end looks at, besides the wave size.
@@ -25,7 +25,7 @@ fn exceeds(host: &Host<'_>, cpu: &str, requested: &str) -> bool {
     })
 }
 
-/// Keeps each such function in one part with all its users, and returns them.
+/// Keeps each such function in one part with all that takes its address, and returns them.
 pub fn add<'m>(
     graph: &mut SymbolGraph,
     module: &Module<'m>,
@@ -39,7 +39,6 @@ pub fn add<'m>(
         let key = (host.cpu_of(function).unwrap_or_default(), requested);
         if *verdicts.entry(key).or_insert_with_key(|(cpu, requested)| exceeds(host, cpu, requested)) {
             let id = symbols.id(function.global());
-            graph.pin(id, id, Reason::TargetFeatures);
             graph.nodes[id].confined = Some(Reason::TargetFeatures);
             removable.insert(id);
         }

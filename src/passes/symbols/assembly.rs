@@ -7,7 +7,7 @@ use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::read::Symbols;
+use super::table::Symbols;
 use crate::llvm::{Linkage, Module};
 use crate::passes::exposure::{global_named, is_word_byte, words};
 
@@ -75,6 +75,10 @@ fn scan(text: &[u8]) -> Scan<'_> {
         }
     }
     scan
+}
+
+pub fn reads_file(text: &[u8]) -> bool {
+    words(text).any(|word| [&b".include"[..], b".incbin"].iter().any(|name| name.eq_ignore_ascii_case(word)))
 }
 
 /// Binds assembly to what it names. Returns the node of the module's assembly, unless there is none

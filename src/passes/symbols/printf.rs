@@ -4,10 +4,10 @@
 use amdgpu_rs_core::model::symbol_graph::{Copying, Kind, Node, Reason, SymbolGraph, SymbolId};
 use rustc_hash::FxHashSet;
 
-use super::read::Symbols;
+use super::table::Symbols;
 use crate::llvm::{Module, Opcode, Value};
 
-pub const FORMATS: &[u8] = b"llvm.printf.fmts";
+pub const PRINTF_FORMATS: &[u8] = b"llvm.printf.fmts";
 
 /// Where the buffer's pointer is among the implicit arguments: up to code object 4, and from 5 on.
 const BUFFER_OFFSETS: [i64; 2] = [24, 72];
@@ -16,7 +16,7 @@ const BUFFER_OFFSETS: [i64; 2] = [24, 72];
 pub fn add<'m>(graph: &mut SymbolGraph, module: &Module<'m>, symbols: &Symbols<'m>) -> Option<SymbolId> {
     let declared = |name: &[u8]| module.find_global(name).filter(|global| global.is_declaration());
     // The back end numbers the formats of calls to `printf` itself, from 1 in each module.
-    if declared(b"printf").is_none() && !module.named_metadata().iter().any(|name| name == FORMATS) {
+    if declared(b"printf").is_none() && !module.named_metadata().iter().any(|name| name == PRINTF_FORMATS) {
         return None;
     }
     let formats = graph.nodes.push(Node { kind: Kind::Text, copying: Copying::Never, ..Node::default() });

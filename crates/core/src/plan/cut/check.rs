@@ -1,0 +1,105 @@
+//! Holds a cut to what any valid one must keep. Slow, and shares no logic with the planner.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Cut, Facts, Unit};
+use crate::model::symbol_graph::{Copying, Holding, Kind, SymbolGraph, SymbolId};
+
+type Verdict = Result<(), String>;
+
+fn require(holds: bool, symbol: SymbolId, complaint: &str) -> Verdict {
+    if holds { Ok(()) } else { Err(format!("symbol {} {complaint}", symbol.index())) }
+}
+
+pub fn check(graph: &SymbolGraph, facts: &Facts, cut: &Cut) -> Verdict {
+    let (mut homes, mut present) = (BTreeMap::new(), BTreeSet::new());
+    for (number, unit) in cut.units.iter().enumerate() {
+        for &(id, holding) in &unit.held {
+            present.insert(id);
+            require(
+                holding != Holding::Original || homes.insert(id, number).is_none(),
+                id,
+                "has two originals",
+            )?;
+        }
+    }
+    for (id, node) in graph.nodes.iter_enumerated().filter(|(_, node)| node.is_definition()) {
+        let needs_original = facts.retained.contains(id.index())
+            || cut.shared.contains(id.index())
+            || matches!(node.kind, Kind::Entry | Kind::Startup | Kind::Text);
+        require(!needs_original || homes.contains_key(&id), id, "has no original")?;
+        require(!facts.keeps_unused || present.contains(&id), id, "is lost")?;
+    }
+    for bond in &graph.bonds {
+        let are_defined = [bond.symbol, bond.cause].iter().all(|&id| graph.nodes[id].is_definition());
+        require(
+            !are_defined || homes.get(&bond.symbol) == homes.get(&bond.cause),
+            bond.symbol,
+            "has left its bond",
+        )?;
+    }
+    let numbered = |(number, unit)| {
+        check_unit(graph, cut, unit).map_err(|complaint| format!("unit {number}: {complaint}"))
+    };
+    cut.units.iter().enumerate().try_for_each(numbered)
+}
+
+fn check_unit(graph: &SymbolGraph, cut: &Cut, unit: &Unit) -> Verdict {
+    let held: BTreeMap<SymbolId, Holding> = unit.held.iter().copied().collect();
+    let is_original = |id: SymbolId| held.get(&id) == Some(&Holding::Original);
+    let mut foreign = BTreeSet::new();
+    for (&id, &holding) in &held {
+        let node = &graph.nodes[id];
+        match holding {
+            Holding::Original => {}
+            Holding::Copy => require(node.copying == Copying::Allowed, id, "is copied, but must not be")?,
+            Holding::View => {
+                require(node.kind == Kind::Foldable && cut.shared.contains(id.index()), id, "is no view")?
+            }
+        }
+        for &callee in &node.calls {
+            require(held.contains_key(&callee) == graph.nodes[callee].is_definition(), callee, "is missing")?;
+            foreign.extend(Some(callee).filter(|callee| !held.contains_key(callee)));
+        }
+        for &mentioned in &node.mentions {
+            let target = &graph.nodes[mentioned];
+            match (target.kind, held.get(&mentioned)) {
+                (_, Some(Holding::Original | Holding::View)) | (Kind::Variable, Some(Holding::Copy)) => {}
+                _ => {
+                    require(
+                        target.kind != Kind::Foldable && !target.is_copied_data(),
+                        mentioned,
+                        "lacks its contents",
+                    )?;
+                    foreign.insert(mentioned);
+                }
+            }
+        }
+    }
+    if !foreign.iter().eq(&unit.declared) {
+        return Err(format!("it declares {:?}, but uses {foreign:?}", unit.declared));
+    }
+    for id in foreign.into_iter().filter(|&id| graph.nodes[id].is_definition()) {
+        require(cut.shared.contains(id.index()), id, "is used, but its home does not offer it")?;
+        require(graph.nodes[id].confined.is_none(), id, "is used outside its home")?;
+    }
+
+    let mut pending: Vec<SymbolId> =
+        held.keys().copied().filter(|&id| graph.nodes[id].is_launched()).collect();
+    let mut seen = BTreeSet::new();
+    while let Some(id) = pending.pop() {
+        let node = &graph.nodes[id];
+        if seen.insert(id) {
+            require(!node.is_definition() || held.contains_key(&id), id, "may run, but is not counted")?;
+            for &target in node.may_call.iter().filter(|_| !node.has_code()) {
+                require(
+                    !graph.nodes[target].is_definition() || is_original(target),
+                    target,
+                    "runs in another unit",
+                )?;
+            }
+            pending.extend(node.calls.iter().chain(&node.may_call));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,169 @@
+//! Gives each group that must exist once a home, and each unit what its contents need.
+
+use std::collections::VecDeque;
+
+use index_vec::{IndexVec, index_vec};
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Cut, Facts, TooMuchCopying, Unit};
+use crate::model::symbol_graph::{Holding, Kind, Reason, SymbolGraph, SymbolId};
+use crate::plan::ties::{GroupId, Ties, no_symbols};
+
+struct Placer<'a> {
+    graph: &'a SymbolGraph,
+    ties: &'a Ties,
+    facts: &'a Facts,
+    /// One for each group with a kernel, one for other code, and one for data.
+    held: Vec<FxHashSet<SymbolId>>,
+    homes: IndexVec<GroupId, Option<usize>>,
+    first_holder: IndexVec<SymbolId, Option<usize>>,
+    first_mentioner: IndexVec<SymbolId, Option<usize>>,
+    /// Symbols whose addresses are needed.
+    wanted: VecDeque<SymbolId>,
+    copies_left: usize,
+}
+
+impl Placer<'_> {
+    /// Puts a group's originals into a unit, with what they call and the constants that they read.
+    fn settle(&mut self, group: GroupId, unit: usize) -> Result<(), TooMuchCopying> {
+        let nodes = &self.graph.nodes;
+        self.homes[group] = Some(unit);
+        let mut pending = self.ties.groups[group].members.clone();
+        while let Some(id) = pending.pop() {
+            if !nodes[id].is_definition() || !self.held[unit].insert(id) {
+                continue;
+            }
+            self.copies_left = self.copies_left.checked_sub(1).ok_or(TooMuchCopying)?;
+            self.first_holder[id].get_or_insert(unit);
+            pending.extend(&nodes[id].calls);
+            for &mentioned in &nodes[id].mentions {
+                let node = &nodes[mentioned];
+                pending.extend((node.is_copied_data() || node.kind == Kind::Foldable).then_some(mentioned));
+                if node.is_definition() && !node.is_copied_data() && self.first_mentioner[mentioned].is_none()
+                {
+                    self.first_mentioner[mentioned] = Some(unit);
+                    self.wanted.push_back(mentioned);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Code goes where a copy of it already is, and a local symbol beside a user, where it can stay local.
+    fn natural_home(&self, group: GroupId) -> usize {
+        let members = &self.ties.groups[group].members;
+        let code = members.iter().filter(|&&id| self.graph.nodes[id].has_code()).collect_vec();
+        let local = members.iter().filter(|id| self.facts.local.contains(id.index()));
+        (code.iter().find_map(|&&id| self.first_holder[id]))
+            .or_else(|| local.into_iter().find_map(|&id| self.first_mentioner[id]))
+            .unwrap_or(self.held.len() - if code.is_empty() { 1 } else { 2 })
+    }
+
+    fn settle_wanted(&mut self) -> Result<(), TooMuchCopying> {
+        while let Some(id) = self.wanted.pop_front() {
+            let group = self.ties.group_of[id];
+            if self.homes[group].is_none() {
+                self.settle(group, self.natural_home(group))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// How many of the definitions that some unit holds call or mention each symbol.
+    fn count_users(&self, users: impl Iterator<Item = SymbolId>) -> FxHashMap<SymbolId, usize> {
+        let mut counts = FxHashMap::default();
+        for node in users.map(|user| &self.graph.nodes[user]) {
+            node.calls.iter().chain(&node.mentions).for_each(|&used| *counts.entry(used).or_default() += 1);
+        }
+        counts
+    }
+
+    fn describe(&self, unit: usize, all_users: &FxHashMap<SymbolId, usize>) -> Unit {
+        let (held, nodes) = (&self.held[unit], &self.graph.nodes);
+        let holding = |id: SymbolId| match nodes[id].kind {
+            _ if self.homes[self.ties.group_of[id]] == Some(unit) => Holding::Original,
+            Kind::Foldable => Holding::View,
+            _ => Holding::Copy,
+        };
+        let has_address =
+            |id: SymbolId| held.contains(&id) && (holding(id) != Holding::Copy || nodes[id].is_copied_data());
+        let declared = held.iter().flat_map(|&id| {
+            let calls = nodes[id].calls.iter().filter(|callee| !held.contains(callee));
+            calls.chain(nodes[id].mentions.iter().filter(|&&mentioned| !has_address(mentioned)))
+        });
+        let sorted = held.iter().copied().sorted_unstable().collect_vec();
+        let own_users = self.count_users(sorted.iter().copied());
+        let is_used_elsewhere = |id: &SymbolId| {
+            let is_retained_copy = holding(*id) == Holding::Copy && self.facts.retained.contains(id.index());
+            nodes[*id].kind == Kind::Function && (is_retained_copy || own_users.get(id) < all_users.get(id))
+        };
+        let kernels = sorted.iter().copied().filter(|&id| nodes[id].kind == Kind::Entry).collect_vec();
+        let causes = kernels
+            .get(1)
+            .iter()
+            .flat_map(|&&id| &self.ties.groups[self.ties.group_of[id]].causes)
+            .copied()
+            .collect_vec();
+        Unit {
+            held: sorted.iter().map(|&id| (id, holding(id))).collect(),
+            declared: declared.copied().sorted_unstable().dedup().collect(),
+            used_elsewhere: sorted.iter().copied().filter(is_used_elsewhere).collect(),
+            kernels,
+            causes: causes.into_iter().filter(|cause| cause.1 != Reason::OnTheWay).collect(),
+            cost: sorted.iter().map(|&id| nodes[id].cost).sum(),
+        }
+    }
+}
+
+pub fn place(
+    graph: &SymbolGraph,
+    ties: &Ties,
+    facts: &Facts,
+    most_copies: usize,
+) -> Result<Cut, TooMuchCopying> {
+    let nodes = &graph.nodes;
+    let launched = nodes
+        .indices()
+        .filter(|&id| nodes[id].is_launched())
+        .map(|id| ties.group_of[id])
+        .unique()
+        .collect_vec();
+    let nowhere = || index_vec![None; nodes.len()];
+    let mut placer = Placer {
+        graph,
+        ties,
+        facts,
+        held: vec![FxHashSet::default(); launched.len() + 2],
+        homes: index_vec![None; ties.groups.len()],
+        first_holder: nowhere(),
+        first_mentioner: nowhere(),
+        wanted: VecDeque::new(),
+        copies_left: most_copies,
+    };
+    for (unit, &group) in launched.iter().enumerate() {
+        placer.settle(group, unit)?;
+    }
+    let definitions = || nodes.indices().filter(|&id| nodes[id].is_definition());
+    placer.wanted.extend(
+        definitions().filter(|&id| facts.retained.contains(id.index()) || nodes[id].kind == Kind::Text),
+    );
+    placer.settle_wanted()?;
+    for id in definitions().filter(|_| facts.keeps_unused) {
+        placer.wanted.extend(placer.first_holder[id].is_none().then_some(id));
+        placer.settle_wanted()?;
+    }
+
+    let all_users = placer.count_users(definitions().filter(|&id| placer.first_holder[id].is_some()));
+    let data = placer.held.len() - 1;
+    let wanted = (0..=data).filter(|&unit| unit == data || !placer.held[unit].is_empty());
+    let units = wanted.map(|unit| placer.describe(unit, &all_users)).collect_vec();
+    let mut shared = no_symbols(graph);
+    for unit in &units {
+        let views = unit.held.iter().filter(|held| held.1 == Holding::View).map(|held| &held.0);
+        shared.extend(
+            views.chain(&unit.declared).filter(|&&id| nodes[id].is_definition()).map(|id| id.index()),
+        );
+    }
+    Ok(Cut { units, shared })
+}

@@ -1,0 +1,97 @@
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from cached import clang_command, entries, environment, hip, write
+
+SOURCE = "".join(f"KERNEL k{number}(int *p) {{ *p = {number}; }}\n" for number in range(4))
+
+
+def one_warning(done, words):
+    assert done.errors.count("warning:") == 1 and words in done.errors, done.errors
+
+
+def wait_for(condition):
+    for _ in range(6000):
+        if found := condition():
+            return found
+        time.sleep(0.01)
+    raise AssertionError("it never happened")
+
+
+def session(leader):
+    """The live processes of its session, each with its parent."""
+    found = {}
+    for status in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            state, parent, _, session_id = status.read_text().rpartition(")")[2].split()[:4]
+        except OSError:
+            continue
+        if int(session_id) == leader and state != "Z":
+            found[int(status.parent.name)] = int(parent)
+    return found
+
+
+def start_with_stuck_worker():
+    """The driver, and a worker below its compiler."""
+    command = [*clang_command(write(SOURCE, ".hip"), "-fno-integrated-cc1"), "-o", "stuck.co"]
+    variables = environment("stuck", {"TEST_FAULT": "worker-hangs"})
+    driver = subprocess.Popen(command, env=variables, stderr=subprocess.PIPE, text=True, start_new_session=True)
+
+    def worker():
+        parents = session(driver.pid)
+        return next((process for process, parent in parents.items() if parents.get(parent) == driver.pid), None)
+
+    return driver, wait_for(worker)
+
+
+good, uncut = hip(SOURCE).bytes, hip(SOURCE, cache=None).bytes
+
+first, second, third = entries()[:3]
+first.write_bytes(first.read_bytes()[:-1])
+second.write_bytes(third.read_bytes())
+done = hip(SOURCE, "-Werror")
+one_warning(done, "is damaged")
+assert done.counts == (3, 2) and done.bytes == good and hip(SOURCE).misses == 0
+
+# The version follows a mark of 12 bytes.
+first.write_bytes(first.read_bytes()[:12] + b"\x63" + first.read_bytes()[13:])
+done = hip(SOURCE)
+assert done.misses == 1 and "warning" not in done.errors
+
+Path("file").touch()
+done = hip(SOURCE, "-Werror", cache="file/cache")
+one_warning(done, "cannot make the folder")
+assert done.bytes == uncut
+
+# Unlike a folder's mode, this stops root from writing too.
+Path("blocked").mkdir()
+for digit in "0123456789abcdef":
+    Path("blocked", f"entries-{digit}").touch()
+done = hip(SOURCE, "-Werror", cache="blocked")
+one_warning(done, "the cache")
+assert done.bytes == good
+
+for fault, words in [("panic-in-worker", "internal error"), ("worker-hangs", "did not finish within 1 s")]:
+    done = hip(SOURCE, "-Werror", cache="faulty", TEST_FAULT=fault, TIMEOUT=1)
+    one_warning(done, words)
+    assert done.bytes == uncut and not entries("faulty")
+
+driver, worker = start_with_stuck_worker()
+os.kill(worker, signal.SIGKILL)
+errors = driver.communicate()[1]
+assert driver.returncode == 0 and errors.count("warning:") == 1 and "was killed" in errors, errors
+assert Path("stuck.co").read_bytes() == uncut
+
+driver, worker = start_with_stuck_worker()
+os.killpg(driver.pid, signal.SIGINT)
+driver.communicate()
+wait_for(lambda: not session(driver.pid))
+assert driver.returncode != 0 and not entries("stuck")
+
+Path("cache", "notes.txt").write_text("mine")
+hip(SOURCE.replace("= ", "= 1 + "), CACHE_SIZE="20K")
+assert 0 < sum(entry.stat().st_size for entry in entries()) <= 20_000 and len(entries()) < 9
+assert Path("cache", "notes.txt").read_text() == "mine"

@@ -1,0 +1,96 @@
+//! From the units' entries to the object, the diagnostics and the report of the whole module.
+
+use amdgpu_rs_code_object::{Rules, merge, undefined_symbols};
+use amdgpu_rs_core::model::symbol_graph::SymbolId;
+use amdgpu_rs_report::usage::combine;
+use amdgpu_rs_report::usage::schema::Report;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::Detour;
+use super::blueprint::{Blueprint, shared_name};
+use super::cut::CutModule;
+use super::entries::Entry;
+use super::unit_module::placeholder_checksum;
+use crate::llvm::{Diagnostic, Linkage, Module};
+
+/// As the symbol table spells it.
+fn in_object(name: &[u8]) -> Vec<u8> {
+    name.strip_prefix(b"\x01").unwrap_or(name).to_vec()
+}
+
+fn rules(cut: &CutModule<'_>, blueprints: &[Blueprint<'_>], entries: &[Entry]) -> Rules {
+    let globals = &cut.symbols.globals;
+    let shared = |is_chosen: &dyn Fn(SymbolId) -> bool| {
+        let defined = cut
+            .plan
+            .shared
+            .ones()
+            .map(SymbolId::new)
+            .filter(|&id| globals[id].linkage() != Linkage::AvailableExternally);
+        defined.filter(|&id| is_chosen(id)).map(|id| in_object(&shared_name(id, globals[id]))).collect()
+    };
+    let checksums = |unit: &Blueprint<'_>| {
+        let files = unit.files.iter().enumerate();
+        files
+            .map(|(position, file)| (placeholder_checksum(position), file.checksum().unwrap_or_default()))
+            .collect()
+    };
+    Rules {
+        localize: shared(&|id| globals[id].linkage().is_local() || cut.is_internalized(id)),
+        drop_if_unreferenced: shared(&|id| cut.is_dropped_if_unused(id)),
+        copies: entries
+            .iter()
+            .map(|entry| entry.global_copies.iter().map(|name| in_object(name)).collect())
+            .collect(),
+        checksums: blueprints.iter().map(checksums).collect(),
+    }
+}
+
+pub fn object(
+    module: &Module<'_>,
+    cut: &CutModule<'_>,
+    blueprints: &[Blueprint<'_>],
+    entries: &[Entry],
+) -> Result<Vec<u8>, Detour> {
+    let object =
+        merge(&entries.iter().map(|entry| &entry.object).collect_vec(), &rules(cut, blueprints, entries))?;
+    // A pass may call a library function by its name alone.
+    let is_ours = |name: &&[u8]| {
+        module.find_global(name).is_some_and(|global| {
+            !global.is_declaration() && global.linkage() != Linkage::AvailableExternally
+        })
+    };
+    if let Some(name) =
+        undefined_symbols(&object).expect("the merge writes a valid object").into_iter().find(is_ours)
+    {
+        return Err(Detour::Undefined(String::from_utf8_lossy(name).into_owned()));
+    }
+    Ok(object)
+}
+
+/// In the order of the units. What several say of a function that they all hold is said once.
+pub fn diagnostics(blueprints: &[Blueprint<'_>], entries: &[Entry]) -> impl Iterator<Item = Diagnostic> {
+    let (mut all, mut given) = (Vec::new(), FxHashMap::<Diagnostic, usize>::default());
+    for (unit, entry) in blueprints.iter().zip(entries) {
+        let mut own = FxHashMap::<Diagnostic, usize>::default();
+        for mut diagnostic in entry.diagnostics.iter().cloned() {
+            let position = diagnostic.cookie.checked_sub(1);
+            diagnostic.cookie =
+                position.and_then(|position| unit.cookies.get(position as usize).copied()).unwrap_or(0);
+            let (here, before) =
+                (own.entry(diagnostic.clone()).or_default(), given.entry(diagnostic.clone()).or_default());
+            *here += 1;
+            if here > before {
+                *before += 1;
+                all.push(diagnostic);
+            }
+        }
+    }
+    all.into_iter()
+}
+
+pub fn report(module: &Module<'_>, entries: Vec<Entry>) -> Report {
+    let report = combine(entries.into_iter().filter_map(|entry| entry.report));
+    Report { module: module.source_path().display().to_string(), ..report }
+}

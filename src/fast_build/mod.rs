@@ -1,0 +1,138 @@
+//! Compiles a module's kernels apart, in parallel and from a cache. docs/fast-builds.md gives the rules.
+//!
+//! The phases are the files: `cut`, `blueprint` (which makes the keys), `entries`, `schedule` with `worker`, and
+//! `assemble`. None of them harms the module, so after any `Detour` the host compiles it as usual.
+#![forbid(unsafe_code)]
+
+mod assemble;
+mod blueprint;
+mod cut;
+mod detour;
+mod entries;
+mod identity;
+mod remarks;
+mod schedule;
+mod unit_module;
+mod unit_passes;
+mod worker;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+
+use amdgpu_rs_cache::{Key, Machine, SizeLimit, Slots, Store};
+use amdgpu_rs_report::usage::schema::Report;
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use crate::llvm::{Host, Module, PartSource, Refusal, phase};
+use crate::passes::Request;
+use cut::{CutModule, Optimizer};
+pub use detour::Detour;
+use entries::Entries;
+pub use remarks::NAME as REMARK_NAME;
+use unit_passes::UnitPasses;
+use worker::Compiler;
+
+/// One compile or link, as far as it is not in the module.
+pub struct Job {
+    pub folder: PathBuf,
+    pub is_link: bool,
+    /// The target and the host's arguments, but for those known to act only before the cut.
+    pub configuration: Vec<Vec<u8>>,
+    /// The user asked for remarks besides the cache's own.
+    pub shows_remarks: bool,
+    /// With their spellings. Those that edit come before those that report.
+    pub requests: Vec<(Request, String)>,
+}
+
+pub struct Built {
+    pub object: Vec<u8>,
+    /// If a request needs one.
+    pub report: Option<Report>,
+}
+
+impl Job {
+    fn needs_report(&self) -> bool {
+        self.requests.iter().any(|(request, _)| request.reports())
+    }
+
+    /// What all of the job's units have in their keys.
+    fn key(&self, pipeline: &str) -> Result<Key, Detour> {
+        let edits = self.requests.iter().filter(|(request, _)| request.edits());
+        let mut key = Key::builder("job");
+        key.field(identity::of_tools().map_err(Detour::UnknownTools)?.0)
+            .list(&self.configuration)
+            .field(pipeline);
+        key.list(edits.map(|(_, spelling)| spelling));
+        Ok(key.field([self.is_link, self.shows_remarks, self.needs_report()].map(u8::from)).finish())
+    }
+}
+
+/// `None` if the host is to compile the module itself, and the user has been told why.
+pub fn build(module: &Module<'_>, host: &Host<'_>, job: &Job) -> Result<Option<Built>, Refusal> {
+    let (limit, machine) = (SizeLimit::from_env()?, Machine::from_env()?);
+    let attempt = || {
+        let store = Store::open(&job.folder, limit)?;
+        build_units(module, host, job, Entries::new(store), machine)
+    };
+    let outcome = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or(Err(Detour::Panic));
+    Ok(outcome.inspect_err(|detour| detour.explain(module)).ok())
+}
+
+/// LLVM prints what it dislikes about a processor or its features when it first makes the subtarget.
+/// Doing that here has it said once, whether or not any unit is compiled, and saves each worker the time.
+fn make_subtargets(module: &Module<'_>, host: &Host<'_>) {
+    let mut seen = FxHashSet::default();
+    for function in module.functions().filter(|function| !function.is_declaration()) {
+        if seen.insert(["target-cpu", "target-features"].map(|name| function.string_attribute(name))) {
+            host.features_of(function);
+        }
+    }
+}
+
+fn build_units(
+    module: &Module<'_>,
+    host: &Host<'_>,
+    job: &Job,
+    mut entries: Entries,
+    machine: Machine,
+) -> Result<Built, Detour> {
+    let cores = machine.jobs.map_or(machine.cores.len(), usize::from);
+    let mut slots = Slots::new(machine, 0);
+    let pipeline = host.default_pipeline().expect("the pass stands at the start of a pipeline");
+    let text = pipeline.text(Box::new(UnitPasses::unused(job)));
+    let optimizer = Optimizer {
+        runs: pipeline.optimizes(),
+        internalizes: text.contains("InternalizePass"),
+        is_link: job.is_link,
+    };
+    detour::check_module(module)?;
+    if !job.shows_remarks {
+        module.drop_location_tracking();
+    }
+    let cut = phase("cut", || CutModule::new(module, host, optimizer))?;
+    phase("subtargets", || make_subtargets(module, host));
+
+    let mut source = PartSource::new(module);
+    let blueprints = phase("keys", || blueprint::draw_all(module, &source, &cut, job.key(&text)?))?;
+    let mut found = phase("look up", || blueprints.iter().map(|unit| entries.get(&unit.key)).collect_vec());
+    let misses = found.iter().positions(Option::is_none).collect_vec();
+    let saved = found.iter().flatten().map(|entry| entry.compile_time).sum();
+    let compiled = phase("compile", || {
+        let compiler = Compiler { module, host, pipeline, job, cut: &cut, blueprints: &blueprints };
+        schedule::compile(&compiler, &mut source, &misses, &mut slots, cores, |unit, bytes| {
+            found[unit] = Some(entries.put(&blueprints[unit].key, bytes));
+        })
+    });
+    drop((source, slots));
+    let fault = entries.finish();
+    compiled?;
+
+    let found = found.into_iter().map(|entry| entry.expect("each miss was compiled")).collect_vec();
+    let object = phase("merge", || assemble::object(module, &cut, &blueprints, &found))?;
+    fault.inspect(detour::warn);
+    assemble::diagnostics(&blueprints, &found).for_each(|diagnostic| module.replay(&diagnostic));
+    remarks::on_shared_units(module, &cut);
+    remarks::on_hits(module, found.len() - misses.len(), misses.len(), saved);
+    Ok(Built { object, report: job.needs_report().then(|| assemble::report(module, found)) })
+}

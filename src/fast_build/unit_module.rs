@@ -1,0 +1,176 @@
+//! Builds a unit's module. It may read nothing but the blueprint and what that has hashed.
+
+use amdgpu_rs_core::model::symbol_graph::{Holding, SymbolId};
+use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::blueprint::{Blueprint, Role, shared_name, stem};
+use crate::llvm::{Function, Global, Linkage, Module, Part, Twin, UsedList};
+use crate::passes::symbols::{Symbols, names_function};
+
+/// Calls the functions that other units call too. The optimizer is bolder with a function that has one caller.
+pub const OTHER_CALLERS: &[u8] = b"amdgpu.rs.other.callers";
+/// Holds the addresses that other units take, since a used list does not let a function escape.
+const TAKEN_ADDRESSES: &[u8] = b"amdgpu.rs.taken.addresses";
+
+/// What the worker must know of the module that it is about to read back.
+#[derive(Default)]
+pub struct Contents<'m> {
+    /// Each function's name in the unit, and its original.
+    pub functions: Vec<(Vec<u8>, Function<'m>)>,
+    /// The copies that have their original's linkage, so that the optimizer treats them alike.
+    pub global_copies: Vec<Vec<u8>>,
+}
+
+/// What the file at this position in a blueprint has for an MD5, until the units are merged.
+pub fn placeholder_checksum(position: usize) -> [u8; 16] {
+    (u128::from_be_bytes(*b"amdgpu-rs.md5\0\0\0") + position as u128).to_be_bytes()
+}
+
+/// Gives out local names, by stem and in order.
+struct LocalNames {
+    taken: FxHashSet<Vec<u8>>,
+    counts: FxHashMap<Vec<u8>, usize>,
+}
+
+impl LocalNames {
+    fn next(&mut self, original: Global<'_>) -> Vec<u8> {
+        let stem = stem(&original.name()).to_vec();
+        let (mut name, count) = (stem.clone(), self.counts.entry(stem.clone()).or_default());
+        while !name.is_empty() && !self.taken.insert(name.clone()) {
+            *count += 1;
+            name = [&stem[..], format!(".{count}").as_bytes()].concat();
+        }
+        name
+    }
+}
+
+struct Member<'m, 'p> {
+    role: Role,
+    twin: Twin<'m, 'p>,
+    declaration: Option<Global<'p>>,
+}
+
+/// Creates the unit's globals without contents, and returns those that are to get some.
+fn add_members<'m, 'p>(
+    part: &Part<'_, 'm, 'p>,
+    symbols: &Symbols<'m>,
+    members: &[(SymbolId, Role)],
+) -> Vec<Member<'m, 'p>> {
+    let fixed = members
+        .iter()
+        .filter(|(_, role)| !role.is_renamed)
+        .map(|&(id, _)| shared_name(id, symbols.globals[id]));
+    let mut local_names = LocalNames { taken: fixed.collect(), counts: FxHashMap::default() };
+    let add = |&(id, role): &(SymbolId, Role)| {
+        let original = symbols.globals[id];
+        let declaration = role.is_declared.then(|| part.declare(original, &shared_name(id, original)));
+        declaration.filter(|_| original.linkage().is_local()).inspect(|declaration| declaration.hide());
+        let twin = role.holding.map(|_| match role.is_renamed || role.is_declared {
+            true => part.add_twin(original, &local_names.next(original)),
+            false => part.add_twin(original, &shared_name(id, original)),
+        });
+        part.map(original, declaration.or(twin.map(|twin| twin.new))?);
+        Some(Member { role, twin: twin?, declaration })
+    };
+    members.iter().filter_map(add).collect()
+}
+
+fn finish<'m, 'p>(part: &Part<'_, 'm, 'p>, &Member { role, twin, declaration }: &Member<'m, 'p>) {
+    let Twin { original, new } = twin;
+    let variables = original.as_variable().zip(new.as_variable());
+    if let Some(declaration) = declaration {
+        part.redirect_calls(declaration, new);
+        new.localize(Linkage::Internal);
+    } else if role.holding == Some(Holding::View) {
+        new.set_linkage(Linkage::AvailableExternally);
+        // An alignment that is not written out depends on the linkage.
+        variables.inspect(|(original, new)| new.set_alignment(original.alignment()));
+    } else if role.holding == Some(Holding::Original) {
+        part.join_comdat(twin);
+        new.set_linkage(match original.linkage() {
+            Linkage::Internal | Linkage::Private if role.is_shared => Linkage::External,
+            Linkage::LinkOnceAny if role.is_shared => Linkage::WeakAny,
+            Linkage::LinkOnceOdr if role.is_shared => Linkage::WeakOdr,
+            linkage => linkage,
+        });
+    }
+    if original.linkage().is_local() && !new.linkage().is_local() {
+        new.hide();
+        // The optimizer finds out only of a local variable that it is never written.
+        variables.filter(|_| role.is_constant).inspect(|(_, new)| new.set_read_only());
+    }
+}
+
+fn add_address_table<'p>(module: &Module<'p>, functions: &[Global<'p>]) -> Global<'p> {
+    let pointer = module.pointer_type(0);
+    let addresses =
+        pointer.array_of(&functions.iter().map(|function| function.cast_pointer(pointer)).collect_vec());
+    let table = module.add_variable(TAKEN_ADDRESSES, addresses.ty(), module.globals_address_space());
+    table.set_initializer(addresses);
+    table.set_linkage(Linkage::Internal);
+    table.set_section(c"llvm.metadata");
+    table.global()
+}
+
+/// Stands in for the uses that other units have.
+fn add_outside_uses<'p>(module: &Module<'p>, members: &[Member<'_, 'p>]) {
+    let chosen = |is_chosen: &dyn Fn(&Role) -> bool| {
+        members.iter().filter(|member| is_chosen(&member.role)).map(|member| member.twin.new).collect_vec()
+    };
+    let [mut for_linker, mut for_compiler] = [0, 1].map(|list| chosen(&|role| role.is_listed[list]));
+    let kept = chosen(&|role| role.is_kept)
+        .into_iter()
+        .filter(|global| global.linkage() != Linkage::AvailableExternally);
+    let (functions, variables): (Vec<_>, Vec<_>) = kept.partition(|&global| names_function(global));
+    for_compiler.extend(variables);
+    for_compiler.extend((!functions.is_empty()).then(|| add_address_table(module, &functions)));
+    // Only this list keeps a function from being internalized.
+    for_linker.extend(functions);
+    let callees = chosen(&|role| role.has_other_callers)
+        .into_iter()
+        .filter_map(|global| global.as_function())
+        .collect_vec();
+    for_compiler.extend((!callees.is_empty()).then(|| module.add_opaque_caller(OTHER_CALLERS, &callees)));
+    for (list, entries) in UsedList::BOTH.into_iter().zip([for_linker, for_compiler]) {
+        module.update_used(list, |_| false, &entries.into_iter().unique().collect_vec());
+    }
+}
+
+pub fn build<'m>(
+    part: &Part<'_, 'm, '_>,
+    whole: &Module<'m>,
+    symbols: &Symbols<'m>,
+    blueprint: &Blueprint<'m>,
+) -> Contents<'m> {
+    for (position, &file) in blueprint.files.iter().enumerate() {
+        part.replace_checksum(file, placeholder_checksum(position));
+    }
+    let members = add_members(part, symbols, &blueprint.members);
+    let has_metadata = |member: &Member<'m, '_>| member.role.holding != Some(Holding::View);
+    members.iter().for_each(|member| part.fill(member.twin, has_metadata(member)));
+    members.iter().for_each(|member| finish(part, member));
+    add_outside_uses(part.module, &members);
+    if blueprint.has_assembly {
+        part.module.set_assembly(&whole.assembly());
+    }
+    blueprint.named_metadata.iter().for_each(|name| part.copy_list(name));
+    let described = members
+        .iter()
+        .filter(|member| has_metadata(member))
+        .filter_map(|member| member.twin.original.as_variable());
+    part.list_own_compile_units(&described.collect_vec(), blueprint.has_debug_leftovers);
+
+    let mut contents = Contents::default();
+    for Member { role, twin: Twin { original, new }, .. } in members {
+        contents.functions.extend(original.as_function().map(|function| (new.name(), function)));
+        if role.holding == Some(Holding::Copy)
+            && !new.linkage().is_local()
+            && new.address_space() != LDS_ADDRESS_SPACE
+        {
+            contents.global_copies.push(new.name());
+        }
+    }
+    contents
+}

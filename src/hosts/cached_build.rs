@@ -1,0 +1,132 @@
+//! The pass that starts a host's pipeline if `AMDGPU_RS_CACHE` is set.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use amdgpu_rs_report::output;
+
+use super::command_line::Command;
+use super::compile_step::{self, Outcome};
+use super::pipeline::Pipeline;
+use super::skip::Reason;
+use super::tool::Tool;
+use super::{cache_arguments, environment, pass_list};
+use crate::fast_build::{self, Detour, Job};
+use crate::llvm::{
+    Changed, Element, Host, Machine, Module, NO_OP_SPELLING, Pass, PassName, Refusal, process, tool,
+};
+use crate::passes::Request;
+
+const NAME: PassName = PassName { in_pipelines: "amdgpu-rs-cache", in_logs: "amdgpu-rs::CachedBuild" };
+
+struct CachedBuild {
+    folder: PathBuf,
+    is_link: bool,
+    /// The host's arguments.
+    words: Vec<String>,
+    target: [String; 3],
+    requests: Vec<(Request, String)>,
+    /// Publishes the report of the units, under the names that an uncut build gives.
+    pipeline: Pipeline,
+}
+
+/// `None` if the cache is off. A bad list of passes is reported where the passes would run.
+pub fn element(tool: Tool, machine: Machine<'_>) -> Option<Element> {
+    let folder = environment::get(environment::CACHE)?.into();
+    let is_link = tool == Tool::Linker;
+    let words = match is_link {
+        true => {
+            Command::own()?.words.iter().skip(1).map(|word| word.to_string_lossy().into_owned()).collect()
+        }
+        false => machine.compiler_arguments().into_iter().skip_while(|word| !word.starts_with('-')).collect(),
+    };
+    let (text, pipeline) = (
+        environment::get(environment::PASSES).unwrap_or_default(),
+        Pipeline::in_build(tool, is_link, machine),
+    );
+    let requests: Vec<_> = pass_list::parse(&text)
+        .ok()?
+        .into_iter()
+        .map(|entry| (entry.request, entry.spelling.to_owned()))
+        .collect();
+    requests.iter().for_each(|(request, spelling)| drop(pipeline.add(request.clone(), spelling)));
+    let target = [machine.triple(), machine.cpu(), machine.features()];
+    let pass = CachedBuild { folder, is_link, words, target, requests, pipeline };
+    Some(Element { name: NAME, spelling: NO_OP_SPELLING.to_owned(), pass: Box::new(pass) })
+}
+
+fn is_this_plugin(path: &str) -> bool {
+    let own = process::loaded_objects().into_iter().find(|object| object.is_this_plugin);
+    own.is_some_and(|own| {
+        own.path.file_name() == Some(path.as_ref()) || output::overwrites(Path::new(path), &own.path)
+    })
+}
+
+impl CachedBuild {
+    fn check_host(&self) -> Result<(), Detour> {
+        if !self.is_link {
+            match compile_step::outcome(&self.words) {
+                Outcome::Code
+                    if !self.words.iter().any(|word| word == "-S" || word == "-emit-codegen-only") => {}
+                Outcome::Unsure(Reason::LateWork(flag)) => return Err(Detour::Argument(flag.to_owned())),
+                _ => return Err(Detour::NoObject),
+            }
+            // lld's threads are idle during a link's optimization. Nothing is known of a program that embeds clang.
+            if fs::read_dir("/proc/self/task").map_or(0, Iterator::count) != 1 {
+                return Err(Detour::Threads);
+            }
+        }
+        if self.target[0].split('-').nth(2) != Some("amdhsa") {
+            return Err(Detour::Module("its target is not amdgcn-amd-amdhsa"));
+        }
+        match cache_arguments::plugins(&self.words).find(|path| !is_this_plugin(path)) {
+            Some(other) => Err(Detour::Argument(format!("the other plugin '{other}'"))),
+            None => cache_arguments::check_llvm_flags(&tool::given_flags()),
+        }
+    }
+
+    /// Units are edited one by one, and then reported on together.
+    fn check_requests(&self) -> Result<(), Detour> {
+        let after_edits =
+            self.requests.iter().skip_while(|(request, _)| request.edits() && !request.reports());
+        let mut others = after_edits.filter(|(request, _)| request.edits() || !request.reports());
+        others.next().map_or(Ok(()), |(_, spelling)| Err(Detour::Request(spelling.clone())))
+    }
+
+    fn job(&self, module: &Module<'_>) -> Result<Job, Detour> {
+        self.check_host()?;
+        self.check_requests()?;
+        let arguments = cache_arguments::sort(&self.words, self.is_link, &module.input_path())?;
+        Ok(Job {
+            folder: self.folder.clone(),
+            is_link: self.is_link,
+            configuration: self
+                .target
+                .iter()
+                .chain(&arguments.keyed)
+                .map(|word| word.clone().into_bytes())
+                .collect(),
+            shows_remarks: arguments.shows_remarks,
+            requests: self.requests.clone(),
+        })
+    }
+}
+
+impl Pass for CachedBuild {
+    fn run(&self, module: &Module<'_>, host: &Host<'_>) -> Result<Changed, Refusal> {
+        let Ok(job) = self.job(module).inspect_err(|detour| detour.explain(module)) else {
+            return Ok(Changed::No);
+        };
+        if let Some(built) = fast_build::build(module, host, &job)?
+            && built.report.is_none_or(|report| self.pipeline.publish(report, module, host))
+        {
+            module.hand_over(host, built.object, self.is_link);
+        }
+        // Even a detour may have dropped debug locations.
+        Ok(Changed::Yes)
+    }
+
+    fn discards_refused_module(&self) -> bool {
+        true
+    }
+}

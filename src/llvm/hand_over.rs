@@ -1,0 +1,42 @@
+//! Giving the host a finished object in place of the code that it would generate.
+
+use std::ffi::c_void;
+
+use llvm_sys::prelude::LLVMModuleRef;
+
+use super::sys::Text;
+use super::{Host, Module, PassName, Refusal};
+
+unsafe extern "C" {
+    pub(super) fn amdgpu_rs_discard_contents(module: LLVMModuleRef);
+    fn amdgpu_rs_hand_over(machine: *mut c_void, object: Text<'_>, has_one_printer: bool);
+    fn amdgpu_rs_is_emptied(module: LLVMModuleRef) -> bool;
+}
+
+impl Module<'_> {
+    /// When the pass has ended, empties the module and has the host write `object`. The host must go on to write an
+    /// ELF object, in one piece unless it is a linker.
+    pub fn hand_over(&self, host: &Host<'_>, object: Vec<u8>, is_link: bool) {
+        assert!(host.can_compile());
+        let (module, machine) = (self.raw(), host.target_machine);
+        // SAFETY: both are live when deferred edits run, and no handle into the module is left.
+        self.defer(move || unsafe {
+            amdgpu_rs_discard_contents(module);
+            amdgpu_rs_hand_over(machine, Text::new(&object), !is_link);
+        });
+    }
+
+    /// Reports an error in another pass's name, and empties the module when the running pass has ended.
+    pub fn refuse(&self, pass: PassName, refusal: &Refusal) {
+        self.error(&format!("{}: {refusal}", pass.in_pipelines));
+        let module = self.raw();
+        // SAFETY: as above.
+        self.defer(move || unsafe { amdgpu_rs_discard_contents(module) });
+    }
+
+    /// Whether a pass has emptied it, for an object or after a refusal. It must not pass for the program.
+    pub fn is_emptied(&self) -> bool {
+        // SAFETY: the module is live.
+        unsafe { amdgpu_rs_is_emptied(self.raw()) }
+    }
+}

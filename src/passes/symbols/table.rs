@@ -1,0 +1,64 @@
+//! The table between the symbol graph's ids and the module's globals, and what stands behind a name.
+
+use amdgpu_rs_core::model::calls::FuncId;
+use amdgpu_rs_core::model::symbol_graph::SymbolId;
+use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
+use index_vec::IndexVec;
+use itertools::chain;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::llvm::{Global, Module, Value};
+
+/// The ids after the last global's stand for no global.
+pub struct Symbols<'m> {
+    pub globals: IndexVec<SymbolId, Global<'m>>,
+    ids: FxHashMap<Global<'m>, SymbolId>,
+    pub assembly: Option<SymbolId>,
+    pub printf_formats: Option<SymbolId>,
+    /// The functions that the back end may replace with null.
+    pub removable: FxHashSet<SymbolId>,
+}
+
+impl<'m> Symbols<'m> {
+    pub(super) fn new(module: &Module<'m>) -> Self {
+        let globals: IndexVec<SymbolId, Global<'m>> = chain!(
+            module.functions().map(|function| function.global()),
+            module.variables().map(|variable| variable.global()),
+            module.aliases().map(|alias| alias.global()),
+            module.ifuncs(),
+        )
+        .collect();
+        let ids = globals.iter_enumerated().map(|(id, &global)| (global, id)).collect();
+        Symbols { globals, ids, assembly: None, printf_formats: None, removable: FxHashSet::default() }
+    }
+
+    pub fn id(&self, global: Global<'m>) -> SymbolId {
+        self.ids[&global]
+    }
+}
+
+pub fn symbol_of(function: FuncId) -> SymbolId {
+    SymbolId::new(function.index())
+}
+
+/// The global that a constant casts or points into.
+pub fn global_behind(value: Value<'_>) -> Option<Global<'_>> {
+    std::iter::successors(Some(value), |value| value.operation().map(|_| value.operand(0)))
+        .find_map(Value::as_global)
+}
+
+/// Whether it is a function, or a chain of plain aliases that ends in one.
+pub fn names_function(global: Global<'_>) -> bool {
+    let chain = std::iter::successors(Some(global), |link| link.as_alias()?.aliasee().as_global());
+    chain.last().is_some_and(|end| end.as_function().is_some())
+}
+
+/// Whether it is an alias that other parts replace with its target. If they declared both, the
+/// optimizer would take them for two variables.
+pub fn is_seen_through(global: Global<'_>) -> bool {
+    let is_plain = global.as_alias().is_some() && global.address_space() != LDS_ADDRESS_SPACE;
+    // The alias goes on naming this module's definition when the linker replaces its target.
+    let mut chain =
+        std::iter::successors(Some(global), |link| global_behind(link.as_alias()?.aliasee().value()));
+    is_plain && !chain.any(Global::is_interposable) && !names_function(global)
+}
