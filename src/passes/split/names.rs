@@ -3,7 +3,6 @@
 use amdgpu_rs_core::model::symbol_graph::SymbolId;
 use index_vec::IndexVec;
 use rustc_hash::FxHashSet;
-use sha2::{Digest, Sha256};
 
 use crate::llvm::{Global, Linkage, Module};
 use crate::passes::symbols::{PRINTF_FORMATS, Symbols};
@@ -26,7 +25,8 @@ fn is_unique(global: &Global<'_>) -> bool {
 
 impl Names {
     pub fn new(module: &Module<'_>, symbols: &Symbols<'_>) -> Self {
-        let mut digest = Sha256::new_with_prefix(module.source_path().as_os_str().as_encoded_bytes());
+        let mut digest = blake3::Hasher::new();
+        digest.update(module.source_path().as_os_str().as_encoded_bytes());
         let mut own = IndexVec::with_capacity(symbols.globals.len());
         let mut unnamed = (1..).map(|number| format!("__unnamed_{number}").into_bytes());
         for global in &symbols.globals {
@@ -38,16 +38,16 @@ impl Names {
             // Names suffice if one is unique. Editing a function then leaves the other parts' bytes alone.
             if !global.is_declaration() {
                 digest.update(&name);
-                digest.update([0]);
+                digest.update(&[0]);
             }
             own.push(name);
         }
         if !symbols.globals.iter().any(is_unique) {
-            digest.update(module.bitcode());
+            digest.update(&module.bitcode());
         }
         let is_like_copy = |name: &&Vec<u8>| name.windows(COPY.len()).any(|window| window == COPY);
         let like_copies = own.iter().filter(is_like_copy).cloned().collect();
-        let suffix = digest.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+        let suffix = digest.finalize().to_hex()[..16].to_owned();
         Names { own, suffix, assembly: symbols.assembly, like_copies }
     }
 
