@@ -1,11 +1,14 @@
-//! What is kept of a unit, and the store in which a fault is only a miss.
+//! What is kept of a unit, and the caches, in which a fault is only a miss.
 
 use std::time::Duration;
 
+use amdgpu_rs_cache::remote::Fault;
 use amdgpu_rs_cache::{Key, Lookup, Store};
 use amdgpu_rs_report::usage::schema::Report;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::team_cache::TeamCache;
 use crate::llvm::Diagnostic;
 
 /// The key has the plugin's build, so no other build reads this.
@@ -27,23 +30,49 @@ impl Entry {
     }
 }
 
-pub struct Entries {
+pub struct Entries<'a, 'm> {
     store: Store,
+    team: Option<TeamCache<'a, 'm>>,
+    remote_hits: usize,
     /// Only the first is worth a warning.
     fault: Option<String>,
     has_stored: bool,
 }
 
-impl Entries {
-    pub fn new(store: Store) -> Self {
-        Entries { store, fault: None, has_stored: false }
+impl<'a, 'm> Entries<'a, 'm> {
+    pub fn new(store: Store, team: Option<TeamCache<'a, 'm>>) -> Self {
+        Entries { store, team, remote_hits: 0, fault: None, has_stored: false }
+    }
+
+    /// How many hits came from the team's cache, if there is one.
+    pub fn remote_hits(&self) -> Option<usize> {
+        self.team.as_ref().map(|_| self.remote_hits)
     }
 
     fn note(&mut self, fault: impl ToString) {
         self.fault.get_or_insert_with(|| fault.to_string());
     }
 
-    pub fn get(&mut self, key: &Key) -> Option<Entry> {
+    /// Asks the team's cache for all that the folder lacks at once, and keeps what it has in the folder.
+    pub fn get_all(&mut self, keys: &[Key]) -> Vec<Option<Entry>> {
+        let mut found = keys.iter().map(|key| self.get(key)).collect_vec();
+        let Some(mut team) = self.team.take() else { return found };
+        let misses = found.iter().positions(Option::is_none).collect_vec();
+        for (miss, bytes) in team.fetch(misses.iter().map(|&unit| keys[unit]).collect()) {
+            let unit = misses[miss];
+            found[unit] = rmp_serde::from_slice(&bytes).ok();
+            if found[unit].is_some() {
+                self.keep(&keys[unit], &bytes);
+                self.remote_hits += 1;
+            } else {
+                team.note(Fault::Damaged(keys[unit]), false);
+            }
+        }
+        self.team = Some(team);
+        found
+    }
+
+    fn get(&mut self, key: &Key) -> Option<Entry> {
         let entry = match self.store.get(key) {
             Ok(Lookup::Hit(bytes)) => rmp_serde::from_slice(&bytes).ok(),
             Ok(Lookup::Damaged) => None,
@@ -62,20 +91,28 @@ impl Entries {
         entry
     }
 
-    /// Stores what a worker encoded, and returns it as a hit would.
-    pub fn put(&mut self, key: &Key, bytes: &[u8]) -> Entry {
+    fn keep(&mut self, key: &Key, bytes: &[u8]) {
         self.has_stored = true;
         if let Err(error) = self.store.put(key, bytes) {
             self.note(format_args!("the cache is not filled, because it {error}"));
         }
+    }
+
+    /// Stores what a worker encoded, and returns it as a hit would.
+    pub fn put(&mut self, key: &Key, bytes: &[u8]) -> Entry {
+        self.keep(key, bytes);
+        if let Some(team) = &mut self.team {
+            team.upload(key, bytes);
+        }
         rmp_serde::from_slice(bytes).expect("a worker encodes an entry")
     }
 
-    /// Keeps the store within its size, and returns the first fault.
+    /// Keeps the store within its size, waits for uploads, and returns the first fault.
     pub fn finish(mut self) -> Option<String> {
         if let Some(Err(error)) = self.has_stored.then(|| self.store.trim_if_needed()) {
             self.note(format_args!("the cache is not trimmed, because it {error}"));
         }
-        self.fault
+        let remote_fault = self.team.and_then(TeamCache::finish);
+        self.fault.or(remote_fault)
     }
 }

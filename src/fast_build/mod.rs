@@ -12,6 +12,7 @@ mod entries;
 mod identity;
 mod remarks;
 mod schedule;
+mod team_cache;
 mod unit_module;
 mod unit_passes;
 mod worker;
@@ -19,6 +20,7 @@ mod worker;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
+use amdgpu_rs_cache::remote::Remote;
 use amdgpu_rs_cache::{Key, Machine, SizeLimit, Slots, Store};
 use amdgpu_rs_report::usage::schema::Report;
 use itertools::Itertools;
@@ -30,6 +32,7 @@ use cut::{CutModule, Optimizer};
 pub use detour::Detour;
 use entries::Entries;
 pub use remarks::NAME as REMARK_NAME;
+use team_cache::TeamCache;
 use unit_passes::UnitPasses;
 use worker::Compiler;
 
@@ -71,9 +74,10 @@ impl Job {
 /// `None` if the host is to compile the module itself, and the user has been told why.
 pub fn build(module: &Module<'_>, host: &Host<'_>, job: &Job) -> Result<Option<Built>, Refusal> {
     let (limit, machine) = (SizeLimit::from_env()?, Machine::from_env()?);
+    let team = Remote::from_env()?.map(|remote| TeamCache::new(remote, module));
     let attempt = || {
         let store = Store::open(&job.folder, limit)?;
-        build_units(module, host, job, Entries::new(store), machine)
+        build_units(module, host, job, Entries::new(store, team), machine)
     };
     let outcome = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or(Err(Detour::Panic));
     Ok(outcome.inspect_err(|detour| detour.explain(module)).ok())
@@ -94,7 +98,7 @@ fn build_units(
     module: &Module<'_>,
     host: &Host<'_>,
     job: &Job,
-    mut entries: Entries,
+    mut entries: Entries<'_, '_>,
     machine: Machine,
 ) -> Result<Built, Detour> {
     let cores = machine.jobs.map_or(machine.cores.len(), usize::from);
@@ -115,7 +119,8 @@ fn build_units(
 
     let mut source = PartSource::new(module);
     let blueprints = phase("keys", || blueprint::draw_all(module, &source, &cut, job.key(&text)?))?;
-    let mut found = phase("look up", || blueprints.iter().map(|unit| entries.get(&unit.key)).collect_vec());
+    let mut found =
+        phase("look up", || entries.get_all(&blueprints.iter().map(|unit| unit.key).collect_vec()));
     let misses = found.iter().positions(Option::is_none).collect_vec();
     let saved = found.iter().flatten().map(|entry| entry.compile_time).sum();
     let compiled = phase("compile", || {
@@ -125,7 +130,7 @@ fn build_units(
         })
     });
     drop((source, slots));
-    let fault = entries.finish();
+    let (remote_hits, fault) = (entries.remote_hits(), entries.finish());
     compiled?;
 
     let found = found.into_iter().map(|entry| entry.expect("each miss was compiled")).collect_vec();
@@ -133,6 +138,6 @@ fn build_units(
     fault.inspect(detour::warn);
     assemble::diagnostics(&blueprints, &found).for_each(|diagnostic| module.replay(&diagnostic));
     remarks::on_shared_units(module, &cut);
-    remarks::on_hits(module, found.len() - misses.len(), misses.len(), saved);
+    remarks::on_hits(module, found.len() - misses.len(), misses.len(), saved, remote_hits);
     Ok(Built { object, report: job.needs_report().then(|| assemble::report(module, found)) })
 }

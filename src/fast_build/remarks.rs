@@ -37,7 +37,7 @@ pub fn on_detour(module: &Module<'_>, detour: &Detour) {
     emit(module, missed(module, "NotCached").text("the cache is not used, because ").field("Reason", detour));
 }
 
-pub fn on_hits(module: &Module<'_>, hits: usize, misses: usize, saved: Duration) {
+pub fn on_hits(module: &Module<'_>, hits: usize, misses: usize, saved: Duration, remote_hits: Option<usize>) {
     log::info!("{hits} hits and {misses} misses");
     let remark = Remark::new(RemarkKind::Passed, NAME, "Cached")
         .field("Hits", hits)
@@ -46,6 +46,10 @@ pub fn on_hits(module: &Module<'_>, hits: usize, misses: usize, saved: Duration)
         .text(if misses == 1 { " miss, " } else { " misses, " })
         .field("SecondsSaved", format_args!("{:.1}", saved.as_secs_f64()))
         .text(" s saved");
+    let remark = match remote_hits {
+        Some(hits) => remark.text(", ").field("RemoteHits", hits).text(" from the remote cache"),
+        None => remark,
+    };
     emit(module, remark);
 }
 

@@ -1,11 +1,13 @@
 //! What cached, parallel builds need from the machine: keys, a store on disk, and a share of the cores.
 //!
-//! Nothing here starts a thread or handles a signal, because the host compiler forks.
+//! Nothing here but `remote` starts a thread or handles a signal, because the host compiler forks.
 
 #![forbid(unsafe_code)]
 
 pub mod entry;
 mod key;
+#[cfg(feature = "remote")]
+pub mod remote;
 mod settings;
 mod slots;
 mod store;

@@ -12,6 +12,9 @@ pub enum SettingError {
     Size(String),
     #[error("'{}' is not a number of workers above 0", .0.escape_debug())]
     Jobs(String),
+    /// For a value that must not be shown.
+    #[error("expected {0}")]
+    Expected(&'static str),
     #[error("{0}: {1}")]
     Variable(&'static str, Box<SettingError>),
 }

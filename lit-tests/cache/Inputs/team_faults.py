@@ -1,0 +1,149 @@
+import os
+import socket
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from cached import entries, hip
+from team import SOURCE, UNITS, build, remote_hits, warning
+
+TOKEN = "a-secret-token"
+good = hip(SOURCE).bytes
+stored = {f"/{path.stem}": path.read_bytes() for path in entries()}
+first = min(stored)
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
+def answer(request, status, body=b"", **headers):
+    request.send_response(status)
+    for name, value in ({"Content_Length": len(body)} | headers).items():
+        request.send_header(name.replace("_", "-"), value)
+    request.end_headers()
+    request.wfile.write(body)
+
+
+def honest(request):
+    answer(request, 200, stored[request.path])
+
+
+def status(code, **headers):
+    return lambda request: answer(request, code, **headers)
+
+
+@contextmanager
+def serve(get, put=None):
+    """The URL, and a list of the methods that it was asked."""
+    methods = []
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self):
+            methods.append("GET")
+            get(self)
+
+        def do_PUT(self):
+            methods.append("PUT")
+            self.rfile.read(int(self.headers["Content-Length"]))
+            (put or status(201))(self)
+
+        def handle(self):
+            with suppress(ConnectionError):
+                super().handle()
+
+        def log_message(self, *_):
+            pass
+
+    with Server(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", methods
+        server.shutdown()
+
+
+def survives(words, get, put=None, **variables):
+    with serve(get, put) as (url, methods):
+        done = build(url, REMOTE_TOKEN=TOKEN, **variables)
+    assert words in warning(done) and done.bytes == good and TOKEN not in done.errors, done.errors
+    return done, methods
+
+
+def hangs(request):
+    """Until the client is gone."""
+    request.rfile.read()
+
+
+def trickles(request):
+    answer(request, 200, Content_Length=1_000_000)
+    while not threading.Event().wait(0.05):
+        request.wfile.write(b"x")
+
+
+def never_ends(request):
+    request.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+    while True:
+        request.wfile.write(bytes(1 << 20))
+
+
+def cut_short(request):
+    answer(request, 200, stored[request.path][:-1], Content_Length=len(stored[request.path]))
+    request.close_connection = True
+
+
+def only_first(fault):
+    return lambda request: (fault if request.path == first else honest)(request)
+
+
+# A port that is ours, where nothing listens.
+with socket.socket() as dead:
+    dead.bind(("127.0.0.1", 0))
+    done = build(f"http://127.0.0.1:{dead.getsockname()[1]}")
+assert "refused" in warning(done) and done.bytes == good
+
+# The first has the default timeout. A server that has failed is sent nothing.
+assert "PUT" not in survives("took longer", hangs, REMOTE_TIMEOUT="")[1]
+survives("took longer", trickles, REMOTE_TIMEOUT=0.5)
+survives("took longer", status(404), hangs, REMOTE_TIMEOUT=0.5)
+assert len(survives("GET with 500", status(500))[1]) < UNITS
+survives("PUT with 507", status(404), status(507))
+assert survives("PUT with 413", status(404), status(413))[1].count("PUT") == UNITS
+
+survives("is damaged", lambda request: answer(request, 200, b"<html>Please log in</html>"))
+assert remote_hits(survives("is damaged", lambda request: answer(request, 200, stored[first]))[0]) == 1
+survives("failed", lambda request: request.wfile.write(f"{request.headers['Authorization']}\r\n\r\n".encode()))
+
+# One bad answer loses no other entry.
+for words, fault, timeout in [
+    ("took longer", hangs, 5),
+    ("failed", cut_short, 600),
+    ("over the limit of 64", never_ends, 600),
+    ("over the limit of 64", status(200, Content_Length=1 << 40), 600),
+]:
+    assert remote_hits(survives(words, only_first(fault), REMOTE_TIMEOUT=timeout)[0]) == UNITS - 1
+
+# Neither a redirect nor a proxy takes the token elsewhere.
+with serve(honest) as (elsewhere, methods):
+    os.environ.update(ALL_PROXY=elsewhere, NO_PROXY="", no_proxy="")
+    survives("redirects are not followed", status(307, Location=elsewhere + first))
+    survives("redirects are not followed", status(404), status(307, Location=elsewhere + first))
+    assert not methods
+
+# This server answers nobody until eight have asked.
+asked, enough = [], threading.Event()
+
+
+def waits_for_company(request):
+    asked.append(request.path)
+    if len(asked) >= 8:
+        enough.set()
+    assert enough.wait(60)
+    honest(request)
+
+
+with serve(waits_for_company) as (url, methods):
+    assert remote_hits(build(url)) == UNITS and methods == ["GET"] * UNITS
+    for name, value in [("CACHE", url.replace("//", f"//me:{TOKEN}@")), ("TOKEN", f"{TOKEN} 2"), ("READ_ONLY", "no")]:
+        done = build(url, may_fail=True, **{f"REMOTE_{name}": value})
+        assert done.status == 1 and f"AMDGPU_RS_REMOTE_{name}: expected" in done.errors and TOKEN not in done.errors
