@@ -98,6 +98,7 @@ impl Manifest {
         });
         let (grouping, cost_unit) = match grouping {
             Grouping::Balanced => ("balanced", "instructions"),
+            Grouping::Stable(_) => ("stable", "instructions"),
             Grouping::Stock(..) => ("stock", "code-size"),
         };
         Manifest {

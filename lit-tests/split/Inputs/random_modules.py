@@ -126,6 +126,8 @@ def check_link(seed, folder):
     path.write_text(r.choice(lowerings)())
     choices = ["max-depth=3", "no-externalize-globals", "no-externalize-address-taken"]
     parameters = [choice for choice in choices if r.random() < 0.25]
+    if seed % 2 and "max-depth=3" not in parameters:
+        parameters.append("stable")
     _, found, whole = compare(path, split(path, folder / "part", r.randint(2, 4), parameters))
     for kernel in module.kernels:
         reached = module.reached(kernel)

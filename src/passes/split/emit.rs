@@ -34,7 +34,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             symbols,
             plan,
             options,
-            names: Names::new(module, symbols),
+            names: Names::new(module, symbols, options.is_stable),
             assembly: module.assembly(),
             metadata_lists: module.named_metadata(),
             debug_anchor: module.find_global(DEBUG_ANCHOR).and_then(|anchor| anchor.as_variable()),
@@ -79,13 +79,16 @@ impl<'a, 'm> Emitter<'a, 'm> {
         kept_alive.extend(self.debug_anchor.and_then(|anchor| add_debug_anchor(part, anchor, is_primary)));
         part.add_compile_units(is_primary);
         self.add_used_lists(part.module, number, &members, kept_alive);
+        if self.options.is_stable {
+            drop_source_offsets(part.module);
+        }
         // Stock never writes a module without declarations, and tests written for it look for one.
         if members.is_empty() && self.options.stock_search.is_some() {
             part.module.add_procedure(c"llvm.donothing");
         }
     }
 
-    /// Creates the part's globals, without contents and in the module's order.
+    /// Creates the part's globals, without contents. Unless the parts are stable, they keep the module's order.
     fn add_members<'p>(&self, part: &Part<'_, 'm, 'p>, number: usize) -> Vec<Member<'m, 'p>> {
         let planned = &self.plan.parts[number];
         let add = |entry: EitherOrBoth<&(SymbolId, Holding), &SymbolId>| {
@@ -125,12 +128,18 @@ impl<'a, 'm> Emitter<'a, 'm> {
             part.map(original, declaration.or(definition.map(|(twin, _)| twin.new))?);
             Some(Member { id, definition, declaration })
         };
-        planned
-            .held
-            .iter()
-            .merge_join_by(&planned.declared, |held, id| held.0.cmp(id))
-            .filter_map(add)
-            .collect()
+        let mut entries =
+            planned.held.iter().merge_join_by(&planned.declared, |held, id| held.0.cmp(id)).collect_vec();
+        if self.options.is_stable {
+            entries
+                .sort_by_key(|entry| self.stable_rank(*entry.clone().map_left(|held| &held.0).into_left()));
+        }
+        entries.into_iter().filter_map(add).collect()
+    }
+
+    /// The module's order follows first uses, which an edit elsewhere changes. Only within a section does it matter.
+    fn stable_rank(&self, id: SymbolId) -> Option<&[u8]> {
+        self.symbols.globals.get(id).filter(|global| global.section().is_none()).map(|_| self.names.own(id))
     }
 
     /// A copy goes by another name if the original's name stands for an address that it does not have.
@@ -165,10 +174,9 @@ impl<'a, 'm> Emitter<'a, 'm> {
         members: &[Member<'m, 'p>],
         kept_alive: Vec<Global<'p>>,
     ) {
-        let find = |id: &SymbolId| {
-            let member = &members[members.binary_search_by_key(id, |member| member.id).ok()?];
-            member.definition.map(|(twin, _)| twin.new)
-        };
+        let defined: FxHashMap<SymbolId, Global<'p>> =
+            members.iter().filter_map(|member| Some((member.id, member.definition?.0.new))).collect();
+        let find = |id: &SymbolId| defined.get(id).copied();
         for ((list, entries), added) in
             UsedList::BOTH.into_iter().zip(&self.used).zip([Vec::new(), kept_alive])
         {
@@ -176,6 +184,14 @@ impl<'a, 'm> Emitter<'a, 'm> {
             let listed = [Some(number), None].into_iter().filter_map(|home| entries.get(&home)).flatten();
             module.update_used(list, |_| false, &listed.filter_map(find).chain(added).unique().collect_vec());
         }
+    }
+}
+
+/// `!srcloc` changes with any edit above it, and means nothing to a tool that has not read the source.
+fn drop_source_offsets(module: &Module<'_>) {
+    let srcloc = module.metadata_kind("srcloc");
+    for function in module.functions() {
+        function.instructions().for_each(|instruction| instruction.value().detach(srcloc));
     }
 }
 

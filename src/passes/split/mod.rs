@@ -52,8 +52,13 @@ fn stage_parts(
     let code = graph.nodes.iter_mut().filter(|node| node.has_code());
     code.zip(code_sizes.unwrap_or_default()).for_each(|(node, &size)| node.cost = size);
     let stock = options.stock_search.map(|search| (search, stock::read(module, &graph, &symbols, options)));
-    let grouping =
-        stock.as_ref().map_or(Grouping::Balanced, |(search, functions)| Grouping::Stock(*search, functions));
+    let hashes: Option<Vec<u64>> =
+        options.is_stable.then(|| symbols.globals.iter().map(names::hash).collect());
+    let grouping = match (&stock, &hashes) {
+        (Some((search, functions)), _) => Grouping::Stock(*search, functions),
+        (None, Some(hashes)) => Grouping::Stable(hashes),
+        (None, None) => Grouping::Balanced,
+    };
     let plan = split::plan(&mut graph, options.parts, &grouping);
     debug_assert_eq!(check(&graph, &plan, options.parts), Ok(()));
 

@@ -23,8 +23,23 @@ fn is_unique(global: &Global<'_>) -> bool {
     global.linkage() == Linkage::External && !global.is_declaration() && global.comdat().is_none()
 }
 
+/// Stable parts are chosen by this, so it must not vary with the machine or the build.
+pub fn hash(global: &Global<'_>) -> u64 {
+    u64::from_le_bytes(*blake3::hash(&global.name()).as_bytes().first_chunk().expect("a hash has 32 bytes"))
+}
+
+/// One name that tells the module from all others, and that most edits leave. No edit changes clang's id of the compile.
+fn lasting_name(symbols: &Symbols<'_>) -> Option<Vec<u8>> {
+    let names = symbols.globals.iter().filter(|global| is_unique(global)).map(|global| global.name());
+    names.filter(|name| !name.is_empty()).min_by(|one, other| {
+        let is_source = |name: &[u8]| !name.starts_with(b"__hip_cuid_");
+        (is_source(one), one).cmp(&(is_source(other), other))
+    })
+}
+
 impl Names {
-    pub fn new(module: &Module<'_>, symbols: &Symbols<'_>) -> Self {
+    pub fn new(module: &Module<'_>, symbols: &Symbols<'_>, is_stable: bool) -> Self {
+        let lasting_name = is_stable.then(|| lasting_name(symbols)).flatten();
         let mut digest = blake3::Hasher::new();
         digest.update(module.source_path().as_os_str().as_encoded_bytes());
         let mut own = IndexVec::with_capacity(symbols.globals.len());
@@ -36,7 +51,7 @@ impl Names {
                 name = unnamed.find(|name| module.find_global(name).is_none()).unwrap_or_default();
             }
             // Names suffice if one is unique. Editing a function then leaves the other parts' bytes alone.
-            if !global.is_declaration() {
+            if !global.is_declaration() && lasting_name.as_ref().is_none_or(|lasting| *lasting == name) {
                 digest.update(&name);
                 digest.update(&[0]);
             }

@@ -17,6 +17,8 @@ pub struct Options {
     pub files: Files,
     /// Set if the user asked for stock's grouping.
     pub stock_search: Option<StockSearch>,
+    /// An edit is to change as few parts as it can.
+    pub is_stable: bool,
     pub externalizes_globals: bool,
     pub externalizes_address_taken: bool,
 }
@@ -32,6 +34,7 @@ impl Options {
             "merge-threshold=",
             "no-externalize-globals",
             "no-externalize-address-taken",
+            "stable",
         ];
         let given = Parameters::parse(text, &valid)?;
         let missing = |key: &str| {
@@ -44,15 +47,21 @@ impl Options {
             |key| given.number(key, "a number that is 0 or more", |x: &f32| x.is_finite() && *x >= 0.0);
         let (large, merge) = (factor("large-threshold")?, factor("merge-threshold")?);
         let depth = given.number("max-depth", "a depth from 0 to 16", |depth| *depth <= 16)?;
+        let wants_stock = depth.is_some() || large.or(merge).is_some();
+        if wants_stock && given.has("stable") {
+            let message = "'stable' is a grouping of its own; drop it, or the parameters of stock's grouping";
+            return Err(ParameterError::Inconsistent(message.to_owned()));
+        }
         let stock = StockSearch::default();
         Ok(Options {
             parts: parts.ok_or_else(|| missing("parts"))?,
             files: given.has("out").then(|| given.files()).ok_or_else(|| missing("out"))?,
-            stock_search: (depth.is_some() || large.or(merge).is_some()).then(|| StockSearch {
+            stock_search: wants_stock.then(|| StockSearch {
                 max_depth: depth.unwrap_or(stock.max_depth),
                 large_threshold: large.unwrap_or(stock.large_threshold),
                 merge_threshold: merge.unwrap_or(stock.merge_threshold),
             }),
+            is_stable: given.has("stable"),
             externalizes_globals: !given.has("no-externalize-globals"),
             externalizes_address_taken: !given.has("no-externalize-address-taken"),
         })

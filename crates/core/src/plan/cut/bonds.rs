@@ -117,7 +117,7 @@ fn costs_at_least(graph: &SymbolGraph, function: SymbolId, limit: u64, seen: &mu
 
 /// Copies of a large function would multiply the work. Whether one is large depends on nothing but itself and its
 /// callees, so an edit regroups no kernel that it does not touch.
-fn large_callees(graph: &SymbolGraph, large_cost: u64) -> Vec<Bond> {
+pub fn large_callees(graph: &SymbolGraph, large_cost: u64) -> Vec<Bond> {
     let (callers, mut scratch) = (reversed(graph, |node| node.calls.iter().copied()), no_symbols(graph));
     let shared = graph.nodes.indices().filter(|&id| callers[id].len() > 1);
     let large = shared.filter(|&id| costs_at_least(graph, id, large_cost, &mut scratch)).collect_vec();

@@ -3,7 +3,7 @@
 //! A unit is a kernel with private copies of all that it calls. `bonds` adds what a cut before the optimizer must
 //! keep together besides the graph's own bonds, and `place` gives a home to what must exist once.
 
-mod bonds;
+pub(super) mod bonds;
 pub mod check;
 mod place;
 #[cfg(test)]

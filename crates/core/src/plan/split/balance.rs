@@ -27,21 +27,33 @@ fn items<'a>(graph: &SymbolGraph, ties: &'a Ties) -> Vec<&'a Group> {
     groups.filter(is_item).sorted_by_key(|group| group.members[0]).collect()
 }
 
-pub fn assign(graph: &SymbolGraph, ties: &Ties, parts: usize) -> Assignment {
+/// Puts each item into the part that `place` names, given the items, their overlap and their weights.
+pub fn assign_with(
+    graph: &SymbolGraph,
+    ties: &Ties,
+    parts: usize,
+    place: impl FnOnce(&[&Group], &Overlap, &[u64]) -> Vec<usize>,
+) -> Assignment {
     let items = items(graph, ties);
     let overlap = Overlap::new(graph, &items.iter().map(|group| &group.members[..]).collect_vec());
     let weights = search::weights(&overlap);
-    let places = search::place(&overlap, &weights, parts);
+    let places = place(&items, &overlap, &weights);
 
-    // Parts are numbered by their first items, which leaves the empty ones last.
-    let mut numbers = vec![0; parts];
-    places.iter().unique().enumerate().for_each(|(number, &place)| numbers[place] = number);
     let mut assignment = Assignment { parts: vec![Vec::new(); parts], clusters: Vec::new() };
     for ((group, place), cost) in items.into_iter().zip(places).zip(weights) {
-        assignment.parts[numbers[place]]
-            .extend(group.members.iter().filter(|&&id| graph.nodes[id].is_definition()));
+        assignment.parts[place].extend(group.members.iter().filter(|&&id| graph.nodes[id].is_definition()));
         let roots = group.members.iter().copied().filter(|&id| graph.nodes[id].has_code()).collect();
         assignment.clusters.push(Cluster { roots, cost, causes: group.causes.clone() });
     }
     assignment
+}
+
+pub fn assign(graph: &SymbolGraph, ties: &Ties, parts: usize) -> Assignment {
+    assign_with(graph, ties, parts, |_, overlap, weights| {
+        let places = search::place(overlap, weights, parts);
+        // Parts are numbered by their first items, which leaves the empty ones last.
+        let mut numbers = vec![0; parts];
+        places.iter().unique().enumerate().for_each(|(number, &place)| numbers[place] = number);
+        places.into_iter().map(|place| numbers[place]).collect()
+    })
 }

@@ -1,6 +1,6 @@
 //! Which part defines, copies and declares each symbol.
 //!
-//! `Ties` has the symbols that cannot be parted. `balance` or `stock` assigns the code to parts, and
+//! `Ties` has the symbols that cannot be parted. `balance`, `stable` or `stock` assigns the code to parts, and
 //! `fill` gives every other symbol a home and every part what its contents need.
 
 mod balance;
@@ -8,6 +8,7 @@ pub mod check;
 mod fill;
 mod loads;
 mod overlap;
+mod stable;
 mod stock;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ mod tests;
 use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
 
+use super::cut::bonds::large_callees;
 use super::ties::{self, Ties};
 use crate::model::symbol_graph::{Holding, Reason, StockFunction, SymbolGraph, SymbolId};
 pub use stock::StockSearch;
@@ -22,6 +24,8 @@ pub use stock::StockSearch;
 pub enum Grouping<'a> {
     /// The lightest heaviest part that a bounded search finds, then the least duplication.
     Balanced,
+    /// By name, so that an edit moves no other kernel. The slice has a hash of each function's name, by id.
+    Stable(&'a [u64]),
     /// Stock LLVM 22's. The slice has an item for each function, in the order of their ids.
     Stock(StockSearch, &'a [StockFunction]),
 }
@@ -66,9 +70,14 @@ struct Assignment {
 /// Pins the users of confined symbols in `graph`, then plans `parts` parts.
 pub fn plan(graph: &mut SymbolGraph, parts: usize, grouping: &Grouping<'_>) -> Plan {
     ties::pin_users_of_confined(graph);
+    if let Grouping::Stable(_) = grouping {
+        let bonds = large_callees(graph, stable::LARGE_CALLEE);
+        graph.bonds.extend(bonds);
+    }
     let ties = Ties::new(graph);
     let assignment = match grouping {
         Grouping::Balanced => balance::assign(graph, &ties, parts),
+        Grouping::Stable(hashes) => stable::assign(graph, &ties, hashes, parts),
         Grouping::Stock(search, functions) => stock::assign(graph, &ties, functions, parts, search),
     };
     fill::complete(graph, &ties, assignment)

@@ -31,6 +31,14 @@ fn checked(graph: &SymbolGraph, parts: usize, search: Option<StockSearch>) -> Pl
     plan
 }
 
+/// The ids stand for the hashes of names.
+fn stable(graph: &SymbolGraph, parts: usize) -> Plan {
+    let (hashes, mut graph) = ((0..graph.nodes.len() as u64).collect_vec(), graph.clone());
+    let plan = plan(&mut graph, parts, &Grouping::Stable(&hashes));
+    assert_eq!(check(&graph, &plan, parts), Ok(()));
+    plan
+}
+
 fn costs(plan: &Plan) -> Vec<u64> {
     plan.parts.iter().map(|part| part.cost).collect()
 }
@@ -75,6 +83,21 @@ proptest! {
     }
 
     #[test]
+    fn stable_plans_are_valid_with_large_callees(mut graph in any_graph(), parts in 1..6_usize, scale in 1..2000_u64) {
+        graph.nodes.iter_mut().for_each(|node| node.cost *= scale);
+        stable(&graph, parts);
+    }
+
+    #[test]
+    fn a_kernel_that_grows_changes_one_stable_part((kernels, mut graph) in any_program(1..20, 10), edited: Index) {
+        let (before, edited) = (stable(&graph, 4), edited.index(kernels));
+        graph.nodes[edited].cost += 1_000_000;
+        let after = stable(&graph, 4);
+        let changed = before.parts.iter().zip(&after.parts).positions(|(old, new)| old != new);
+        prop_assert_eq!(changed.collect_vec(), [edited % 4]);
+    }
+
+    #[test]
     fn stock_plans_are_valid(
         graph in any_graph(),
         parts in 1..6_usize,
@@ -106,6 +129,14 @@ proptest! {
         let [ours, stock] = [None, Some(StockSearch::default())].map(|search| heaviest_and_total(&costs(&checked(&graph, parts, search))).0);
         prop_assert!(ours <= stock + stock / 50, "{ours} against {stock}");
     }
+}
+
+#[test]
+fn only_a_large_callee_keeps_stable_kernels_together() {
+    let kernels = [(1, Vec::new()), (1, vec![0]), (1, vec![0])];
+    let with_callee = |cost| costs(&stable(&program(&kernels, &[(cost, Vec::new())]), 3));
+    assert_eq!(with_callee(9_999), [1, 10_000, 10_000]);
+    assert_eq!(with_callee(10_000), [1, 10_002, 0]);
 }
 
 #[test]
