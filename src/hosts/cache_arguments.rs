@@ -21,10 +21,11 @@ const COMPILER: Classes = Classes {
     ignored_with_value: "-o -x -main-file-name -I -D -U -include -include-pch -imacros -isystem -iquote -idirafter \
         -isysroot -iprefix -iwithprefix -iwithprefixbefore -internal-isystem -internal-externc-isystem -c-isystem \
         -cxx-isystem -ivfsoverlay -resource-dir -dependency-file -MT -mlink-builtin-bitcode -mlink-bitcode-file \
-        -ferror-limit -dumpdir -serialize-diagnostic-file",
+        -ferror-limit -dumpdir -serialize-diagnostic-file -load -plugin-arg-amdgpu",
     ignored: "-I -D -U -W -MP -sys-header-deps -cuid= -fdebug-compilation-dir= -fcoverage-compilation-dir= \
         -fdebug-prefix-map= -fmacro-prefix-map= -fcoverage-prefix-map= -ffile-reproducible -fmessage-length= \
-        -fcolor-diagnostics -fdiagnostics- -ftime-trace -object-file-name= -pedantic -fpass-plugin=",
+        -fcolor-diagnostics -fdiagnostics- -ftime-trace -object-file-name= -pedantic -fpass-plugin= \
+        -fdepfile-entry=",
     kept_with_value: "-mllvm -target-feature -aux-target-feature -dwarf-debug-flags -record-command-line",
 };
 
@@ -43,7 +44,7 @@ const OBSTACLES: &str = "sanitize profile coverage- pseudo-probe xray opt-record
     debuginfo-preserve compress-debug-sections split-machine-functions codegen-data newpm-passes emit-llvm emit-asm \
     save-temps plugin-arg";
 /// Flags of clang that must match in full: it has other plugins.
-const PLUGIN_FLAGS: [&str; 3] = ["-load", "-plugin", "-add-plugin"];
+const PLUGIN_FLAGS: [&str; 2] = ["-plugin", "-add-plugin"];
 /// The starts of words in the names of LLVM's flags that print, or that cut the pipeline short.
 const DEBUGGING_WORDS: [&str; 9] =
     ["print", "dump", "view", "dot", "bisect", "stop", "start", "pgo", "debugify"];
@@ -134,7 +135,9 @@ pub fn check_llvm_flags(names: &[String]) -> Result<(), Detour> {
 pub fn plugins(words: &[String]) -> impl Iterator<Item = &str> {
     let named = |(index, word): (usize, &String)| match word.trim_start_matches('-').split_once('=') {
         Some(("fpass-plugin" | "load-pass-plugin", _)) => words[index].split_once('=').map(|(_, path)| path),
-        None if word.ends_with("-load-pass-plugin") => words.get(index + 1).map(String::as_str),
+        None if word == "-load" || word.ends_with("-load-pass-plugin") => {
+            words.get(index + 1).map(String::as_str)
+        }
         _ => None,
     };
     words.iter().enumerate().filter_map(named)

@@ -8,6 +8,7 @@ use amdgpu_rs_report::output;
 use super::command_line::Command;
 use super::compile_step::{self, Outcome};
 use super::pipeline::Pipeline;
+use super::settings::Settings;
 use super::skip::Reason;
 use super::tool::Tool;
 use super::{cache_arguments, environment, pass_list};
@@ -32,7 +33,8 @@ struct CachedBuild {
 
 /// `None` if the cache is off. A bad list of passes is reported where the passes would run.
 pub fn element(tool: Tool, machine: Machine<'_>) -> Option<Element> {
-    let folder = environment::get(environment::CACHE)?.into();
+    let settings = Settings::of(Some(machine));
+    let folder = settings.get(environment::CACHE)?.into();
     let is_link = tool == Tool::Linker;
     let words = match is_link {
         true => {
@@ -40,10 +42,8 @@ pub fn element(tool: Tool, machine: Machine<'_>) -> Option<Element> {
         }
         false => machine.compiler_arguments().into_iter().skip_while(|word| !word.starts_with('-')).collect(),
     };
-    let (text, pipeline) = (
-        environment::get(environment::PASSES).unwrap_or_default(),
-        Pipeline::in_build(tool, is_link, machine),
-    );
+    let (text, pipeline) =
+        (settings.get(environment::PASSES).unwrap_or_default(), Pipeline::in_build(tool, is_link, machine));
     let requests: Vec<_> = pass_list::parse(&text)
         .ok()?
         .into_iter()

@@ -26,6 +26,10 @@ impl Command {
         ancestors.map_while(Self::of).take_while(|command| command.program_is("clang")).last()
     }
 
+    pub fn parent() -> Option<Self> {
+        Self::of(parent(process::id())?)
+    }
+
     fn of(process: u32) -> Option<Self> {
         let line = fs::read(format!("/proc/{process}/cmdline")).ok()?;
         let words = line.split(|&byte| byte == 0).filter(|word| !word.is_empty());

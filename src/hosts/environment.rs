@@ -1,4 +1,4 @@
-//! The variables through which a build talks to the plugin.
+//! The variables through which a build talks to the plugin. `Settings` reads those that have a flag too.
 
 use std::env;
 use std::ffi::OsString;

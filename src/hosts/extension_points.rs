@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use super::compile_step::{self, Outcome};
 use super::pipeline::Pipeline;
+use super::settings::Settings;
 use super::skip::Reason;
 use super::tool::Tool;
 use super::{cached_build, environment, pass_list};
@@ -13,6 +14,7 @@ use crate::passes::PassKind;
 
 /// Errors about the variable's text are reported under its name.
 const BAD_LIST: PassName = PassName { in_pipelines: environment::PASSES, in_logs: "amdgpu-rs::BadRequest" };
+const BAD_FLAG: PassName = PassName { in_pipelines: "amdgpu-rs", ..BAD_LIST };
 
 pub struct ExtensionPoints {
     tool: Tool,
@@ -40,7 +42,7 @@ fn warn_directly(reason: Reason) {
 
 /// For a host that loads the plugin and will never call it.
 pub fn warn_if_never_called() {
-    if environment::get(environment::PASSES).is_some() && compile_step::is_thin_link() {
+    if compile_step::is_thin_link() {
         warn_directly(Reason::ThinLink);
     }
 }
@@ -105,7 +107,11 @@ impl ExtensionPoints {
     }
 
     fn requested(&self, point: Point, machine: Machine<'_>) -> Vec<Element> {
-        let text = environment::get(environment::PASSES).unwrap_or_default();
+        let settings = Settings::of(Some(machine));
+        if let Some(complaint) = settings.complaint() {
+            return vec![Element::failing(BAD_FLAG, NO_OP_SPELLING, complaint)];
+        }
+        let text = settings.get(environment::PASSES).unwrap_or_default();
         match pass_list::parse(&text) {
             Ok(entries) => {
                 let pipeline = Pipeline::in_build(self.tool, point == Point::LinkLowering, machine);

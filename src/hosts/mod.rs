@@ -11,6 +11,7 @@ mod file_names;
 mod link_subject;
 mod pass_list;
 mod pipeline;
+mod settings;
 mod skip;
 mod tool;
 

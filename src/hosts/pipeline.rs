@@ -9,6 +9,7 @@ use amdgpu_rs_report::usage::schema::Report;
 
 use super::command_line::Command;
 use super::file_names::{self, Unit};
+use super::settings::Settings;
 use super::skip::Reason;
 use super::tool::Tool;
 use super::{environment, link_subject};
@@ -20,6 +21,7 @@ struct BuildStep {
     is_link: bool,
     cpu: String,
     features: String,
+    root: Option<PathBuf>,
 }
 
 struct Progress {
@@ -42,7 +44,8 @@ impl Pipeline {
 
     /// For the passes of `AMDGPU_RS_PASSES`.
     pub(super) fn in_build(tool: Tool, is_link: bool, machine: Machine<'_>) -> Self {
-        Self::new(tool, Some(BuildStep { is_link, cpu: machine.cpu(), features: machine.features() }))
+        let root = Settings::of(Some(machine)).get(environment::ROOT).map(PathBuf::from);
+        Self::new(tool, Some(BuildStep { is_link, cpu: machine.cpu(), features: machine.features(), root }))
     }
 
     fn new(tool: Tool, build_step: Option<BuildStep>) -> Self {
@@ -102,7 +105,7 @@ impl BuildStep {
             subject: linked.unwrap_or_else(|| module.source_path()),
             architecture: file_names::architecture(cpu.as_deref().unwrap_or("generic"), &self.features),
             working_folder: env::current_dir().unwrap_or_default(),
-            root: environment::get(environment::ROOT).map(PathBuf::from),
+            root: self.root.clone(),
         }
     }
 }

@@ -3,7 +3,8 @@
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use thiserror::Error;
 
-use super::environment::{self, PASSES};
+use super::environment::PASSES;
+use super::settings::Settings;
 use crate::llvm::{
     Changed, Element, Host, Module, NO_OP_SPELLING, Pass, PassName, Refusal, Remark, RemarkKind,
 };
@@ -44,7 +45,7 @@ impl Reason {
 
     /// A budget that is never checked must not look like one that holds. Bitcode gets its turn later.
     pub fn warning(self) -> Option<String> {
-        environment::get(PASSES).filter(|_| self != Reason::Bitcode)?;
+        Settings::of(None).get(PASSES).filter(|_| self != Reason::Bitcode)?;
         Some(format!("amdgpu-rs does not run {PASSES} here: {self}"))
     }
 }
