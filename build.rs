@@ -1,11 +1,12 @@
 //! Finds an LLVM, compiles the C++ shim against its headers, and links no libLLVM.
 
-use std::ops::RangeInclusive;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const SUPPORTED: RangeInclusive<u32> = 19..=22;
+const FIND_LLVM: &str = "scripts/find-llvm";
 const SHIM: &str = "src/llvm/shim";
 
 /// The objects that implement the C API, by archive. They hold none of LLVM's state.
@@ -24,42 +25,18 @@ fn output(command: &mut Command) -> Result<Vec<u8>> {
 
 struct Llvm {
     config: PathBuf,
-    version: String,
-    major: u32,
 }
 
 impl Llvm {
-    fn at(config: PathBuf) -> Result<Self> {
-        let mut llvm = Llvm { config, version: String::new(), major: 0 };
-        llvm.version = llvm.ask("--version")?;
-        llvm.major = llvm.version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0);
-        let (config, version) = (llvm.config.display(), &llvm.version);
-        if !SUPPORTED.contains(&llvm.major) {
-            let (oldest, newest) = SUPPORTED.into_inner();
-            return Err(format!("{config} is LLVM {version}, but amdgpu-rs needs LLVM {oldest} to {newest}"));
-        }
-        if !llvm.header("llvm/IR/Module.h")?.exists() {
-            return Err(format!("{config} has no headers beside it; install llvm-{}-dev", llvm.major));
-        }
-        Ok(llvm)
-    }
-
     fn find() -> Result<Self> {
-        if let Some(config) = env::var_os("LLVM_CONFIG").filter(|config| !config.is_empty()) {
-            return Self::at(config.into()).map_err(|error| format!("LLVM_CONFIG: {error}"));
+        let done = Command::new("bash")
+            .arg(FIND_LLVM)
+            .output()
+            .map_err(|error| format!("cannot run bash: {error}"))?;
+        if !done.status.success() {
+            return Err(String::from_utf8_lossy(&done.stderr).into_owned());
         }
-        SUPPORTED
-            .flat_map(|major| [format!("/usr/lib/llvm-{major}/bin/llvm-config"), format!("llvm-config-{major}")])
-            .chain(["llvm-config".to_owned()])
-            .filter_map(|config| Self::at(config.into()).ok())
-            .max_by_key(|llvm| llvm.major)
-            .ok_or_else(|| {
-                let (oldest, newest) = SUPPORTED.into_inner();
-                format!(
-                    "found no LLVM {oldest} to {newest} with headers. Install one (on Debian: apt-get install \
-                     llvm-{newest}-dev), or set LLVM_CONFIG to the llvm-config of your compiler"
-                )
-            })
+        Ok(Llvm { config: OsStr::from_bytes(done.stdout.trim_ascii_end()).into() })
     }
 
     fn ask(&self, question: &str) -> Result<String> {
@@ -121,8 +98,9 @@ fn extract_wrappers(llvm: &Llvm, out: &Path) -> Result<Vec<PathBuf>> {
 fn build() -> Result<()> {
     println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
     println!("cargo::rerun-if-changed={SHIM}");
+    println!("cargo::rerun-if-changed={FIND_LLVM}");
     let llvm = Llvm::find()?;
-    println!("cargo::rustc-env=AMDGPU_RS_LLVM_VERSION={}", llvm.version);
+    println!("cargo::rustc-env=AMDGPU_RS_LLVM_VERSION={}", llvm.ask("--version")?);
     println!("cargo::rustc-check-cfg=cfg(llvm_has_pre_codegen_callback)");
     // ROCm ships snapshots from between releases, so the headers tell more than the major.
     let header = llvm.header("llvm/Plugins/PassPlugin.h")?;

@@ -13,6 +13,13 @@ ROOT = Path(__file__).resolve().parent.parent
 Command = Sequence[str | Path]
 
 
+def add_llvm_argument(parser: argparse.ArgumentParser) -> None:
+    def bindir(text: str) -> Path:
+        return Path(text or run([run([ROOT / "scripts/find-llvm"]).strip(), "--bindir"]).strip())
+
+    parser.add_argument("--llvm", type=bindir, default="", help="LLVM's bin folder; by default, that of cargo's LLVM")
+
+
 @dataclass(frozen=True)
 class Usage:
     seconds: float  # CPU time
@@ -26,7 +33,7 @@ class Llvm:
 
     @staticmethod
     def add_arguments(parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("--llvm", type=Path, default=Path("/usr/lib/llvm-22/bin"), help="LLVM's bin folder")
+        add_llvm_argument(parser)
         default = ROOT / "target/release/libamdgpu_rs.so"
         parser.add_argument("--plugin", type=Path, default=default, help="a release build for that LLVM")
 

@@ -5,9 +5,10 @@
 # FOLDER, not installed. LLVM 19 writes the bitcode, so that every supported LLVM reads it.
 set -euo pipefail
 sources=$(realpath "$(dirname "$0")/sources")
+config=$("$(dirname "$0")/../scripts/find-llvm" 19)
+PATH=$("$config" --bindir):$PATH
 mkdir -p "${1:?usage: bench/corpus.sh FOLDER}/debian"
 cd "$1"
-PATH=/usr/lib/llvm-19/bin:$PATH
 
 if [[ ! -e debian/unpacked ]]; then
   (cd debian && apt-get download libamdhip64-dev rocm-device-libs librocprim-dev libomp-19-dev)

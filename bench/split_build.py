@@ -9,13 +9,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import ROOT, Command, run
+from common import ROOT, Command, add_llvm_argument, run
 
 PROJECT = """\
 cmake_minimum_required(VERSION 3.21)
 project(SplitBuild LANGUAGES NONE)
 find_package(AmdgpuRs REQUIRED)
-amdgpu_rs_add_code_object(split SOURCES "${MODULE}" ARCHITECTURE ${GPU} PARTS ${PARTS} OPTIMIZATION ${LEVEL})
+amdgpu_rs_add_code_object(split SOURCES "${MODULE}" ARCHITECTURE ${GPU} PARTS ${PARTS} OPTIMIZATION ${LEVEL}
+  GROUPING balanced)
 """
 
 
@@ -59,7 +60,7 @@ def configure(arguments: argparse.Namespace, work: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("module", type=Path, help="optimized bitcode for amdgcn")
-    parser.add_argument("--llvm", type=Path, default=Path("/usr/lib/llvm-22/bin"), help="LLVM's bin folder")
+    add_llvm_argument(parser)
     parser.add_argument("--plugin", type=Path, help="if not given, a release build is made")
     parser.add_argument("--gpu", default="gfx90a", help="the GPU that the module was compiled for")
     parser.add_argument("--level", default="2", choices="0123", help="code generation's -O level")
