@@ -16,13 +16,36 @@ set_target_properties(AmdgpuRs::Plugin PROPERTIES
   AMDGPU_RS_LLVM_VERSION "${AmdgpuRs_LLVM_VERSION}"
   AMDGPU_RS_LLVM_BINDIR "${AmdgpuRs_LLVM_BINDIR}")
 
+set(AMDGPU_RS_CACHE "" CACHE STRING
+  "Compile kernels in parallel and from a cache: a folder for it, or ON for one in the build folder")
+
+# One word of a SHELL: option inside a generator expression.
+function(_amdgpu_rs_option_text result text)
+  string(REGEX REPLACE "([\"\\])" "\\\\\\1" text "${text}")
+  string(REPLACE ">" "$<ANGLE-R>" text "${text}")
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
 function(_amdgpu_rs_define_hip_target)
   # Which step generates code depends on -fgpu-rdc and on clang's offload driver, so both steps get
-  # both flags, and clang is told not to mind the idle one.
-  string(REGEX REPLACE "([\"\\])" "\\\\\\1" plugin "${AmdgpuRs_PLUGIN}")
-  string(REPLACE ">" "$<ANGLE-R>" plugin "${plugin}")
-  string(CONCAT flags "SHELL:--start-no-unused-arguments \"-fpass-plugin=${plugin}\" "
-    "-Xoffload-linker \"--load-pass-plugin=${plugin}\" --end-no-unused-arguments")
+  # all flags, and clang is told not to mind the idle ones.
+  _amdgpu_rs_option_text(plugin "${AmdgpuRs_PLUGIN}")
+  set(flags "\"-fpass-plugin=${plugin}\" -Xoffload-linker \"--load-pass-plugin=${plugin}\"")
+  # If the plugin is replaced, these two tell a compiler cache and the build tool.
+  string(APPEND flags " \"-fplugin=${plugin}\" \"-Xclang=-fdepfile-entry=${plugin}\"")
+  if(_amdgpu_rs_plugin_hash)
+    string(APPEND flags " -DAMDGPU_RS_PLUGIN_HASH=${_amdgpu_rs_plugin_hash}")
+  endif()
+  if(AMDGPU_RS_CACHE)
+    string(TOUPPER "${AMDGPU_RS_CACHE}" word)
+    if(word MATCHES "^(1|ON|YES|TRUE|Y)$")
+      set(AMDGPU_RS_CACHE amdgpu-rs-cache)
+    endif()
+    get_filename_component(folder "${AMDGPU_RS_CACHE}" ABSOLUTE BASE_DIR "${CMAKE_BINARY_DIR}")
+    _amdgpu_rs_option_text(folder "${folder}")
+    string(APPEND flags " \"-fplugin-arg-amdgpu-rs-cache=${folder}\"")
+  endif()
+  set(flags "SHELL:--start-no-unused-arguments ${flags} --end-no-unused-arguments")
   # Projects from before CMake's HIP language compile HIP as C++.
   set(no_hip "$<STREQUAL:$<HIP_COMPILER_ID>,>")
   add_library(AmdgpuRs::HIP INTERFACE IMPORTED GLOBAL)

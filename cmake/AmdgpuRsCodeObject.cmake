@@ -107,7 +107,11 @@ function(_amdgpu_rs_compile_parts)
       COMMENT "Compiling part ${index} of ${name}"
       COMMAND_EXPAND_LISTS VERBATIM)
   endforeach()
-  _amdgpu_rs_command_word(passes "-passes=amdgpu-split-module<parts=${arg_PARTS};out=part;manifest=manifest.json>")
+  set(parameters "parts=${arg_PARTS};out=part;manifest=manifest.json")
+  if(arg_GROUPING STREQUAL "stable")
+    string(APPEND parameters ";stable")
+  endif()
+  _amdgpu_rs_command_word(passes "-passes=amdgpu-split-module<${parameters}>")
   add_custom_command(OUTPUT ${parts} "${work}/manifest.json"
     COMMAND ${run_opt} "${passes}" -disable-output "${module}"
     DEPENDS "${module}" "${plugin}"
@@ -119,17 +123,18 @@ endfunction()
 
 # amdgpu_rs_add_code_object(<name> SOURCES <file>... [ARCHITECTURE <gpu>] [PARTS <count>] [OUTPUT <file>]
 #                           [OPTIMIZATION <0-3>] [PASSES <text>] [COMPILE_OPTIONS <flag>...]
-#                           [CODEGEN_OPTIONS <flag>...] [LAUNCHER <word>...])
+#                           [CODEGEN_OPTIONS <flag>...] [LAUNCHER <word>...] [GROUPING stable|balanced])
 function(amdgpu_rs_add_code_object name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "ARCHITECTURE;PARTS;OUTPUT;OPTIMIZATION;PASSES"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "ARCHITECTURE;PARTS;OUTPUT;OPTIMIZATION;PASSES;GROUPING"
     "SOURCES;COMPILE_OPTIONS;CODEGEN_OPTIONS;LAUNCHER")
   _amdgpu_rs_reject_leftovers(amdgpu_rs_add_code_object)
   set(default_ARCHITECTURE "${CMAKE_HIP_ARCHITECTURES}")
   set(default_PARTS 8)
+  set(default_GROUPING stable)
   set(default_OUTPUT "${name}.hsaco")
   set(default_OPTIMIZATION 3)
   set(default_LAUNCHER "${CMAKE_HIP_COMPILER_LAUNCHER}")
-  foreach(key ARCHITECTURE PARTS OUTPUT OPTIMIZATION LAUNCHER)
+  foreach(key ARCHITECTURE PARTS GROUPING OUTPUT OPTIMIZATION LAUNCHER)
     if(NOT DEFINED arg_${key})
       set(arg_${key} "${default_${key}}")
     endif()
@@ -143,6 +148,8 @@ function(amdgpu_rs_add_code_object name)
     message(FATAL_ERROR "amdgpu_rs_add_code_object: '${name}' needs SOURCES.")
   elseif(NOT arg_PARTS MATCHES "^[1-9][0-9]*$")
     message(FATAL_ERROR "amdgpu_rs_add_code_object: PARTS takes a number from 1 up, not '${arg_PARTS}'.")
+  elseif(NOT arg_GROUPING MATCHES "^(stable|balanced)$")
+    message(FATAL_ERROR "amdgpu_rs_add_code_object: GROUPING takes stable or balanced, not '${arg_GROUPING}'.")
   elseif(NOT arg_OPTIMIZATION MATCHES "^[0-3]$")
     message(FATAL_ERROR "amdgpu_rs_add_code_object: OPTIMIZATION takes 0 to 3, not '${arg_OPTIMIZATION}'.")
   elseif(NOT arg_ARCHITECTURE MATCHES "^(gfx[-a-z0-9]+)((:[a-z]+[-+])*)$")

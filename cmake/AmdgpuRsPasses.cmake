@@ -13,53 +13,86 @@ function(_amdgpu_rs_shell_word result text)
   set(${result} "'${text}'" PARENT_SCOPE)
 endfunction()
 
-# Writes a script that runs `prelude`, and then its arguments with the plugin's variables set.
-function(_amdgpu_rs_write_launcher script passes root prelude)
+# Puts a script ahead of the launchers that the target's `step`, COMPILE or LINK, has already. With the
+# plugin's variables set, it runs `prelude` and then its arguments.
+function(_amdgpu_rs_add_launcher target step passes root prelude)
+  get_target_property(folder ${target} BINARY_DIR)
+  string(TOLOWER "${step}" name)
+  set(script "${folder}/CMakeFiles/${target}.amdgpu-rs/${name}")
   _amdgpu_rs_shell_word(passes "${passes}")
   _amdgpu_rs_shell_word(root "${root}")
   file(CONFIGURE OUTPUT "${script}" @ONLY
-    CONTENT "#!/bin/sh\n@prelude@export AMDGPU_RS_PASSES=@passes@ AMDGPU_RS_ROOT=@root@\nexec \"$@\"\n")
+    CONTENT "#!/bin/sh\nexport AMDGPU_RS_PASSES=@passes@ AMDGPU_RS_ROOT=@root@\n@prelude@exec \"$@\"\n")
   file(CHMOD "${script}" PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE)
+  # The target inherits this from its folder, or from the global property.
+  get_property(launcher TARGET ${target} PROPERTY RULE_LAUNCH_${step})
+  set_property(TARGET ${target} PROPERTY RULE_LAUNCH_${step} "\"${script}\" ${launcher}")
+  if(step STREQUAL "LINK")
+    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${script}")
+  endif()
 endfunction()
 
-# Gives the target's compile and link commands their environment. It replaces any compiler launcher:
-# a cache does not know these variables, and a cached or remote compile would write no report.
+# Gives the target's compile and link commands their settings.
 function(_amdgpu_rs_apply_passes target)
   get_property(passes TARGET ${target} PROPERTY AMDGPU_RS_PASSES)
   get_property(report TARGET ${target} PROPERTY AMDGPU_RS_REPORT)
   get_target_property(source_folder ${target} SOURCE_DIR)
   get_target_property(binary_folder ${target} BINARY_DIR)
+  get_target_property(language ${target} AMDGPU_RS_LANGUAGE)
   set(passes "${passes},${report}")
 
-  set(scripts "${binary_folder}/CMakeFiles/${target}.amdgpu-rs")
-  _amdgpu_rs_write_launcher("${scripts}/compile" "${passes}" "${source_folder}" "")
+  # A compiler cache sees a flag, but no variable. Relocatable code gets its passes in the link.
+  set(compile [[
+has_plugin= is_relocatable=
+for word; do
+  case $word in
+    -fpass-plugin=* | @*) has_plugin=1 ;;
+    -fgpu-rdc) is_relocatable=1 ;;
+    -fno-gpu-rdc) is_relocatable= ;;
+  esac
+done
+if [ -z "$has_plugin" ] || [ -n "$is_relocatable" ]; then exec "$@"; fi
+set -- "$@" "-fplugin-arg-amdgpu-rs-passes=$AMDGPU_RS_PASSES"
+]])
+  if(passes MATCHES "(json|html|baseline|config|out|manifest)=")
+    # A cached or remote compile would neither write these files nor read them.
+    string(APPEND compile "export CCACHE_DISABLE=1 SCCACHE_RECACHE=1 DISTCC_HOSTS=localhost ICECC=no\n")
+    get_property(launcher TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
+    get_property(rule TARGET ${target} PROPERTY RULE_LAUNCH_COMPILE)
+    if(launcher OR rule)
+      message(STATUS "amdgpu-rs: '${target}' keeps its compiler launcher, but a compile that writes a report is "
+        "not cached or distributed by it. AMDGPU_RS_CACHE caches kernels with their reports.")
+    endif()
+  endif()
+  _amdgpu_rs_add_launcher(${target} COMPILE "${passes}" "${source_folder}" "${compile}")
   # The output varies with the configuration, and RULE_LAUNCH_LINK takes no generator expression.
-  set(name_the_output [[
+  _amdgpu_rs_add_launcher(${target} LINK "${passes}" "${binary_folder}" [[
 previous=
 for word; do
   if [ "$previous" = -o ]; then export AMDGPU_RS_LINK_SUBJECT="$word"; fi
   previous=$word
 done
 ]])
-  _amdgpu_rs_write_launcher("${scripts}/link" "${passes}" "${binary_folder}" "${name_the_output}")
+  # Build tools do not notice a changed script, but do notice a changed definition.
+  string(MD5 digest "${passes}")
+  set_property(TARGET ${target} APPEND PROPERTY COMPILE_DEFINITIONS
+    "$<$<COMPILE_LANGUAGE:${language}>:AMDGPU_RS_SETTINGS=${digest}>")
+endfunction()
+
+# The settings are applied last, when the project has set all launchers of its own.
+function(_amdgpu_rs_prepare_target target)
+  get_property(is_prepared TARGET ${target} PROPERTY AMDGPU_RS_LANGUAGE SET)
+  if(is_prepared)
+    return()
+  endif()
   set(language CXX)
   if(CMAKE_HIP_COMPILER_ID)
     set(language HIP)
   endif()
-  # Make does not notice a changed launcher, but does notice a changed definition.
-  string(MD5 digest "${passes}")
-  set_target_properties(${target} PROPERTIES
-    ${language}_COMPILER_LAUNCHER "${scripts}/compile"
-    RULE_LAUNCH_LINK "\"${scripts}/link\""
-    AMDGPU_RS_DIGEST "${digest}")
-  get_target_property(is_prepared ${target} AMDGPU_RS_PREPARED)
-  if(NOT is_prepared)
-    set_target_properties(${target} PROPERTIES AMDGPU_RS_PREPARED TRUE)
-    set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES AmdgpuRs::HIP)
-    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${scripts}/link")
-    set_property(TARGET ${target} APPEND PROPERTY COMPILE_DEFINITIONS
-      "$<$<COMPILE_LANGUAGE:${language}>:AMDGPU_RS_SETTINGS=$<TARGET_PROPERTY:AMDGPU_RS_DIGEST>>")
-  endif()
+  set_property(TARGET ${target} PROPERTY AMDGPU_RS_LANGUAGE ${language})
+  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES AmdgpuRs::HIP)
+  cmake_language(EVAL CODE
+    "cmake_language(DEFER DIRECTORY \"\${CMAKE_SOURCE_DIR}\" CALL _amdgpu_rs_apply_passes ${target})")
 endfunction()
 
 function(_amdgpu_rs_require_compiled caller target)
@@ -80,7 +113,7 @@ function(amdgpu_rs_set_passes target text)
     message(FATAL_ERROR "amdgpu_rs_set_passes: put the passes in one quoted argument.")
   endif()
   set_property(TARGET ${target} PROPERTY AMDGPU_RS_PASSES "${text}")
-  _amdgpu_rs_apply_passes(${target})
+  _amdgpu_rs_prepare_target(${target})
 endfunction()
 
 # amdgpu_rs_add_report(<target> [DIRECTORY <folder>] [BASELINE <folder>] [MAX_LDS <bytes>]
@@ -127,5 +160,5 @@ function(amdgpu_rs_add_report target)
   endif()
   set_property(TARGET ${target} PROPERTY AMDGPU_RS_REPORT
     "amdgpu-resource-usage<json=${folder}/report.json;html=${folder}/report.html${limits}>")
-  _amdgpu_rs_apply_passes(${target})
+  _amdgpu_rs_prepare_target(${target})
 endfunction()

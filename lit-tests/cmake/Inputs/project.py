@@ -39,6 +39,14 @@ def install():
     assert (PREFIX / "lib/libamdgpu_rs.so").is_file()
 
 
+def cache_counts():
+    """Hits and misses since the last call."""
+    words = command("ccache", "--print-stats").split()
+    counts = dict(zip(words[::2], map(int, words[1::2])))
+    command("ccache", "--zero-stats")
+    return counts["direct_cache_hit"] + counts["preprocessed_cache_hit"], counts["cache_miss"]
+
+
 def lds_sizes(code_object):
     notes = run("llvm-readelf", "--notes", code_object)
     found = re.findall(r"\.group_segment_fixed_size: +(\d+).*?\.symbol: +(\S+)\.kd", notes, re.DOTALL)

@@ -30,6 +30,7 @@ for index, (call, expected) in enumerate(
         ("amdgpu_rs_add_code_object(o ARCHITECTURE gfx90a)", "'o' needs SOURCES"),
         ("amdgpu_rs_add_code_object(o SOURCES k.bc)", "a code object is for one GPU"),
         ("amdgpu_rs_add_code_object(o SOURCES k.bc ARCHITECTURE gfx90a PARTS 0)", "PARTS takes a number from 1 up"),
+        ("amdgpu_rs_add_code_object(o SOURCES k.bc GROUPING best)", "GROUPING takes stable or balanced"),
         ("amdgpu_rs_add_code_object(o FILES k.bc)", "unknown arguments: FILES"),
         ("amdgpu_rs_add_report(o)", "'o' is not a target that compiles HIP"),
         ("amdgpu_rs_add_report(o MAX_LDS 1k)", "MAX_LDS takes a whole number"),
