@@ -2,17 +2,18 @@
 
 use amdgpu_rs_code_object::{Rules, merge, undefined_symbols};
 use amdgpu_rs_core::model::symbol_graph::SymbolId;
+use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use amdgpu_rs_report::usage::combine;
 use amdgpu_rs_report::usage::schema::Report;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Detour;
-use super::blueprint::{Blueprint, shared_name};
+use super::blueprint::Blueprint;
 use super::cut::CutModule;
 use super::entries::Entry;
 use super::unit_module::placeholder_checksum;
-use crate::llvm::{Diagnostic, Linkage, Module};
+use crate::llvm::{Diagnostic, Global, Linkage, Module};
 
 /// As the symbol table spells it.
 fn in_object(name: &[u8]) -> Vec<u8> {
@@ -28,7 +29,7 @@ fn rules(cut: &CutModule<'_>, blueprints: &[Blueprint<'_>], entries: &[Entry]) -
             .ones()
             .map(SymbolId::new)
             .filter(|&id| globals[id].linkage() != Linkage::AvailableExternally);
-        defined.filter(|&id| is_chosen(id)).map(|id| in_object(&shared_name(id, globals[id]))).collect()
+        defined.filter(|&id| is_chosen(id)).map(|id| in_object(&cut.name(id))).collect()
     };
     let checksums = |unit: &Blueprint<'_>| {
         let files = unit.files.iter().enumerate();
@@ -47,6 +48,21 @@ fn rules(cut: &CutModule<'_>, blueprints: &[Blueprint<'_>], entries: &[Entry]) -
     }
 }
 
+/// Refuses names that the module defines. A pass may call a function by its name alone, which the cut cannot foresee.
+pub fn check_outside<'n>(
+    module: &Module<'_>,
+    names: impl IntoIterator<Item = &'n [u8]>,
+) -> Result<(), Detour> {
+    // LDS has no place in an object.
+    let is_defined = |global: Global<'_>| {
+        !global.is_declaration()
+            && global.linkage() != Linkage::AvailableExternally
+            && global.address_space() != LDS_ADDRESS_SPACE
+    };
+    let defined = names.into_iter().find(|name| module.find_global(name).is_some_and(is_defined));
+    defined.map_or(Ok(()), |name| Err(Detour::Undefined(String::from_utf8_lossy(name).into_owned())))
+}
+
 pub fn object(
     module: &Module<'_>,
     cut: &CutModule<'_>,
@@ -54,18 +70,8 @@ pub fn object(
     entries: &[Entry],
 ) -> Result<Vec<u8>, Detour> {
     let object =
-        merge(&entries.iter().map(|entry| &entry.object).collect_vec(), &rules(cut, blueprints, entries))?;
-    // A pass may call a library function by its name alone.
-    let is_ours = |name: &&[u8]| {
-        module.find_global(name).is_some_and(|global| {
-            !global.is_declaration() && global.linkage() != Linkage::AvailableExternally
-        })
-    };
-    if let Some(name) =
-        undefined_symbols(&object).expect("the merge writes a valid object").into_iter().find(is_ours)
-    {
-        return Err(Detour::Undefined(String::from_utf8_lossy(name).into_owned()));
-    }
+        merge(&entries.iter().map(|entry| &entry.output).collect_vec(), &rules(cut, blueprints, entries))?;
+    check_outside(module, undefined_symbols(&object).expect("the merge writes a valid object"))?;
     Ok(object)
 }
 
@@ -90,7 +96,7 @@ pub fn diagnostics(blueprints: &[Blueprint<'_>], entries: &[Entry]) -> impl Iter
     all.into_iter()
 }
 
-pub fn report(module: &Module<'_>, entries: Vec<Entry>) -> Report {
-    let report = combine(entries.into_iter().filter_map(|entry| entry.report));
+pub fn report(module: &Module<'_>, entries: &mut [Entry]) -> Report {
+    let report = combine(entries.iter_mut().filter_map(|entry| entry.report.take()));
     Report { module: module.source_path().display().to_string(), ..report }
 }

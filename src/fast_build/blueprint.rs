@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::Detour;
 use super::cut::CutModule;
+use super::names::stem;
 use crate::llvm::{Encoder, Global, Item, ItemView, Module, PartSource, SourceFile};
 use crate::passes::symbols::PRINTF_FORMATS;
 
@@ -41,11 +42,16 @@ pub struct Blueprint<'m> {
     pub members: Vec<(SymbolId, Role)>,
     pub named_metadata: Vec<Vec<u8>>,
     pub has_assembly: bool,
-    pub has_debug_leftovers: bool,
+    /// Of the units that have it, this one speaks for the module.
+    pub owns_assembly: bool,
+    /// It gets the debug info that belongs to no function or variable.
+    pub is_last: bool,
     /// These are known to an entry by their positions, since the key leaves out their values.
     pub cookies: Vec<u64>,
     pub files: Vec<SourceFile<'m>>,
     pub cost: u64,
+    /// The back end keeps state in static variables for it.
+    pub needs_own_process: bool,
 }
 
 impl Role {
@@ -76,44 +82,26 @@ impl Role {
     }
 }
 
-/// A name without the numbers that LLVM appends to make it unique.
-pub fn stem(mut name: &[u8]) -> &[u8] {
-    while let Some(dot) =
-        name.iter().rposition(|byte| !byte.is_ascii_digit()).filter(|&at| name[at] == b'.' && at > 0)
-    {
-        name = &name[..dot];
-    }
-    name
-}
-
-/// The name by which units know a symbol. The assembler would keep one that starts with `.L` out of the object.
-pub fn shared_name(id: SymbolId, global: Global<'_>) -> Vec<u8> {
-    match global.name() {
-        name if name.is_empty() => format!("amdgpu.rs.unnamed.{}", id.index()).into_bytes(),
-        name if name.starts_with(b".L") && global.linkage().is_local() => [b"amdgpu.rs", &name[..]].concat(),
-        name => name,
-    }
-}
-
 fn role(cut: &CutModule<'_>, unit: &Unit, id: SymbolId, holding: Option<Holding>, is_declared: bool) -> Role {
     let (global, node) = (cut.symbols.globals[id], &cut.graph.nodes[id]);
     if global.is_declaration() {
         return Role { holding: Some(Holding::Original), ..Role::default() };
     }
     let in_lds = global.address_space() == LDS_ADDRESS_SPACE;
+    let is_own_lds = in_lds && node.is_copied_data();
     let is_original = holding == Some(Holding::Original);
     let is_shared = cut.plan.shared.contains(id.index()) && (is_declared || holding != Some(Holding::Copy));
     let is_private = global.linkage().is_local() && !is_shared && node.kind != Kind::Entry;
     Role {
         // Each unit's LDS is its own, so it is all the same which has the original.
-        holding: if in_lds && node.is_copied_data() { Some(Holding::Copy) } else { holding },
+        holding: if is_own_lds { Some(Holding::Copy) } else { holding },
         is_declared,
         is_shared,
         is_kept: is_original && (is_shared || cut.is_saved_by_a_use(id)),
         has_other_callers: cut.optimizer.runs && unit.used_elsewhere.binary_search(&id).is_ok(),
-        is_listed: cut.used.each_ref().map(|list| list.contains(id.index()) && (is_original || in_lds)),
+        is_listed: cut.used.each_ref().map(|list| list.contains(id.index()) && (is_original || is_own_lds)),
         is_renamed: is_private && !cut.named_in_assembly.contains(id.index()) && global.comdat().is_none(),
-        is_constant: node.kind == Kind::Foldable,
+        is_constant: node.kind == Kind::Foldable && !in_lds,
     }
 }
 
@@ -213,7 +201,7 @@ impl<'m> Walk<'_, '_, 'm> {
         let name =
             self.items.names[id][usize::from(role.is_renamed)].get_or_insert_with(|| match role.is_renamed {
                 true => Key::of(stem(&global.name())),
-                false => Key::of(&shared_name(id, global)),
+                false => Key::of(&self.cut.name(id)),
             });
         self.record.extend([b'+'].into_iter().chain(role.bytes()).chain(name.0));
         role.holding.inspect(|_| self.refer_to(Item::contents(global)));
@@ -275,8 +263,10 @@ pub fn draw_all<'m>(
         module.named_metadata().into_iter().filter(is_copied).sorted().collect_vec(),
         Key::of(&module.assembly()),
     );
+    let interleaving = module.find_global(b"llvm.amdgcn.iglp.opt").map(|intrinsic| cut.symbols.id(intrinsic));
     let draw = |(number, unit): (usize, &Unit)| {
         let holds = |text: SymbolId| unit.held.binary_search_by_key(&text, |held| held.0).is_ok();
+        let is_last = number + 1 == cut.plan.units.len();
         let is_wanted =
             |name: &&Vec<u8>| *name != PRINTF_FORMATS || cut.symbols.printf_formats.is_some_and(holds);
         let blueprint = Blueprint {
@@ -284,10 +274,12 @@ pub fn draw_all<'m>(
             members: Vec::new(),
             named_metadata: lists.iter().filter(is_wanted).cloned().collect(),
             has_assembly: cut.symbols.assembly.is_none_or(holds),
-            has_debug_leftovers: number + 1 == cut.plan.units.len(),
+            owns_assembly: cut.symbols.assembly.map_or(is_last, holds),
+            is_last,
             cookies: Vec::new(),
             files: Vec::new(),
             cost: unit.cost,
+            needs_own_process: interleaving.is_some_and(|id| unit.declared.binary_search(&id).is_ok()),
         };
         let (roles, record) = (roles(cut, unit), Vec::new());
         let mut walk = Walk {
@@ -323,30 +315,17 @@ pub fn draw_all<'m>(
             lists
                 .into_iter()
                 .chain([Item::LAYOUT])
-                .chain(walk.blueprint.has_debug_leftovers.then_some(Item::DEBUG_LEFTOVERS)),
+                .chain(walk.blueprint.is_last.then_some(Item::DEBUG_LEFTOVERS)),
         )?;
 
         let Walk { record, blueprint, .. } = walk;
         let key = Key::builder("unit")
             .field(job.0)
             .field(record)
+            .number(blueprint.owns_assembly.into())
             .list(blueprint.has_assembly.then_some(assembly.0))
             .finish();
         Ok(Blueprint { key, ..blueprint })
     };
     cut.plan.units.iter().enumerate().map(draw).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_stem_lacks_only_appended_numbers() {
-        for (name, expected) in
-            [(".str.12", ".str"), ("f.1.23", "f"), ("v4", "v4"), ("a.b1", "a.b1"), (".1", ".1"), ("", "")]
-        {
-            assert_eq!(stem(name.as_bytes()), expected.as_bytes());
-        }
-    }
 }

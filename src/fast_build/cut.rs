@@ -4,15 +4,14 @@ use amdgpu_rs_core::model::symbol_graph::{Kind, Reason, SymbolGraph, SymbolId};
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use amdgpu_rs_core::plan::cut::{self, Cut, Facts, check::check};
 use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
 
-use super::Detour;
+use super::{Detour, Step, names};
 use crate::llvm::{Global, Host, Linkage, Module, UsedList};
-use crate::passes::symbols::{
-    self, CopiedConstants, Policy, Reading, Symbols, global_behind, names_function,
-};
+use crate::passes::symbols::{self, CopiedConstants, Policy, Reading, Symbols, global_behind};
 
 /// The instructions from which a shared function, with its callees, is compiled once for all its kernels.
-const LARGE_CALLEE: u64 = 10_000;
+const LARGE_CALLEE: u64 = 20_000;
 
 /// What the host's pipeline does to symbols.
 #[derive(Clone, Copy)]
@@ -20,7 +19,7 @@ pub struct Optimizer {
     pub runs: bool,
     /// It makes all local but kernels and the variables in use: early in a compile, and at the end of a link.
     pub internalizes: bool,
-    pub is_link: bool,
+    pub step: Step,
 }
 
 pub struct CutModule<'m> {
@@ -31,6 +30,7 @@ pub struct CutModule<'m> {
     /// The members of each of `UsedList::BOTH`.
     pub used: [FixedBitSet; 2],
     pub named_in_assembly: FixedBitSet,
+    new_names: FxHashMap<SymbolId, Vec<u8>>,
 }
 
 impl<'m> CutModule<'m> {
@@ -40,6 +40,7 @@ impl<'m> CutModule<'m> {
             confines_local_code: false,
             confines_local_data: false,
             internalizes: optimizer.internalizes,
+            is_relinked: optimizer.step.writes_bitcode(),
         };
         let Reading { graph, symbols, reads_files, .. } = symbols::read(module, host, policy);
         if reads_files {
@@ -57,17 +58,35 @@ impl<'m> CutModule<'m> {
         });
         let by_assembly = graph.bonds.iter().filter(|bond| bond.reason == Reason::Assembly);
         let named_in_assembly = by_assembly.map(|bond| bond.cause.index()).collect();
-        let mut this = CutModule { graph, symbols, plan: Cut::default(), optimizer, used, named_in_assembly };
+        let mut this = CutModule {
+            graph,
+            symbols,
+            plan: Cut::default(),
+            optimizer,
+            used,
+            named_in_assembly,
+            new_names: FxHashMap::default(),
+        };
         let facts = this.facts();
         this.plan = cut::plan(&mut this.graph, &facts)?;
         debug_assert_eq!(check(&this.graph, &facts, &this.plan), Ok(()));
+        let shared = this.plan.shared.difference(&this.named_in_assembly).map(SymbolId::new);
+        this.new_names = names::for_numbered(shared.map(|id| (id, this.symbols.globals[id])));
         log::debug!(
             "{} units cost {}, and the module {}",
             this.plan.units.len(),
             this.plan.units.iter().map(|unit| unit.cost).sum::<u64>(),
             this.graph.nodes.iter().map(|node| node.cost).sum::<u64>()
         );
+        for unit in &this.plan.units {
+            log::trace!("a unit of {} kernels costs {}", unit.kernels.len(), unit.cost);
+        }
         Ok(this)
+    }
+
+    /// The name by which units know a symbol.
+    pub fn name(&self, id: SymbolId) -> Vec<u8> {
+        self.new_names.get(&id).cloned().unwrap_or_else(|| self.symbols.globals[id].name())
     }
 
     fn facts(&self) -> Facts {
@@ -83,8 +102,11 @@ impl<'m> CutModule<'m> {
             retained: set(&|id, _| {
                 self.is_listed(id) || !self.is_discardable(id) && !self.is_internalized(id)
             }),
+            droppable: set(&|id, _| self.is_dropped_if_unused(id)),
             local: set(&|_, global| global.linkage().is_local()),
-            in_lds: set(&|_, global| global.address_space() == LDS_ADDRESS_SPACE),
+            in_lds: set(&|_, global| {
+                global.address_space() == LDS_ADDRESS_SPACE && !self.optimizer.step.writes_bitcode()
+            }),
             keeps_unused: !self.optimizer.runs,
             large_cost: LARGE_CALLEE,
         }
@@ -102,27 +124,24 @@ impl<'m> CutModule<'m> {
 
     /// Whether it is a function that an uncut compile makes local.
     pub fn is_internalized(&self, id: SymbolId) -> bool {
-        let [in_linker_list, _] = &self.used;
-        self.optimizer.internalizes
-            && self.graph.nodes[id].kind != Kind::Entry
-            && names_function(self.symbols.globals[id])
-            && !in_linker_list.contains(id.index())
+        self.symbols.internalized.contains(&id)
     }
 
     /// Whether an uncut compile drops it if the optimizer removes its last use.
     pub fn is_dropped_if_unused(&self, id: SymbolId) -> bool {
-        let Optimizer { runs, internalizes, is_link } = self.optimizer;
-        let is_internalized_last = internalizes && is_link && self.graph.nodes[id].kind != Kind::Entry;
+        let Optimizer { runs, internalizes, step } = self.optimizer;
+        let is_internalized_last =
+            internalizes && step == Step::Link && self.graph.nodes[id].kind != Kind::Entry;
         runs && !self.is_listed(id)
             && (self.is_discardable(id) || self.is_internalized(id) || is_internalized_last)
     }
 
-    /// Whether it is a variable that an uncut compile exports because it starts with a use, if only in dead code.
+    /// Whether it is a variable or alias that an uncut compile exports because it starts with a use, if only in dead code.
     pub fn is_saved_by_a_use(&self, id: SymbolId) -> bool {
         let global = self.symbols.globals[id];
         self.optimizer.internalizes
             && !self.is_dropped_if_unused(id)
-            && global.as_variable().is_some()
+            && global.as_function().is_none()
             && global.address_space() != LDS_ADDRESS_SPACE
             && global.users().next().is_some()
     }

@@ -16,7 +16,7 @@ use crate::llvm::Module;
 
 #[derive(Debug, Error)]
 pub enum Detour {
-    #[error("this step does not write an object")]
+    #[error("this step writes neither an object nor bitcode for a link")]
     NoObject,
     #[error("of {0}")]
     Argument(String),
@@ -32,7 +32,7 @@ pub enum Detour {
     Copying(#[from] TooMuchCopying),
     #[error("a unit did not compile: {0}")]
     UnitFailed(String),
-    #[error("the optimizer came to use '{0}', which its unit did not hold")]
+    #[error("a pass came to use '{0}', which its unit did not hold")]
     Undefined(String),
     #[error("the units cannot be merged: {0}")]
     Merge(#[from] MergeError),

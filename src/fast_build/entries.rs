@@ -14,10 +14,13 @@ use crate::llvm::Diagnostic;
 /// The key has the plugin's build, so no other build reads this.
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
+    /// An object, or bitcode.
     #[serde(with = "serde_bytes")]
-    pub object: Vec<u8>,
+    pub output: Vec<u8>,
     /// The copies that are global symbols of the object.
     pub global_copies: Vec<Vec<u8>>,
+    /// The functions that passes declared by name.
+    pub new_callees: Vec<Vec<u8>>,
     /// A cookie here is a position among the blueprint's, counted from 1.
     pub diagnostics: Vec<Diagnostic>,
     pub report: Option<Report>,

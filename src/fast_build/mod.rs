@@ -1,7 +1,7 @@
 //! Compiles a module's kernels apart, in parallel and from a cache. docs/fast-builds.md gives the rules.
 //!
 //! The phases are the files: `cut`, `blueprint` (which makes the keys), `entries`, `schedule` with `worker`, and
-//! `assemble`. None of them harms the module, so after any `Detour` the host compiles it as usual.
+//! `assemble` or `relink`. None of them harms the module, so after any `Detour` the host compiles it as usual.
 #![forbid(unsafe_code)]
 
 mod assemble;
@@ -10,6 +10,8 @@ mod cut;
 mod detour;
 mod entries;
 mod identity;
+mod names;
+mod relink;
 mod remarks;
 mod schedule;
 mod team_cache;
@@ -31,15 +33,32 @@ use crate::passes::Request;
 use cut::{CutModule, Optimizer};
 pub use detour::Detour;
 use entries::Entries;
+pub use relink::OptimizedUnits;
 pub use remarks::NAME as REMARK_NAME;
 use team_cache::TeamCache;
 use unit_passes::UnitPasses;
 use worker::Compiler;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Step {
+    Compile,
+    /// A compile that writes bitcode for a later link, with the pipeline of any compile.
+    Optimize,
+    /// The same, with the pipeline that prepares for LTO.
+    PreLink,
+    Link,
+}
+
+impl Step {
+    pub fn writes_bitcode(self) -> bool {
+        matches!(self, Step::Optimize | Step::PreLink)
+    }
+}
+
 /// One compile or link, as far as it is not in the module.
 pub struct Job {
     pub folder: PathBuf,
-    pub is_link: bool,
+    pub step: Step,
     /// The target and the host's arguments, but for those known to act only before the cut.
     pub configuration: Vec<Vec<u8>>,
     /// The user asked for remarks besides the cache's own.
@@ -48,10 +67,10 @@ pub struct Job {
     pub requests: Vec<(Request, String)>,
 }
 
-pub struct Built {
-    pub object: Vec<u8>,
-    /// If a request needs one.
-    pub report: Option<Report>,
+pub enum Built {
+    /// With a report if a request needs one.
+    Object(Vec<u8>, Option<Box<Report>>),
+    Bitcode(OptimizedUnits),
 }
 
 impl Job {
@@ -67,7 +86,10 @@ impl Job {
             .list(&self.configuration)
             .field(pipeline);
         key.list(edits.map(|(_, spelling)| spelling));
-        Ok(key.field([self.is_link, self.shows_remarks, self.needs_report()].map(u8::from)).finish())
+        Ok(key
+            .number(self.step as u64)
+            .field([self.shows_remarks, self.needs_report()].map(u8::from))
+            .finish())
     }
 }
 
@@ -103,18 +125,25 @@ fn build_units(
 ) -> Result<Built, Detour> {
     let cores = machine.jobs.map_or(machine.cores.len(), usize::from);
     let mut slots = Slots::new(machine, 0);
-    let pipeline = host.default_pipeline().expect("the pass stands at the start of a pipeline");
+    let pipeline =
+        host.default_pipeline(job.step == Step::PreLink).expect("the pass stands at the start of a pipeline");
     let text = pipeline.text(Box::new(UnitPasses::unused(job)));
     let optimizer = Optimizer {
         runs: pipeline.optimizes(),
         internalizes: text.contains("InternalizePass"),
-        is_link: job.is_link,
+        step: job.step,
     };
+    if job.step.writes_bitcode() && !optimizer.runs {
+        return Err(Detour::Module("this step has nothing to optimize"));
+    }
     detour::check_module(module)?;
     if !job.shows_remarks {
         module.drop_location_tracking();
     }
     let cut = phase("cut", || CutModule::new(module, host, optimizer))?;
+    if job.step.writes_bitcode() {
+        relink::check_names(&cut)?;
+    }
     phase("subtargets", || make_subtargets(module, host));
 
     let mut source = PartSource::new(module);
@@ -133,11 +162,17 @@ fn build_units(
     let (remote_hits, fault) = (entries.remote_hits(), entries.finish());
     compiled?;
 
-    let found = found.into_iter().map(|entry| entry.expect("each miss was compiled")).collect_vec();
-    let object = phase("merge", || assemble::object(module, &cut, &blueprints, &found))?;
+    let mut found = found.into_iter().map(|entry| entry.expect("each miss was compiled")).collect_vec();
+    assemble::check_outside(module, found.iter().flat_map(|entry| &entry.new_callees).map(Vec::as_slice))?;
+    let built = if job.step.writes_bitcode() {
+        Built::Bitcode(OptimizedUnits::new(&cut, &blueprints, &mut found))
+    } else {
+        let object = phase("merge", || assemble::object(module, &cut, &blueprints, &found))?;
+        Built::Object(object, job.needs_report().then(|| assemble::report(module, &mut found).into()))
+    };
     fault.inspect(detour::warn);
     assemble::diagnostics(&blueprints, &found).for_each(|diagnostic| module.replay(&diagnostic));
     remarks::on_shared_units(module, &cut);
     remarks::on_hits(module, found.len() - misses.len(), misses.len(), saved, remote_hits);
-    Ok(Built { object, report: job.needs_report().then(|| assemble::report(module, found)) })
+    Ok(built)
 }

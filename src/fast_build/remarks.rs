@@ -59,7 +59,7 @@ fn cause(cut: &CutModule<'_>, id: SymbolId, reason: Reason) -> String {
         None => "the module".to_owned(),
     };
     match reason {
-        Reason::AddressTaken => format!("they may call {name} through a pointer"),
+        Reason::AddressTaken => format!("they take or may call the address of {name}"),
         Reason::LargeCallee => format!("they share the large function {name}"),
         Reason::Lds => format!("{name} uses LDS, and is bound to other code"),
         Reason::Printf => "they share the list of printf formats".to_owned(),

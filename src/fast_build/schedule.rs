@@ -42,7 +42,10 @@ pub fn compile<'m>(
     cores: usize,
     mut deliver: impl FnMut(usize, &[u8]),
 ) -> Result<(), Detour> {
-    let cost = |unit: usize| compiler.blueprints[unit].cost + UNIT_OVERHEAD;
+    let cost = |unit: usize| {
+        let blueprint = &compiler.blueprints[unit];
+        blueprint.cost + if blueprint.needs_own_process { LARGEST_BATCH } else { UNIT_OVERHEAD }
+    };
     let units = misses.iter().copied().sorted_by_key(|&unit| Reverse(cost(unit))).collect_vec();
     let costs = units.iter().copied().map(cost).collect_vec();
     let (mut workers, mut started, mut left) = (Workers::new()?, 0, costs.iter().sum::<u64>());

@@ -5,14 +5,16 @@ use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::blueprint::{Blueprint, Role, shared_name, stem};
+use super::blueprint::{Blueprint, Role};
+use super::cut::CutModule;
+use super::names::stem;
 use crate::llvm::{Function, Global, Linkage, Module, Part, Twin, UsedList};
-use crate::passes::symbols::{Symbols, names_function};
+use crate::passes::symbols::names_function;
 
 /// Calls the functions that other units call too. The optimizer is bolder with a function that has one caller.
 pub const OTHER_CALLERS: &[u8] = b"amdgpu.rs.other.callers";
 /// Holds the addresses that other units take, since a used list does not let a function escape.
-const TAKEN_ADDRESSES: &[u8] = b"amdgpu.rs.taken.addresses";
+pub const TAKEN_ADDRESSES: &[u8] = b"amdgpu.rs.taken.addresses";
 
 /// What the worker must know of the module that it is about to read back.
 #[derive(Default)]
@@ -21,6 +23,10 @@ pub struct Contents<'m> {
     pub functions: Vec<(Vec<u8>, Function<'m>)>,
     /// The copies that have their original's linkage, so that the optimizer treats them alike.
     pub global_copies: Vec<Vec<u8>>,
+    /// The names of all its functions.
+    pub names: FxHashSet<Vec<u8>>,
+    /// What the module itself has in each of `UsedList::BOTH`.
+    pub listed: [FxHashSet<Vec<u8>>; 2],
 }
 
 /// What the file at this position in a blueprint has for an MD5, until the units are merged.
@@ -55,21 +61,18 @@ struct Member<'m, 'p> {
 /// Creates the unit's globals without contents, and returns those that are to get some.
 fn add_members<'m, 'p>(
     part: &Part<'_, 'm, 'p>,
-    symbols: &Symbols<'m>,
+    cut: &CutModule<'m>,
     members: &[(SymbolId, Role)],
 ) -> Vec<Member<'m, 'p>> {
-    let fixed = members
-        .iter()
-        .filter(|(_, role)| !role.is_renamed)
-        .map(|&(id, _)| shared_name(id, symbols.globals[id]));
+    let fixed = members.iter().filter(|(_, role)| !role.is_renamed).map(|&(id, _)| cut.name(id));
     let mut local_names = LocalNames { taken: fixed.collect(), counts: FxHashMap::default() };
     let add = |&(id, role): &(SymbolId, Role)| {
-        let original = symbols.globals[id];
-        let declaration = role.is_declared.then(|| part.declare(original, &shared_name(id, original)));
+        let original = cut.symbols.globals[id];
+        let declaration = role.is_declared.then(|| part.declare(original, &cut.name(id)));
         declaration.filter(|_| original.linkage().is_local()).inspect(|declaration| declaration.hide());
         let twin = role.holding.map(|_| match role.is_renamed || role.is_declared {
             true => part.add_twin(original, &local_names.next(original)),
-            false => part.add_twin(original, &shared_name(id, original)),
+            false => part.add_twin(original, &cut.name(id)),
         });
         part.map(original, declaration.or(twin.map(|twin| twin.new))?);
         Some(Member { role, twin: twin?, declaration })
@@ -120,11 +123,10 @@ fn add_outside_uses<'p>(module: &Module<'p>, members: &[Member<'_, 'p>]) {
         members.iter().filter(|member| is_chosen(&member.role)).map(|member| member.twin.new).collect_vec()
     };
     let [mut for_linker, mut for_compiler] = [0, 1].map(|list| chosen(&|role| role.is_listed[list]));
-    let kept = chosen(&|role| role.is_kept)
-        .into_iter()
-        .filter(|global| global.linkage() != Linkage::AvailableExternally);
-    let (functions, variables): (Vec<_>, Vec<_>) = kept.partition(|&global| names_function(global));
-    for_compiler.extend(variables);
+    let is_ours = |global: &Global<'p>| global.linkage() != Linkage::AvailableExternally;
+    for_compiler.extend(chosen(&|role| role.is_kept).into_iter().filter(is_ours));
+    let mut functions = chosen(&|role| role.is_kept && role.is_shared);
+    functions.retain(|global| is_ours(global) && names_function(*global));
     for_compiler.extend((!functions.is_empty()).then(|| add_address_table(module, &functions)));
     // Only this list keeps a function from being internalized.
     for_linker.extend(functions);
@@ -141,13 +143,13 @@ fn add_outside_uses<'p>(module: &Module<'p>, members: &[Member<'_, 'p>]) {
 pub fn build<'m>(
     part: &Part<'_, 'm, '_>,
     whole: &Module<'m>,
-    symbols: &Symbols<'m>,
+    cut: &CutModule<'m>,
     blueprint: &Blueprint<'m>,
 ) -> Contents<'m> {
     for (position, &file) in blueprint.files.iter().enumerate() {
         part.replace_checksum(file, placeholder_checksum(position));
     }
-    let members = add_members(part, symbols, &blueprint.members);
+    let members = add_members(part, cut, &blueprint.members);
     let has_metadata = |member: &Member<'m, '_>| member.role.holding != Some(Holding::View);
     members.iter().for_each(|member| part.fill(member.twin, has_metadata(member)));
     members.iter().for_each(|member| finish(part, member));
@@ -160,10 +162,17 @@ pub fn build<'m>(
         .iter()
         .filter(|member| has_metadata(member))
         .filter_map(|member| member.twin.original.as_variable());
-    part.list_own_compile_units(&described.collect_vec(), blueprint.has_debug_leftovers);
+    part.list_own_compile_units(&described.collect_vec(), blueprint.is_last);
 
-    let mut contents = Contents::default();
+    let mut contents = Contents {
+        names: part.module.functions().map(|function| function.name()).collect(),
+        ..Contents::default()
+    };
     for Member { role, twin: Twin { original, new }, .. } in members {
+        for (listed, _) in contents.listed.iter_mut().zip(role.is_listed).filter(|(_, is_listed)| *is_listed)
+        {
+            listed.insert(new.name());
+        }
         contents.functions.extend(original.as_function().map(|function| (new.name(), function)));
         if role.holding == Some(Holding::Copy)
             && !new.linkage().is_local()

@@ -8,12 +8,12 @@ use amdgpu_rs_report::usage::schema::Report;
 use itertools::Itertools;
 use serde_bytes::ByteBuf;
 
-use super::Job;
 use super::blueprint::Blueprint;
 use super::cut::CutModule;
 use super::entries::Entry;
 use super::unit_module::{self, Contents, OTHER_CALLERS};
 use super::unit_passes::UnitPasses;
+use super::{Job, relink};
 use crate::llvm::{DefaultPipeline, Diagnostic, Host, Module, PartSource, Scratch, Standalone};
 use crate::passes::{lds, usage};
 
@@ -37,6 +37,12 @@ fn no_error(unit: &Standalone) -> Result<(), String> {
 /// A worker's standard error is a file of its own.
 fn has_printed() -> bool {
     fs::metadata("/proc/self/fd/2").is_ok_and(|file| file.len() > 0)
+}
+
+fn new_callees(module: &Module<'_>, contents: &Contents<'_>) -> Vec<Vec<u8>> {
+    let declared =
+        module.functions().filter(|function| function.is_declaration() && !function.is_intrinsic());
+    declared.map(|function| function.name()).filter(|name| !contents.names.contains(name)).collect()
 }
 
 /// Replaces a cookie by its position, counted from 1.
@@ -74,7 +80,7 @@ impl<'m> Compiler<'_, 'm> {
     ) -> Result<Entry, String> {
         let (start, mut contents) = (Instant::now(), Contents::default());
         let bitcode = source
-            .write_part(|part| contents = unit_module::build(part, self.module, &self.cut.symbols, blueprint))
+            .write_part(|part| contents = unit_module::build(part, self.module, self.cut, blueprint))
             .ok_or("it lacks a symbol that it uses")?;
         let compile = |unit: &mut Standalone| {
             unit.lend(|module| {
@@ -89,7 +95,12 @@ impl<'m> Compiler<'_, 'm> {
             let (passes, state) = UnitPasses::new(self.job, dropped);
             self.pipeline.run(scratch, Box::new(passes), unit);
             no_error(unit)?;
-            let (object, report) = self.generate_code(unit, state.borrow_mut().take_lds_map())?;
+            let (output, report) = if self.job.step.writes_bitcode() {
+                unit.lend(|module| relink::prepare(module, &contents, blueprint));
+                (unit.bitcode(), None)
+            } else {
+                self.generate_code(unit, state.borrow_mut().take_lds_map())?
+            };
             no_error(unit)?;
             let is_left = |module: &Module<'_>, name: &[u8]| {
                 module.find_global(name).is_some_and(|copy| !copy.linkage().is_local())
@@ -101,9 +112,17 @@ impl<'m> Compiler<'_, 'm> {
                 .take_diagnostics()
                 .into_iter()
                 .filter(|diagnostic| diagnostic.function.as_bytes() != OTHER_CALLERS);
+            let new_callees = unit.lend(|module| new_callees(module, &contents));
             let diagnostics =
                 diagnostics.map(|diagnostic| make_portable(diagnostic, &blueprint.cookies)).try_collect()?;
-            Ok(Entry { object, global_copies, diagnostics, report, compile_time: start.elapsed() })
+            Ok(Entry {
+                output,
+                global_copies,
+                new_callees,
+                diagnostics,
+                report,
+                compile_time: start.elapsed(),
+            })
         };
         Standalone::read(&bitcode, self.module, self.job.shows_remarks, compile)
             .ok_or("its bitcode cannot be read")?

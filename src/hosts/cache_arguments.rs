@@ -41,10 +41,10 @@ const LINKER: Classes = Classes {
 /// LLVM's own flags are held against these too.
 const OBSTACLES: &str = "sanitize profile coverage- pseudo-probe xray opt-record- opt-remarks split-dwarf dwo_dir embed-bitcode \
     embed-offload thinlto-index fat-lto debug-pass time-report time-passes stack-usage basic-block- hipstdpar stats \
-    debuginfo-preserve compress-debug-sections split-machine-functions codegen-data newpm-passes emit-llvm emit-asm \
+    debuginfo-preserve compress-debug-sections split-machine-functions codegen-data newpm-passes lto-emit- emit-asm \
     save-temps plugin-arg";
-/// Flags of clang that must match in full: it has other plugins.
-const PLUGIN_FLAGS: [&str; 2] = ["-plugin", "-add-plugin"];
+/// These must match in full.
+const EXACT_OBSTACLES: [&str; 3] = ["plugin", "add-plugin", "emit-llvm"];
 /// The starts of words in the names of LLVM's flags that print, or that cut the pipeline short.
 const DEBUGGING_WORDS: [&str; 9] =
     ["print", "dump", "view", "dot", "bisect", "stop", "start", "pgo", "debugify"];
@@ -80,14 +80,24 @@ fn is_own_remark(pattern: &str) -> bool {
 fn is_obstacle(word: &str) -> bool {
     let flag = word.trim_start_matches('-').trim_start_matches("plugin-opt=");
     let name = flag.split('=').next().unwrap_or(flag);
-    PLUGIN_FLAGS.contains(&word)
+    EXACT_OBSTACLES.contains(&flag)
         || !starts_with_any(name, &["fno-", "no-"])
             && OBSTACLES.split_whitespace().any(|part| name.contains(part))
 }
 
 fn names_file(word: &str, is_value_of_llvm: bool) -> bool {
     let value = word.rsplit('=').next().unwrap_or(word);
-    (value.contains(['/', '.']) || is_value_of_llvm && word.contains('=')) && Path::new(value).is_file()
+    // The host expands a response file that we could not.
+    value.starts_with('@') || (value.contains(['/', '.']) || is_value_of_llvm) && Path::new(value).is_file()
+}
+
+/// Whether a flag for the cache's own remarks takes the place of an earlier one for others.
+fn overrides(word: &str, earlier: &[String]) -> bool {
+    let name = word.rsplit_once('=').map_or(word, |(name, _)| name).trim_start_matches('-');
+    let kind = name.rsplit('=').next().unwrap_or(name).trim_start_matches('-');
+    earlier
+        .iter()
+        .any(|other| other == "-Reverything" || other.ends_with(kind) || other.contains(&format!("{kind}=")))
 }
 
 /// `words` do not include the program. `source` is a compile's input.
@@ -104,7 +114,7 @@ pub fn sort(words: &[String], is_link: bool, source: &Path) -> Result<Arguments,
         } else if is_input
             || ["-w", "-v"].contains(&word.as_str())
             || classes.ignored.split_whitespace().any(|start| word.starts_with(start))
-            || remark_pattern(last).is_some_and(is_own_remark)
+            || remark_pattern(last).is_some_and(is_own_remark) && !overrides(last, &arguments.keyed)
         {
             continue;
         } else if is_obstacle(word) {
@@ -172,6 +182,9 @@ mod tests {
         for (line, is_link) in [("-Rpass=amdgpu-rs-cache", false), ("-mllvm -pass-remarks=amdgpu-rs", true)] {
             assert_eq!(sort(&words(line), is_link, Path::new("")).unwrap(), Arguments::default());
         }
+        let own = "-Rpass=amdgpu-rs-cache";
+        assert_eq!(keyed(&format!("-Rpass=inline {own}"), false).unwrap(), format!("-Rpass=inline {own}"));
+        assert_eq!(keyed(&format!("-Rpass-missed=inline {own}"), false).unwrap(), "-Rpass-missed=inline");
         for line in ["-Rpass=amdgpu", "-Rpass", "-Rpass=amdgpu-rs|inline", "-mllvm -pass-remarks-missed=."] {
             assert!(sort(&words(line), false, Path::new("")).unwrap().shows_remarks, "{line}");
         }
@@ -185,6 +198,9 @@ mod tests {
         );
         assert_eq!(keyed("--lto-sample-profile Cargo.toml", true).unwrap_err(), "of --lto-sample-profile");
         assert!(keyed("-mllvm -table=Cargo.toml", false).unwrap_err().contains("names a file"));
+        for line in ["@nested", "--mllvm=@flags", "-mllvm -table -mllvm LICENSE"] {
+            assert!(keyed(line, true).unwrap_err().contains("names a file"), "{line}");
+        }
         assert!(check_llvm_flags(&words("amdgpu-printf-kind unroll-count")).is_ok());
         assert!(check_llvm_flags(&words("print-after-all")).is_err());
     }

@@ -1,18 +1,19 @@
 //! The pass that starts a host's pipeline if `AMDGPU_RS_CACHE` is set.
 
+use std::cell::Cell;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use amdgpu_rs_report::output;
 
 use super::command_line::Command;
-use super::compile_step::{self, Outcome};
+use super::compile_step;
 use super::pipeline::Pipeline;
 use super::settings::Settings;
-use super::skip::Reason;
 use super::tool::Tool;
 use super::{cache_arguments, environment, pass_list};
-use crate::fast_build::{self, Detour, Job};
+use crate::fast_build::{self, Built, Detour, Job, OptimizedUnits, Step};
 use crate::llvm::{
     Changed, Element, Host, Machine, Module, NO_OP_SPELLING, Pass, PassName, Refusal, process, tool,
 };
@@ -20,9 +21,31 @@ use crate::passes::Request;
 
 const NAME: PassName = PassName { in_pipelines: "amdgpu-rs-cache", in_logs: "amdgpu-rs::CachedBuild" };
 
+/// What a compile to bitcode has optimized at the start of its pipeline. The rest of that sees an empty module.
+#[derive(Clone, Default)]
+pub struct Pending(Rc<Cell<Option<OptimizedUnits>>>);
+
+impl Pending {
+    /// For the end of the pipeline. `None` if the cache is off.
+    pub fn element(&self, machine: Machine<'_>) -> Option<Element> {
+        Settings::of(Some(machine)).get(environment::CACHE)?;
+        let name = PassName { in_logs: "amdgpu-rs::LinkUnits", ..NAME };
+        Some(Element { name, spelling: NO_OP_SPELLING.to_owned(), pass: Box::new(self.clone()) })
+    }
+}
+
+impl Pass for Pending {
+    fn run(&self, module: &Module<'_>, _: &Host<'_>) -> Result<Changed, Refusal> {
+        let Some(units) = self.0.take() else { return Ok(Changed::No) };
+        units.link_into(module);
+        Ok(Changed::Yes)
+    }
+}
+
 struct CachedBuild {
     folder: PathBuf,
     is_link: bool,
+    pending: Pending,
     /// The host's arguments.
     words: Vec<String>,
     target: [String; 3],
@@ -32,7 +55,7 @@ struct CachedBuild {
 }
 
 /// `None` if the cache is off. A bad list of passes is reported where the passes would run.
-pub fn element(tool: Tool, machine: Machine<'_>) -> Option<Element> {
+pub fn element(tool: Tool, machine: Machine<'_>, pending: &Pending) -> Option<Element> {
     let settings = Settings::of(Some(machine));
     let folder = settings.get(environment::CACHE)?.into();
     let is_link = tool == Tool::Linker;
@@ -51,7 +74,7 @@ pub fn element(tool: Tool, machine: Machine<'_>) -> Option<Element> {
         .collect();
     requests.iter().for_each(|(request, spelling)| drop(pipeline.add(request.clone(), spelling)));
     let target = [machine.triple(), machine.cpu(), machine.features()];
-    let pass = CachedBuild { folder, is_link, words, target, requests, pipeline };
+    let pass = CachedBuild { folder, is_link, pending: pending.clone(), words, target, requests, pipeline };
     Some(Element { name: NAME, spelling: NO_OP_SPELLING.to_owned(), pass: Box::new(pass) })
 }
 
@@ -63,18 +86,25 @@ fn is_this_plugin(path: &str) -> bool {
 }
 
 impl CachedBuild {
+    fn step(&self) -> Result<Step, Detour> {
+        let has = |flag: &str| self.words.iter().any(|word| word == flag);
+        if let Some(flag) = compile_step::late_work(&self.words) {
+            return Err(Detour::Argument(flag.to_owned()));
+        }
+        match compile_step::action(&self.words) {
+            _ if self.is_link => Ok(Step::Link),
+            _ if has("-flto=thin") || has("-funified-lto") => Err(Detour::Argument("ThinLTO".to_owned())),
+            Some("-emit-obj") => Ok(Step::Compile),
+            Some("-emit-llvm-bc") if has("-flto") || has("-flto=full") => Ok(Step::PreLink),
+            Some("-emit-llvm-bc") if has("-fgpu-rdc") => Ok(Step::Optimize),
+            _ => Err(Detour::NoObject),
+        }
+    }
+
     fn check_host(&self) -> Result<(), Detour> {
-        if !self.is_link {
-            match compile_step::outcome(&self.words) {
-                Outcome::Code
-                    if !self.words.iter().any(|word| word == "-S" || word == "-emit-codegen-only") => {}
-                Outcome::Unsure(Reason::LateWork(flag)) => return Err(Detour::Argument(flag.to_owned())),
-                _ => return Err(Detour::NoObject),
-            }
-            // lld's threads are idle during a link's optimization. Nothing is known of a program that embeds clang.
-            if fs::read_dir("/proc/self/task").map_or(0, Iterator::count) != 1 {
-                return Err(Detour::Threads);
-            }
+        // lld's threads are idle during a link's optimization. Nothing is known of a program that embeds clang.
+        if !self.is_link && fs::read_dir("/proc/self/task").map_or(0, Iterator::count) != 1 {
+            return Err(Detour::Threads);
         }
         if self.target[0].split('-').nth(2) != Some("amdhsa") {
             return Err(Detour::Module("its target is not amdgcn-amd-amdhsa"));
@@ -94,12 +124,18 @@ impl CachedBuild {
     }
 
     fn job(&self, module: &Module<'_>) -> Result<Job, Detour> {
+        let step = self.step()?;
         self.check_host()?;
-        self.check_requests()?;
+        // Passes wait for the link.
+        let requests = if step.writes_bitcode() {
+            Vec::new()
+        } else {
+            self.check_requests().map(|()| self.requests.clone())?
+        };
         let arguments = cache_arguments::sort(&self.words, self.is_link, &module.input_path())?;
         Ok(Job {
             folder: self.folder.clone(),
-            is_link: self.is_link,
+            step,
             configuration: self
                 .target
                 .iter()
@@ -107,7 +143,7 @@ impl CachedBuild {
                 .map(|word| word.clone().into_bytes())
                 .collect(),
             shows_remarks: arguments.shows_remarks,
-            requests: self.requests.clone(),
+            requests,
         })
     }
 }
@@ -117,10 +153,17 @@ impl Pass for CachedBuild {
         let Ok(job) = self.job(module).inspect_err(|detour| detour.explain(module)) else {
             return Ok(Changed::No);
         };
-        if let Some(built) = fast_build::build(module, host, &job)?
-            && built.report.is_none_or(|report| self.pipeline.publish(report, module, host))
-        {
-            module.hand_over(host, built.object, self.is_link);
+        match fast_build::build(module, host, &job)? {
+            Some(Built::Object(object, report)) => {
+                if report.is_none_or(|report| self.pipeline.publish(*report, module, host)) {
+                    module.hand_over(host, object, self.is_link);
+                }
+            }
+            Some(Built::Bitcode(units)) => {
+                self.pending.0.set(Some(units));
+                module.empty_afterwards();
+            }
+            None => {}
         }
         // Even a detour may have dropped debug locations.
         Ok(Changed::Yes)

@@ -78,11 +78,14 @@ impl Command {
     }
 }
 
-/// The words of a response file, or else the word itself.
+/// The words of a response file, which has no comments, or else the word itself.
 fn expand(word: &OsStr) -> Vec<OsString> {
     // Reading anything but a file, a pipe for one, would take bytes from the tool.
     let path = word.as_bytes().strip_prefix(b"@").map(|path| Path::new(OsStr::from_bytes(path)));
-    match path.filter(|path| path.is_file()).and_then(|path| shlex::split(&fs::read_to_string(path).ok()?)) {
+    match path
+        .filter(|path| path.is_file())
+        .and_then(|path| shlex::split(&fs::read_to_string(path).ok()?.replace('#', "\\#")))
+    {
         Some(words) => words.into_iter().map(OsString::from).collect(),
         None => vec![word.to_owned()],
     }

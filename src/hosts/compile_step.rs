@@ -16,18 +16,21 @@ pub enum Outcome {
 /// embeds bitcode for a later link.
 const LATE_WORK: &[&str] = &["-mlink-builtin-bitcode-postopt", "-fmerge-functions", "-ffat-lto-objects"];
 
+/// As in clang, the last action wins.
+pub fn action(arguments: &[String]) -> Option<&str> {
+    let actions = ["-emit-obj", "-S", "-emit-codegen-only", "-emit-llvm", "-emit-llvm-bc", "-emit-llvm-only"];
+    arguments.iter().map(String::as_str).rfind(|argument| actions.contains(argument))
+}
+
+pub fn late_work(arguments: &[String]) -> Option<&'static str> {
+    LATE_WORK.iter().copied().find(|flag| arguments.iter().any(|argument| argument == flag))
+}
+
 pub fn outcome(arguments: &[String]) -> Outcome {
-    // As in clang, the last action wins.
-    let action = arguments.iter().rev().find_map(|argument| match argument.as_str() {
-        "-emit-obj" | "-S" | "-emit-codegen-only" => Some(Outcome::Code),
-        "-emit-llvm" | "-emit-llvm-bc" | "-emit-llvm-only" => Some(Outcome::Bitcode),
-        _ => None,
-    });
-    let late_work = LATE_WORK.iter().find(|flag| arguments.iter().any(|argument| argument == *flag));
-    match (action, late_work) {
-        (None, _) => Outcome::Unsure(Reason::UnknownOutcome),
-        (Some(Outcome::Code), Some(flag)) => Outcome::Unsure(Reason::LateWork(flag)),
-        (Some(action), _) => action,
+    match action(arguments) {
+        None => Outcome::Unsure(Reason::UnknownOutcome),
+        Some(action) if action.starts_with("-emit-llvm") => Outcome::Bitcode,
+        Some(_) => late_work(arguments).map_or(Outcome::Code, |flag| Outcome::Unsure(Reason::LateWork(flag))),
     }
 }
 

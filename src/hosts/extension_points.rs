@@ -22,6 +22,7 @@ pub struct ExtensionPoints {
     rest_of_link: RefCell<Vec<Element>>,
     /// Code will be generated, and so far nothing runs the passes or says why not.
     owes_passes: Cell<bool>,
+    pending_units: cached_build::Pending,
 }
 
 fn is_amdgcn(machine: Machine<'_>) -> bool {
@@ -64,7 +65,12 @@ impl ExtensionPoints {
             }
         };
         let owes_passes = machine.filter(|&machine| is_amdgcn(machine)).is_some_and(is_last_chance);
-        ExtensionPoints { tool, rest_of_link: RefCell::default(), owes_passes: Cell::new(owes_passes) }
+        ExtensionPoints {
+            tool,
+            rest_of_link: RefCell::default(),
+            owes_passes: Cell::new(owes_passes),
+            pending_units: cached_build::Pending::default(),
+        }
     }
 
     pub fn passes_at(&self, point: Point, machine: Machine<'_>) -> Vec<Element> {
@@ -77,16 +83,17 @@ impl ExtensionPoints {
     fn choose(&self, point: Point, machine: Machine<'_>) -> Vec<Element> {
         match point {
             Point::CompileStart if self.tool == Tool::Compiler => {
-                Vec::from_iter(cached_build::element(self.tool, machine))
+                Vec::from_iter(cached_build::element(self.tool, machine, &self.pending_units))
             }
             Point::LinkStart if self.tool == Tool::Linker => {
-                Vec::from_iter(cached_build::element(self.tool, machine))
+                Vec::from_iter(cached_build::element(self.tool, machine, &self.pending_units))
             }
             Point::CompileStart | Point::LinkStart | Point::InlinerEnd => Vec::new(),
             Point::CompileEnd if self.tool == Tool::Linker => vec![Reason::NoExtensionPoint.element()],
             Point::CompileEnd => match compile_step::outcome(&machine.compiler_arguments()) {
                 Outcome::Bitcode => {
-                    vec![compile_step::reason_for_bitcode(&machine.compiler_arguments()).element()]
+                    let skipped = compile_step::reason_for_bitcode(&machine.compiler_arguments()).element();
+                    self.pending_units.element(machine).into_iter().chain([skipped]).collect()
                 }
                 _ if calls_before_codegen(self.tool) => Vec::new(),
                 Outcome::Code => self.requested(point, machine),

@@ -3,6 +3,7 @@
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
+use super::sys::borrow_bytes;
 use super::value::subclass;
 use super::{Function, Type, Value};
 
@@ -54,6 +55,17 @@ impl<'m> Value<'m> {
 }
 
 impl<'m> Constant<'m> {
+    /// The bytes of an array of `i8` that is not all zeros.
+    pub fn text(self) -> Option<&'m [u8]> {
+        let mut size = 0;
+        // SAFETY: the constant is live and of the right class, and its context owns the bytes.
+        unsafe {
+            let is_text =
+                !LLVMIsAConstantDataSequential(self.raw()).is_null() && LLVMIsConstantString(self.raw()) != 0;
+            is_text.then(|| borrow_bytes(LLVMGetAsString(self.raw(), &mut size), size))
+        }
+    }
+
     pub fn is_null(self) -> bool {
         // SAFETY: the constant is live.
         unsafe { LLVMIsNull(self.raw()) != 0 }

@@ -14,6 +14,7 @@ unsafe extern "C" {
     fn amdgpu_rs_repeat_pipeline(
         host: &Host<'_>,
         stand_in: ErasedPlugin,
+        is_pre_link: bool,
         module: LLVMModuleRef,
         sink: Sink<'_>,
     );
@@ -21,24 +22,34 @@ unsafe extern "C" {
 
 /// The pipeline that the running pass stands at the start of.
 #[derive(Clone, Copy)]
-pub struct DefaultPipeline<'h>(&'h Host<'h>);
+pub struct DefaultPipeline<'h> {
+    host: &'h Host<'h>,
+    is_pre_link: bool,
+}
 
 impl Host<'_> {
-    pub fn default_pipeline(&self) -> Option<DefaultPipeline<'_>> {
-        (!self.starting.is_null()).then_some(DefaultPipeline(self))
+    /// LLVM does not tell a pass whether its pipeline is the one that prepares for LTO.
+    pub fn default_pipeline(&self, is_pre_link: bool) -> Option<DefaultPipeline<'_>> {
+        (!self.starting.is_null()).then_some(DefaultPipeline { host: self, is_pre_link })
     }
 }
 
 impl DefaultPipeline<'_> {
     pub fn optimizes(self) -> bool {
         // SAFETY: the running pass owns the pipeline.
-        unsafe { amdgpu_rs_pipeline_optimizes(self.0.starting) }
+        unsafe { amdgpu_rs_pipeline_optimizes(self.host.starting) }
     }
 
     fn repeat(self, passes: Box<dyn Plugin>, module: LLVMModuleRef) -> String {
         // SAFETY: the host's builder outlives the running pass, and the module is null or lent to nobody.
         collect_string(|sink| unsafe {
-            amdgpu_rs_repeat_pipeline(self.0, ErasedPlugin::new(Some(passes)), module, sink)
+            amdgpu_rs_repeat_pipeline(
+                self.host,
+                ErasedPlugin::new(Some(passes)),
+                self.is_pre_link,
+                module,
+                sink,
+            )
         })
     }
 

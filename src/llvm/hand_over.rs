@@ -18,19 +18,22 @@ impl Module<'_> {
     /// ELF object, in one piece unless it is a linker.
     pub fn hand_over(&self, host: &Host<'_>, object: Vec<u8>, is_link: bool) {
         assert!(host.can_compile());
-        let (module, machine) = (self.raw(), host.target_machine);
-        // SAFETY: both are live when deferred edits run, and no handle into the module is left.
-        self.defer(move || unsafe {
-            amdgpu_rs_discard_contents(module);
-            amdgpu_rs_hand_over(machine, Text::new(&object), !is_link);
-        });
+        let machine = host.target_machine;
+        self.empty_afterwards();
+        // SAFETY: the machine is live when deferred edits run.
+        self.defer(move || unsafe { amdgpu_rs_hand_over(machine, Text::new(&object), !is_link) });
     }
 
     /// Reports an error in another pass's name, and empties the module when the running pass has ended.
     pub fn refuse(&self, pass: PassName, refusal: &Refusal) {
         self.error(&format!("{}: {refusal}", pass.in_pipelines));
+        self.empty_afterwards();
+    }
+
+    /// When the pass has ended, erases all globals.
+    pub fn empty_afterwards(&self) {
         let module = self.raw();
-        // SAFETY: as above.
+        // SAFETY: the module is live when deferred edits run, and no handle into it is left.
         self.defer(move || unsafe { amdgpu_rs_discard_contents(module) });
     }
 

@@ -13,7 +13,6 @@ unsafe extern "C" {
     fn amdgpu_rs_is_interposable(global: LLVMValueRef) -> bool;
     fn amdgpu_rs_is_exact(global: LLVMValueRef) -> bool;
     fn amdgpu_rs_is_hidden(global: LLVMValueRef) -> bool;
-    fn amdgpu_rs_has_global_unnamed_addr(global: LLVMValueRef) -> bool;
     fn amdgpu_rs_comdat_name<'m>(global: LLVMValueRef) -> Text<'m>;
     fn amdgpu_rs_section_name<'m>(global: LLVMValueRef) -> Text<'m>;
     // llvm-sys returns an enum here, which is unsound on an LLVM with more linkages.
@@ -88,11 +87,6 @@ impl<'m> Global<'m> {
     pub fn is_hidden(self) -> bool {
         // SAFETY: the global is live.
         unsafe { amdgpu_rs_is_hidden(self.raw()) }
-    }
-
-    pub fn is_unnamed_addr(self) -> bool {
-        // SAFETY: the global is live.
-        unsafe { amdgpu_rs_has_global_unnamed_addr(self.raw()) }
     }
 
     /// The name of its comdat, or of its target's if it is an alias.

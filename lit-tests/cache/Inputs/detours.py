@@ -15,9 +15,9 @@ def check(build, source, reason, *flags, **variables):
 
 
 Path("bytes.bin").write_text("1234")
-check(hip, SOURCE, "does not write an object", "-S")
-check(hip, SOURCE, "does not write an object", "-emit-llvm", "-S")
-check(hip, SOURCE, "does not write an object", "-save-temps")
+check(hip, SOURCE, "writes neither an object", "-S")
+check(hip, SOURCE, "writes neither an object", "-emit-llvm", "-S")
+check(hip, SOURCE, "writes neither an object", "-save-temps")
 check(hip, SOURCE, "-opt-record-", "-foptimization-record-file=remarks.yaml")
 check(hip, SOURCE, "-fmerge-functions", "-Xclang=-fmerge-functions")
 check(hip, SOURCE, "-fprofile-instrument", "-c", "-Xclang=-fprofile-instrument=llvm")
@@ -48,4 +48,7 @@ TIED = """DEVICE int target(int x) { return x; } DEVICE int (*pointer)(int) = ta
 KERNEL first(int *p) { *p = pointer(1); } KERNEL second(int *p) { *p = pointer(2); } KERNEL third() {}"""
 done = hip(TIED)
 assert done.counts == (0, 3)
-assert "'first' and 1 other kernel are compiled as one unit, because they may call 'target(int)'" in done.errors
+assert (
+    "'first' and 1 other kernel are compiled as one unit, because they take or may call the address of 'target(int)'"
+    in done.errors
+)

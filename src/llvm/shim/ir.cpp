@@ -129,10 +129,6 @@ bool amdgpu_rs_is_exact(LLVMValueRef G) { return unwrap<GlobalValue>(G)->isDefin
 
 bool amdgpu_rs_is_hidden(LLVMValueRef G) { return unwrap<GlobalValue>(G)->hasHiddenVisibility(); }
 
-bool amdgpu_rs_has_global_unnamed_addr(LLVMValueRef G) {
-  return unwrap<GlobalValue>(G)->hasGlobalUnnamedAddr();
-}
-
 Text amdgpu_rs_comdat_name(LLVMValueRef G) {
   const Comdat *Group = unwrap<GlobalValue>(G)->getComdat();
   return toText(Group ? Group->getName() : "");

@@ -179,12 +179,14 @@ bool amdgpu_rs_pipeline_optimizes(const DefaultPipeline *P) {
 
 // Builds the pipeline anew, since passes keep state, with `StandIn` at the extension points. Runs
 // it on `M`, or prints it if that is null.
-void amdgpu_rs_repeat_pipeline(const Host *H, RustPlugin StandIn, Module *M, Sink Out) {
+void amdgpu_rs_repeat_pipeline(const Host *H, RustPlugin StandIn, bool IsPreLink, Module *M,
+                               Sink Out) {
   std::shared_ptr<void> State(StandIn.State, StandIn.Drop);
   const DefaultPipeline &P = *H->Starting;
   std::swap(*P.Asked, StandIn);
-  ModulePassManager Manager = P.IsLink ? P.Builder->buildLTODefaultPipeline(P.Level, nullptr)
-                                       : P.Builder->buildPerModuleDefaultPipeline(P.Level);
+  ModulePassManager Manager = P.IsLink    ? P.Builder->buildLTODefaultPipeline(P.Level, nullptr)
+                              : IsPreLink ? P.Builder->buildLTOPreLinkDefaultPipeline(P.Level)
+                                          : P.Builder->buildPerModuleDefaultPipeline(P.Level);
   std::swap(*P.Asked, StandIn);
   if (!M) {
     std::string Printed;

@@ -75,6 +75,7 @@ impl Options {
             confines_local_code: may_confine && !self.externalizes_address_taken,
             confines_local_data: may_confine && !self.externalizes_globals,
             internalizes: false,
+            is_relinked: false,
         }
     }
 

@@ -21,24 +21,29 @@ pub struct Policy {
     /// No other part may refer to a local function.
     pub confines_local_code: bool,
     pub confines_local_data: bool,
-    /// The pipeline will make every function but the kernels local.
+    /// The pipeline will make functions other than kernels local.
     pub internalizes: bool,
+    /// The parts become one module again before LDS is lowered.
+    pub is_relinked: bool,
 }
 
-/// Which local constants each part gets an instance of.
+/// Of the local constants whose address is only read through, those that each part gets an instance of.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CopiedConstants {
-    /// The small ones whose address is only read through.
     Small,
-    /// All whose address does not matter.
     All,
-    /// For a module that the optimizer has yet to see, and whose addresses are still passed around: strings, and
-    /// small variables whose address does not matter. A variable that is never written counts as a constant.
+    /// The small ones, where a variable that is never written counts as a constant, as the optimizer will find.
     BeforeOptimizer,
 }
 
-pub fn classify<'m>(module: &Module<'m>, global: Global<'m>, role: Option<Role>, policy: Policy) -> Node {
-    let is_replaceable = global.is_interposable() && !policy.internalizes;
+pub fn classify<'m>(
+    module: &Module<'m>,
+    global: Global<'m>,
+    role: Option<Role>,
+    is_internalized: bool,
+    policy: Policy,
+) -> Node {
+    let is_replaceable = global.is_interposable() && !is_internalized;
     let code_copying = if is_replaceable { Copying::ForRegisters } else { Copying::Allowed };
     let (kind, copying) = match (role, global.as_variable(), global.as_alias()) {
         _ if global.is_declaration() => (Kind::Declaration, Copying::Never),
@@ -64,7 +69,13 @@ fn classify_variable<'m>(module: &Module<'m>, variable: GlobalVar<'m>, policy: P
     }
     // LDS belongs to a kernel's launch, not to the code object.
     if variable.address_space() == LDS_ADDRESS_SPACE {
-        return (Kind::Variable, Copying::Allowed);
+        // A link makes one variable of several only if they are alike by the one-definition rule.
+        let has_one_home = policy.is_relinked && variable.is_exact();
+        return if has_one_home {
+            (Kind::Foldable, Copying::Never)
+        } else {
+            (Kind::Variable, Copying::Allowed)
+        };
     }
     let is_private = variable.linkage().is_local() && variable.section().is_none();
     let is_never_written = || {
@@ -78,15 +89,10 @@ fn classify_variable<'m>(module: &Module<'m>, variable: GlobalVar<'m>, policy: P
         return (Kind::Variable, Copying::Never);
     }
     let is_small = module.size_of(variable.value_type()).is_some_and(|size| size <= COPIED_CONSTANT_BYTES);
-    let is_text =
-        || variable.is_unnamed_addr() && variable.value_type().first_element() == Some(module.int_type(8));
-    let has_no_identity = || variable.is_unnamed_addr() || is_only_accessed(variable, true);
+    // `unnamed_addr` is not enough: it lets constants be merged, and a program may still subtract two pointers into one.
     let is_copied = is_private
-        && match policy.constants {
-            CopiedConstants::Small => is_small && is_only_accessed(variable, true),
-            CopiedConstants::All => has_no_identity(),
-            CopiedConstants::BeforeOptimizer => is_text() || is_small && has_no_identity(),
-        };
+        && (is_small || policy.constants == CopiedConstants::All)
+        && is_only_accessed(variable, true);
     match is_copied {
         true => (Kind::Variable, Copying::Allowed),
         // A table is indexed by the running kernel, so no load from it can be folded.

@@ -28,16 +28,16 @@ pub struct Reading<'m> {
 
 pub fn read<'m>(module: &Module<'m>, host: &Host<'_>, policy: Policy) -> Reading<'m> {
     let (calls, _) = read::calls(module);
-    let mut symbols = Symbols::new(module);
+    let mut symbols = Symbols::new(module, policy.internalizes);
     let nodes = symbols.globals.iter_enumerated().map(|(id, &global)| {
         let role = calls.functions.get(FuncId::new(id.index())).map(|function| function.role);
-        classify::classify(module, global, role, policy)
+        classify::classify(module, global, role, symbols.internalized.contains(&id), policy)
     });
     let mut graph = SymbolGraph { nodes: nodes.collect(), bonds: Vec::new() };
     let inline_assembly = references::add_named(&mut graph, module, &symbols);
     let texts = || inline_assembly.iter().map(|&(_, text)| text);
     let exposed = exposure::functions(module, texts());
-    references::add_pointer_calls(&mut graph, &symbols, &calls, &exposed, policy.internalizes);
+    references::add_pointer_calls(&mut graph, &symbols, &calls, &exposed);
     bonds::add(&mut graph, module, &symbols);
     symbols.assembly = assembly::add(&mut graph, module, &symbols, &inline_assembly);
     symbols.printf_formats = printf::add(&mut graph, module, &symbols);

@@ -90,7 +90,6 @@ pub fn add_pointer_calls<'m>(
     symbols: &Symbols<'m>,
     calls: &Calls,
     exposed: &FxHashSet<Function<'m>>,
-    internalizes: bool,
 ) {
     // Another object may call what the module exports, or hand out its address. It has its own
     // definition of any hidden `linkonce` function that it uses, but the loader can look up the others.
@@ -102,7 +101,7 @@ pub fn add_pointer_calls<'m>(
             _ => false,
         };
         let is_exposed = global.as_function().is_some_and(|function| exposed.contains(&function));
-        (has_symbol && !internalizes || is_exposed) && !global.is_declaration()
+        (has_symbol && !symbols.internalized.contains(&id) || is_exposed) && !global.is_declaration()
     };
     let reachable = calls.functions.iter_enumerated().filter(|(id, function)| {
         function.role == Role::Callable && (function.escapes || is_exported(symbol_of(*id)))

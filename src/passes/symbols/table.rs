@@ -1,13 +1,14 @@
 //! The table between the symbol graph's ids and the module's globals, and what stands behind a name.
 
-use amdgpu_rs_core::model::calls::FuncId;
+use amdgpu_rs_core::model::calls::{FuncId, Role};
 use amdgpu_rs_core::model::symbol_graph::SymbolId;
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use index_vec::IndexVec;
-use itertools::chain;
+use itertools::{Itertools, chain};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::llvm::{Global, Module, Value};
+use crate::llvm::{Global, Module, UsedList, Value};
+use crate::passes::read;
 
 /// The ids after the last global's stand for no global.
 pub struct Symbols<'m> {
@@ -17,10 +18,12 @@ pub struct Symbols<'m> {
     pub printf_formats: Option<SymbolId>,
     /// The functions that the back end may replace with null.
     pub removable: FxHashSet<SymbolId>,
+    /// The functions that the pipeline will make local.
+    pub internalized: FxHashSet<SymbolId>,
 }
 
 impl<'m> Symbols<'m> {
-    pub(super) fn new(module: &Module<'m>) -> Self {
+    pub(super) fn new(module: &Module<'m>, internalizes: bool) -> Self {
         let globals: IndexVec<SymbolId, Global<'m>> = chain!(
             module.functions().map(|function| function.global()),
             module.variables().map(|variable| variable.global()),
@@ -29,7 +32,25 @@ impl<'m> Symbols<'m> {
         )
         .collect();
         let ids = globals.iter_enumerated().map(|(id, &global)| (global, id)).collect();
-        Symbols { globals, ids, assembly: None, printf_formats: None, removable: FxHashSet::default() }
+        let listed =
+            module.used(UsedList::Linker).into_iter().filter_map(|entry| global_behind(entry.value()));
+        let listed: FxHashSet<Global<'m>> = listed.collect();
+        // Another member of its comdat could keep a function exported.
+        let is_internalized = |global: &Global<'m>| {
+            internalizes
+                && global.as_function().is_some_and(|function| read::role(function) == Role::Callable)
+                && !listed.contains(global)
+                && global.comdat().is_none_or(|comdat| comdat == global.name())
+        };
+        let internalized = globals.iter().positions(is_internalized).map(SymbolId::new).collect();
+        Symbols {
+            globals,
+            ids,
+            internalized,
+            assembly: None,
+            printf_formats: None,
+            removable: FxHashSet::default(),
+        }
     }
 
     pub fn id(&self, global: Global<'m>) -> SymbolId {

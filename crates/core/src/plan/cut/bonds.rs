@@ -16,6 +16,23 @@ pub fn add(graph: &mut SymbolGraph, facts: &Facts) {
     graph.bonds.extend(bonds);
 }
 
+/// One optimizer must see every use of such a function's address, through tables too. Otherwise the function would
+/// outlive a vtable that is optimized away, with its warnings and with its LDS in the kernels that call pointers.
+pub fn confine_droppable_code(graph: &mut SymbolGraph, facts: &Facts) {
+    let nodes = &graph.nodes;
+    let is_droppable = |id: &SymbolId| facts.droppable.contains(id.index()) && nodes[*id].is_definition();
+    let is_callable = |id: &SymbolId| {
+        nodes[*id].kind == Kind::Function || nodes[*id].kind == Kind::Alias && !nodes[*id].calls.is_empty()
+    };
+    let mentioners = reversed(graph, |node| node.mentions.iter().copied());
+    let tables =
+        |id: SymbolId| mentioners[id].iter().copied().filter(|id| is_droppable(id) && !nodes[*id].has_code());
+    for id in flood(&mut no_symbols(graph), nodes.indices().filter(is_droppable).filter(is_callable), tables)
+    {
+        graph.nodes[id].confined.get_or_insert(Reason::AddressTaken);
+    }
+}
+
 /// What `caller` may run without naming it or an alias of it.
 fn pointer_targets(graph: &SymbolGraph, caller: SymbolId) -> impl Iterator<Item = SymbolId> {
     let node = &graph.nodes[caller];

@@ -20,6 +20,8 @@ use crate::model::symbol_graph::{Holding, Reason, SymbolGraph, SymbolId};
 pub struct Facts {
     /// An uncut compile emits these even if nothing uses them. Kernels count without being listed.
     pub retained: FixedBitSet,
+    /// It drops these if the optimizer removes their last use.
+    pub droppable: FixedBitSet,
     pub local: FixedBitSet,
     pub in_lds: FixedBitSet,
     /// No optimizer runs, so nothing is dropped for being unused.
@@ -59,6 +61,7 @@ const MOST_GROWTH: usize = 100;
 const FREE_COPIES: usize = 1_000_000;
 
 pub fn plan(graph: &mut SymbolGraph, facts: &Facts) -> Result<Cut, TooMuchCopying> {
+    bonds::confine_droppable_code(graph, facts);
     ties::pin_users_of_confined(graph);
     bonds::add(graph, facts);
     place::place(graph, &Ties::new(graph), facts, MOST_GROWTH * graph.nodes.len() + FREE_COPIES)

@@ -23,9 +23,10 @@ fn kernels(cut: &Cut) -> Vec<Vec<usize>> {
 
 fn any_facts() -> impl Strategy<Value = Facts> {
     let set = || vec(0..40_usize, 0..12).prop_map(FixedBitSet::from_iter);
-    (set(), set(), set(), any::<bool>(), 20..400_u64).prop_map(
-        |(retained, local, in_lds, keeps_unused, large_cost)| Facts {
+    (set(), set(), set(), set(), any::<bool>(), 20..400_u64).prop_map(
+        |(retained, droppable, local, in_lds, keeps_unused, large_cost)| Facts {
             retained,
+            droppable,
             local,
             in_lds,
             keeps_unused,

@@ -1,0 +1,83 @@
+//! Linking modules by way of their bitcode.
+
+use std::ffi::c_void;
+
+use llvm_sys::prelude::*;
+
+use super::sys::{Sink, Text, collect_bytes, collect_string};
+use super::{Global, Module, Standalone};
+
+type Choose = extern "C" fn(*const c_void, usize, LLVMValueRef, LLVMValueRef) -> bool;
+
+unsafe extern "C" {
+    fn amdgpu_rs_link(
+        into: LLVMModuleRef,
+        modules: *const Text<'_>,
+        count: usize,
+        state: *const c_void,
+        is_wanted: Choose,
+        failure: Sink<'_>,
+    );
+    fn amdgpu_rs_write_bitcode_with_use_order(module: LLVMModuleRef, sink: Sink<'_>);
+    fn amdgpu_rs_erase_named_metadata(module: LLVMModuleRef, name: Text<'_>);
+}
+
+/// What a link needs to be told.
+pub trait Link {
+    fn modules(&self) -> &[Vec<u8>];
+    /// Whether to take a definition from the module at this position, given the global that has its name so far.
+    fn wants(&self, module: usize, offered: Global<'_>, present: Option<Global<'_>>) -> bool;
+    fn finish(&self, module: &Module<'_>);
+}
+
+extern "C" fn choose<L: Link>(
+    link: *const c_void,
+    module: usize,
+    offered: LLVMValueRef,
+    present: LLVMValueRef,
+) -> bool {
+    // SAFETY: it is the link that `link_afterwards` lent, and the globals are live during the call.
+    unsafe {
+        (*link.cast::<L>()).wants(
+            module,
+            Global::from_raw(offered),
+            (!present.is_null()).then(|| Global::from_raw(present)),
+        )
+    }
+}
+
+impl Module<'_> {
+    /// When the pass has ended, moves the link's modules into this one.
+    pub fn link_afterwards<L: Link + 'static>(&self, link: L) {
+        let raw = self.raw();
+        // SAFETY: the module is live when deferred edits run, and no handle into it is left.
+        self.defer(move || unsafe {
+            let modules: Vec<Text<'_>> = link.modules().iter().map(Text::new).collect();
+            let state = (&raw const link).cast();
+            let failure = collect_string(|sink| {
+                amdgpu_rs_link(raw, modules.as_ptr(), modules.len(), state, choose::<L>, sink)
+            });
+            Module::lend(raw, |module| match failure.as_str() {
+                "" => link.finish(module),
+                _ => module.error(&format!(
+                    "amdgpu-rs: internal error: {failure}; unset AMDGPU_RS_CACHE, and please report it"
+                )),
+            });
+        });
+    }
+
+    /// When the pass has ended, since an `Item` may stand for the list until then.
+    pub fn erase_named_metadata(&self, name: Vec<u8>) {
+        let raw = self.raw();
+        // SAFETY: as above.
+        self.defer(move || unsafe { amdgpu_rs_erase_named_metadata(raw, Text::new(&name)) });
+    }
+}
+
+impl Standalone {
+    /// With the order of its use lists, which steers later passes.
+    pub fn bitcode(&mut self) -> Vec<u8> {
+        // SAFETY: the module is live.
+        collect_bytes(|sink| unsafe { amdgpu_rs_write_bitcode_with_use_order(self.raw(), sink) })
+    }
+}
