@@ -29,6 +29,10 @@ def configure(config: Any, parameters: dict[str, str]) -> None:
     if b"AMDGPU_RS_TEST_FAULT" in Path(plugin).read_bytes():
         config.available_features.add("fault-injection")
 
+    # Tests that no LLVM major bears on run only for one.
+    if "repeat" not in parameters:
+        config.available_features.add("first-llvm")
+
     libdir = Path(subprocess.check_output([bindir / "llvm-config", "--libdir"], text=True).strip())
     for feature, archive in [("lld-archives", "liblldELF.a"), ("clang-archives", "libclangFrontendTool.a")]:
         if (libdir / archive).exists():
@@ -56,4 +60,13 @@ def configure(config: Any, parameters: dict[str, str]) -> None:
     ]
 
 
+def limit_time(lit_config: Any) -> None:
+    is_supported, reason = lit_config.maxIndividualTestTimeIsSupported
+    if is_supported:
+        lit_config.maxIndividualTestTime = 600
+    else:
+        lit_config.warning(f"tests have no time limit: {reason}")
+
+
 configure(config, lit_config.params)  # noqa: F821
+limit_time(lit_config)  # noqa: F821

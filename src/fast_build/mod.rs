@@ -140,19 +140,19 @@ fn build_units(
     if !job.shows_remarks {
         module.drop_location_tracking();
     }
-    let cut = phase("cut", || CutModule::new(module, host, optimizer))?;
+    let cut = phase("cache: cut", || CutModule::new(module, host, optimizer))?;
     if job.step.writes_bitcode() {
         relink::check_names(&cut)?;
     }
-    phase("subtargets", || make_subtargets(module, host));
+    phase("cache: subtargets", || make_subtargets(module, host));
 
     let mut source = PartSource::new(module);
-    let blueprints = phase("keys", || blueprint::draw_all(module, &source, &cut, job.key(&text)?))?;
+    let blueprints = phase("cache: keys", || blueprint::draw_all(module, &source, &cut, job.key(&text)?))?;
     let mut found =
-        phase("look up", || entries.get_all(&blueprints.iter().map(|unit| unit.key).collect_vec()));
+        phase("cache: look up", || entries.get_all(&blueprints.iter().map(|unit| unit.key).collect_vec()));
     let misses = found.iter().positions(Option::is_none).collect_vec();
     let saved = found.iter().flatten().map(|entry| entry.compile_time).sum();
-    let compiled = phase("compile", || {
+    let compiled = phase("cache: compile", || {
         let compiler = Compiler { module, host, pipeline, job, cut: &cut, blueprints: &blueprints };
         schedule::compile(&compiler, &mut source, &misses, &mut slots, cores, |unit, bytes| {
             found[unit] = Some(entries.put(&blueprints[unit].key, bytes));
@@ -167,7 +167,7 @@ fn build_units(
     let built = if job.step.writes_bitcode() {
         Built::Bitcode(OptimizedUnits::new(&cut, &blueprints, &mut found))
     } else {
-        let object = phase("merge", || assemble::object(module, &cut, &blueprints, &found))?;
+        let object = phase("cache: merge", || assemble::object(module, &cut, &blueprints, &found))?;
         Built::Object(object, job.needs_report().then(|| assemble::report(module, &mut found).into()))
     };
     fault.inspect(detour::warn);

@@ -22,7 +22,7 @@ use amdgpu_rs_core::model::lds_map::KernelLds;
 use amdgpu_rs_core::plan::lds::{Plan, Problem, Strategy, check};
 use index_vec::IndexVec;
 
-use crate::llvm::{Changed, Host, Module, Refusal, Remark, RemarkKind};
+use crate::llvm::{Changed, Host, Module, Refusal, Remark, RemarkKind, phase};
 use error::LdsError;
 use explain::Explainer;
 pub use options::{Options, Requested};
@@ -111,7 +111,9 @@ fn place_variables(
     options: &Options,
     context: Context,
 ) -> Result<Lowered, LdsError> {
-    let Some(survey) = Survey::take(module, host, options) else { return Ok(UNCHANGED) };
+    let Some(survey) = phase("lowering: read", || Survey::take(module, host, options)) else {
+        return Ok(UNCHANGED);
+    };
     let problem = Problem::new(&survey.lds, &survey.calls);
     match validate::module(module, &survey, &problem)? {
         Verdict::Lower => {}
@@ -127,14 +129,14 @@ fn place_variables(
         }
     }
 
-    let (plan, overlay) = valid_plan(module, host, options, &survey, &problem)?;
+    let (plan, overlay) = phase("lowering: plan", || valid_plan(module, host, options, &survey, &problem))?;
     let explainer = Explainer::new(host, &survey, &problem, &plan, &overlay);
     if module.wants_remarks(NAME) {
         explainer.remark();
     }
     let map = context.wants_map.then(|| explainer.all_kernels());
     survey.warn_of_leftovers(module);
-    apply::apply(module, &survey, &problem, &plan, &overlay);
+    phase("lowering: apply", || apply::apply(module, &survey, &problem, &plan, &overlay));
     Ok(Lowered { changed: Changed::Yes, map })
 }
 

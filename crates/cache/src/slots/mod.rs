@@ -2,6 +2,7 @@
 
 mod cores;
 mod jobserver;
+mod load;
 mod memory;
 
 use std::ffi::OsString;
@@ -9,10 +10,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::settings::{self, SettingError, parse_jobs};
 use cores::{Cores, Lock};
 use jobserver::{Jobserver, Token};
-
-use crate::settings::{self, SettingError, parse_jobs};
 
 /// What decides the number of workers.
 #[derive(Clone, Debug)]
@@ -111,6 +111,7 @@ impl Slots {
         let (_token, _lock) = match &mut self.source {
             Source::Jobs(jobs) if 1 + extra < jobs.get() => (None, None),
             Source::Jobserver(jobserver) => (Some(jobserver.try_acquire()?), None),
+            Source::Cores(_) if load::fills_every_core(&self.root) => return None,
             Source::Cores(cores) => (None, Some(cores.try_acquire()?)),
             Source::Jobs(_) | Source::Nothing => return None,
         };

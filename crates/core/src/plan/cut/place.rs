@@ -50,14 +50,17 @@ impl Placer<'_> {
         Ok(())
     }
 
-    /// Code goes where a copy of it already is, and a local symbol beside a user, where it can stay local.
+    /// A symbol goes where a copy of it already is, and a local symbol beside a user, where it can stay local.
     fn natural_home(&self, group: GroupId) -> usize {
         let members = &self.ties.groups[group].members;
-        let code = members.iter().filter(|&&id| self.graph.nodes[id].has_code()).collect_vec();
-        let local = members.iter().filter(|id| self.facts.local.contains(id.index()));
-        (code.iter().find_map(|&&id| self.first_holder[id]))
-            .or_else(|| local.into_iter().find_map(|&id| self.first_mentioner[id]))
-            .unwrap_or(self.held.len() - if code.is_empty() { 1 } else { 2 })
+        let has_code = members.iter().any(|&id| self.graph.nodes[id].has_code());
+        let mut copied = members
+            .iter()
+            .filter(|&&id| self.graph.nodes[id].has_code() || self.graph.nodes[id].is_copied_data());
+        let mut local = members.iter().filter(|id| self.facts.local.contains(id.index()));
+        (copied.find_map(|&id| self.first_holder[id]))
+            .or_else(|| local.find_map(|&id| self.first_mentioner[id]))
+            .unwrap_or(self.held.len() - if has_code { 2 } else { 1 })
     }
 
     fn settle_wanted(&mut self) -> Result<(), TooMuchCopying> {
