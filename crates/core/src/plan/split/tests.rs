@@ -9,6 +9,7 @@ use super::check::check;
 use super::*;
 use crate::model::symbol_graph::{Copying, Kind, Node};
 use crate::plan::testing::{any_graph, program, seeded};
+use crate::plan::ties::{flood, no_symbols};
 
 fn stock_view(graph: &SymbolGraph) -> Vec<StockFunction> {
     let describe = |node: &Node| StockFunction {
