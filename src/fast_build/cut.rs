@@ -42,7 +42,7 @@ impl<'m> CutModule<'m> {
             internalizes: optimizer.internalizes,
             is_relinked: optimizer.step.writes_bitcode(),
         };
-        let Reading { graph, symbols, reads_files, .. } = symbols::read(module, host, policy);
+        let Reading { mut graph, symbols, reads_files, .. } = symbols::read(module, host, policy);
         if reads_files {
             return Err(Detour::Module("its assembly reads a file"));
         }
@@ -52,6 +52,9 @@ impl<'m> CutModule<'m> {
         if symbols.globals.iter_enumerated().any(|(id, global)| needs_name(id) && global.name().is_empty()) {
             return Err(Detour::Module("it has a kernel or an export without a name"));
         }
+        // What another module's function may call back matters only where code is generated.
+        let declarations = graph.nodes.iter_mut().filter(|node| node.kind == Kind::Declaration);
+        declarations.filter(|_| policy.is_relinked).for_each(|node| node.may_call.clear());
         let used = UsedList::BOTH.map(|list| {
             let globals = module.used(list).into_iter().filter_map(|entry| global_behind(entry.value()));
             globals.map(|global| symbols.id(global).index()).collect()

@@ -79,8 +79,8 @@ pub fn on_shared_units(module: &Module<'_>, cut: &CutModule<'_>) {
         let causes = unit
             .causes
             .iter()
+            .unique_by(|cause| cause.1)
             .map(|&(id, reason)| cause(cut, id, reason))
-            .unique()
             .take(CAUSES_SHOWN)
             .join(", and ");
         let first = cut.symbols.globals[unit.kernels[0]];

@@ -155,7 +155,8 @@ impl Pass for CachedBuild {
         };
         match fast_build::build(module, host, &job)? {
             Some(Built::Object(object, report)) => {
-                if report.is_none_or(|report| self.pipeline.publish(*report, module, host)) {
+                let has_passed = report.is_none_or(|report| self.pipeline.publish(*report, module, host));
+                if has_passed {
                     module.hand_over(host, object, self.is_link);
                 }
             }

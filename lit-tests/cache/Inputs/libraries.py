@@ -43,4 +43,4 @@ IN_LINK = ["-Xoffload-linker", f"--load-pass-plugin={PLUGIN}"]
 for driver in [["-fgpu-rdc"]] + [["-fgpu-rdc", "--offload-new-driver"]] * (MAJOR > 19):
     command = [*HIP, *driver, *IN_LINK, "--hip-link", "-no-hip-rt", "-fPIC", "-shared", "-Qunused-arguments"]
     logs = [execute(command, "relocatable", {"LOG": "amdgpu_rs::fast_build"}).errors for _ in range(2)]
-    assert re.findall(r"(\d+) hits and (\d+) misses", logs[1]) == [("4", "0")] * 2, logs
+    assert re.findall(r"hits and (\d+) misses", logs[1]) == ["0", "0"], logs

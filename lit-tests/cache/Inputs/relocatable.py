@@ -20,6 +20,7 @@ DEVICE int (*pointer)(int) = common;
 KERNEL a(int *p) { *p = put(*p) + common(*p) + exact(*p); asm volatile("s_nop 0"); }
 KERNEL b(int *p) { *p = get(*p) + common(p[1]) + exact(1) + own; }
 KERNEL c(int *p) { *p = outside(*p); }
+KERNEL d(int *p) { *p = outside(7); }
 """
 LIBRARY = """
 DEVICE int put(int); DEVICE int get(int);
@@ -39,7 +40,7 @@ def build(main, *flags, cache="cache"):
 
 for flags in [], ["-foffload-lto"]:
     (cold, cold_link), (uncut, uncut_link) = build(MAIN, *flags), build(MAIN, *flags, cache=None)
-    assert cold.counts == (0, 4)
+    assert cold.counts == (0, 5)
     assert exports(cold.output) == exports(uncut.output)
     assert symbols(cold_link.output, "defined") == symbols(uncut_link.output, "defined")
     text = run("llvm-dis", cold.output, "-o", "-")

@@ -109,7 +109,7 @@ fn mark(inputs: &Inputs<'_>, may_go: &Flags<SymbolId>, pieces: &Pieces) -> (Vec<
                 is_referenced[id] = true;
                 let symbol = &inputs.symbols[id];
                 pending.extend(pieces.under(symbol).map(Node::Piece));
-                let descriptor = inputs.globals.get(&[&symbol.name[..], b".kd"].concat()[..]);
+                let descriptor = inputs.globals.get(&[symbol.name, b".kd"].concat()[..]);
                 pending.extend(descriptor.copied().map(Node::Symbol));
             }
             Node::Symbol(_) => {}
@@ -163,7 +163,7 @@ fn discard_sections(
 
 fn localize(symbol: &mut Symbol<'_>) -> Result<(), MergeError> {
     if matches!(symbol.place, Place::Undefined | Place::Common) {
-        return Err(MergeError::CannotLocalize(printable(&symbol.name)));
+        return Err(MergeError::CannotLocalize(printable(symbol.name)));
     }
     symbol.localize();
     Ok(())

@@ -50,7 +50,7 @@ fn wins(inputs: &Inputs<'_>, old: &Symbol<'_>, new: &Symbol<'_>) -> Result<bool,
     };
     if is_conflict {
         return Err(MergeError::DefinedTwice {
-            name: printable(&new.name),
+            name: printable(new.name),
             first: old.input,
             second: new.input,
         });

@@ -113,7 +113,7 @@ impl<'w> File<'w, '_> {
                 st_value: symbol.value + place.map_or(0, |(_, offset)| offset),
                 st_size: symbol.size,
             };
-            self.symbol_indices[id] = Some(self.add_symbol(&symbol.name, entry));
+            self.symbol_indices[id] = Some(self.add_symbol(symbol.name, entry));
         }
     }
 
@@ -134,7 +134,7 @@ impl<'w> File<'w, '_> {
         for (&id, group) in &mut groups {
             let symbol = &inputs.symbols[signature(id)];
             if !symbol.is_written() {
-                group.signature = self.add_symbol(&symbol.name, local(STT_NOTYPE, group.index));
+                group.signature = self.add_symbol(symbol.name, local(STT_NOTYPE, group.index));
             }
         }
         self.add_input_symbols(true);

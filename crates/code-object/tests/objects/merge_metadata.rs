@@ -1,11 +1,11 @@
 //! The one note of a merged object.
 
-use amdgpu_rs_code_object::{CodeObject, Rules};
+use amdgpu_rs_code_object::CodeObject;
 use object::elf::*;
 use serde_json::json;
 
 use crate::fixture::*;
-use crate::merged::{Merged, refusal, rules, try_merge};
+use crate::merged::{Merged, refusal, rules};
 
 fn kernel(name: &str, binding: SymbolBind, vgprs: u8) -> Fixture {
     let mut fixture = Fixture::new();
