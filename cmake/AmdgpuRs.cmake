@@ -97,6 +97,7 @@ endfunction()
 
 include("${CMAKE_CURRENT_LIST_DIR}/AmdgpuRsPasses.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/AmdgpuRsCodeObject.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/AmdgpuRsBuildReport.cmake")
 
 _amdgpu_rs_define_hip_target()
 if(CMAKE_HIP_COMPILER_ID STREQUAL "Clang")

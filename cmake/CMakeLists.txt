@@ -30,6 +30,9 @@ add_custom_target(amdgpu_rs_build ALL
   COMMENT "Building amdgpu-rs for LLVM ${AmdgpuRs_LLVM_VERSION}"
   USES_TERMINAL VERBATIM)
 
+if(EXISTS "${crate}/crates/cli")
+  set(_amdgpu_rs_command "${AMDGPU_RS_CARGO_TARGET_DIR}/release/amdgpu-rs")
+endif()
 include(AmdgpuRs.cmake)
 add_dependencies(AmdgpuRs::HIP amdgpu_rs_build)
 add_dependencies(AmdgpuRs::Plugin amdgpu_rs_build)
@@ -48,7 +51,8 @@ if(AMDGPU_RS_INSTALL)
   file(CREATE_LINK "${plugin_folder}/libamdgpu_rs.so" "${PROJECT_BINARY_DIR}/libamdgpu_rs.so" SYMBOLIC)
   install(FILES "${AmdgpuRs_PLUGIN}" DESTINATION "lib/${plugin_folder}")
   install(FILES "${PROJECT_BINARY_DIR}/libamdgpu_rs.so" DESTINATION lib)
-  install(FILES AmdgpuRs.cmake AmdgpuRsCodeObject.cmake AmdgpuRsPasses.cmake
+  install(PROGRAMS "${AMDGPU_RS_CARGO_TARGET_DIR}/release/amdgpu-rs" DESTINATION bin OPTIONAL)
+  install(FILES AmdgpuRs.cmake AmdgpuRsBuildReport.cmake AmdgpuRsCodeObject.cmake AmdgpuRsPasses.cmake
     "${PROJECT_BINARY_DIR}/package/AmdgpuRsConfig.cmake" "${PROJECT_BINARY_DIR}/package/AmdgpuRsConfigVersion.cmake"
     DESTINATION ${package})
   install(FILES "${crate}/LICENSE" DESTINATION share/doc/amdgpu-rs)

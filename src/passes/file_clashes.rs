@@ -17,6 +17,8 @@ use crate::options::FileKind;
 enum Purpose {
     #[error("the input")]
     Input,
+    #[error("the settings file")]
+    Settings,
     #[error("the JSON report or baseline")]
     Report,
     #[error("part {0}")]
@@ -46,7 +48,9 @@ fn files_of(request: &Request) -> Vec<(FileId, Purpose, PathBuf)> {
     ];
     let named = kinds.into_iter().filter_map(|(kind, purpose)| Some((purpose, files.get(kind)?.to_owned())));
     let parts = parts.into_iter().enumerate().map(|(number, path)| (Purpose::Part(number), path));
+    let settings = if let Request::ResourceUsage(options) = request { options.config.clone() } else { None };
     parts
+        .chain(settings.map(|path| (Purpose::Settings, path)))
         .chain(named)
         .filter_map(|(purpose, path)| Some((FileId::of_output(&path)?, purpose, path)))
         .collect()
@@ -60,6 +64,7 @@ fn describe(kept: Purpose, written: Purpose, path: &Path) -> String {
         Purpose::Report if kept == Purpose::Input => {
             return format!("json= or baseline= names the input, '{}'; use another name", path.display());
         }
+        Purpose::Settings => return format!("config= names the input, '{}'", path.display()),
         Purpose::Input | Purpose::Report => FileKind::Json,
         Purpose::Part(_) => FileKind::PartPrefix,
         Purpose::Manifest => FileKind::Manifest,

@@ -39,6 +39,11 @@ impl Descriptor {
         (self.rsrc1 & 0x3f) + 1
     }
 
+    /// From gfx10 on: whether a work-group stays on one compute unit.
+    pub fn is_cu_mode(&self) -> bool {
+        self.rsrc1 >> 29 & 1 == 0
+    }
+
     pub fn user_sgprs(&self) -> u32 {
         self.rsrc2 >> 1 & 0x1f
     }

@@ -1,14 +1,21 @@
-//! AMD GPU code objects, without LLVM: what one declares about its kernels, and merging several into one.
+//! AMD GPU code objects, without LLVM: finding them, what one declares about its kernels, and merging several into one.
 
 #![forbid(unsafe_code)]
 
+mod containers;
+mod decompress;
 mod descriptor;
 mod elf;
+mod lines;
 mod merge;
 mod metadata;
 mod read;
+mod target;
 
+pub use containers::{ContainerError, Found, GpuCode, Piece, Window, find};
 pub use descriptor::Descriptor;
+pub use lines::{LineError, SourceLine, source_lines};
 pub use merge::{InputError, MergeError, Rules, merge};
 pub use metadata::{Argument, KernelMetadata};
+pub use object::ReadCache;
 pub use read::{CodeObject, Kernel, ReadError, undefined_symbols};

@@ -2,21 +2,24 @@
 
 use std::collections::VecDeque;
 
-use object::LittleEndian as LE;
-use object::elf::{ET_REL, SHT_DYNSYM, SHT_SYMTAB};
-use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
+use object::elf::{ET_REL, SHT_SYMTAB};
+use object::read::elf::{FileHeader, SectionHeader, Sym};
+use object::{LittleEndian as LE, ReadRef};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::descriptor::Descriptor;
-use crate::elf::{self, ELFOSABI_AMDGPU_HSA, Header, printable, unescaped};
+use crate::elf::{self, ELFOSABI_AMDGPU_HSA, Elf, printable, unescaped};
 use crate::metadata::{KernelMetadata, Metadata};
+use crate::target;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
     #[error("it is not an ELF file for an AMD GPU")]
     NotAmdgpu,
-    #[error("it is damaged: {0}")]
+    #[error("it is truncated or damaged: {0}")]
     Elf(#[from] object::Error),
+    #[error("it is damaged: its notes overlap")]
+    Overlap,
     #[error("it has code object version 2, and only later ones can be read")]
     Version2,
     #[error("it has no metadata")]
@@ -40,6 +43,8 @@ pub struct CodeObject<'a> {
     /// Those of all notes, in the file's order. An object for a graphics runtime has none.
     pub kernels: Vec<Kernel<'a>>,
     pub printf_formats: Vec<&'a [u8]>,
+    /// The `.comment` section, where the compiler and the linker name themselves.
+    pub comment: &'a [u8],
 }
 
 #[derive(Clone, Debug)]
@@ -62,15 +67,10 @@ fn spelling_in_metadata<'a>(symbol: &'a [u8], listed: &FxHashSet<&[u8]>) -> &'a 
 }
 
 fn descriptors<'a>(
-    bytes: &'a [u8],
-    header: &Header,
-    sections: &SectionTable<'a, Header>,
+    elf: &Elf<'a, impl ReadRef<'a>>,
     listed: &FxHashSet<&[u8]>,
 ) -> Result<Descriptors<'a>, ReadError> {
-    let mut symbols = sections.symbols(LE, bytes, SHT_SYMTAB)?;
-    if symbols.is_empty() {
-        symbols = sections.symbols(LE, bytes, SHT_DYNSYM)?;
-    }
+    let Elf { header, sections, symbols, .. } = elf;
     let mut found = Vec::new();
     for (index, symbol) in symbols.enumerate() {
         let name = symbols.symbol_name(LE, symbol)?;
@@ -81,7 +81,7 @@ fn descriptors<'a>(
         let Some(section_index) = symbols.symbol_section(LE, symbol, index)? else { continue };
         let section = sections.section(section_index)?;
         let start = if header.e_type(LE) == ET_REL { 0 } else { section.sh_addr(LE) };
-        let data = section.data(LE, bytes)?;
+        let data = section.data(LE, elf.data)?;
         let offset = symbol.st_value(LE).checked_sub(start).and_then(|offset| usize::try_from(offset).ok());
         let descriptor = offset.and_then(|offset| data.get(offset..)?.first_chunk());
         let descriptor = descriptor.ok_or_else(|| ReadError::Descriptor(printable(name)))?;
@@ -112,13 +112,11 @@ fn pair_with_descriptors<'a>(
     kernels.into_iter().map(pair).collect()
 }
 
-fn metadata_notes<'a>(
-    bytes: &'a [u8],
-    sections: &SectionTable<'a, Header>,
-) -> Result<Vec<&'a [u8]>, ReadError> {
-    let mut found = Vec::new();
-    for section in sections.iter() {
-        let Some(mut notes) = section.notes(LE, bytes)? else { continue };
+fn metadata_notes<'a>(elf: &Elf<'a, impl ReadRef<'a>>) -> Result<Vec<&'a [u8]>, ReadError> {
+    let (mut found, mut unread) = (Vec::new(), elf.data.len().unwrap_or(0));
+    for section in elf.sections.iter() {
+        let Some(mut notes) = section.notes(LE, elf.data)? else { continue };
+        unread = unread.checked_sub(section.sh_size(LE)).ok_or(ReadError::Overlap)?;
         while let Some(note) = notes.next()? {
             found.extend(elf::is_metadata(&note).then(|| note.desc()));
         }
@@ -128,12 +126,17 @@ fn metadata_notes<'a>(
 
 impl<'a> CodeObject<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, ReadError> {
-        let header = elf::header(bytes).ok_or(ReadError::NotAmdgpu)?;
+        Self::read(bytes)
+    }
+
+    /// Reads only the sections that it needs.
+    pub fn read(data: impl ReadRef<'a>) -> Result<Self, ReadError> {
+        let header = elf::header_of(data).ok_or(ReadError::NotAmdgpu)?;
         let is_hsa = header.e_ident.os_abi == ELFOSABI_AMDGPU_HSA;
         // The ELF header counts from code object version 2.
         let version = u32::from(header.e_ident.abi_version) + 2;
-        let sections = header.sections(LE, bytes)?;
-        let notes = metadata_notes(bytes, &sections)?;
+        let elf = Elf::new(header, data)?;
+        let notes = metadata_notes(&elf)?;
         if notes.is_empty() {
             return Err(if is_hsa && version == 2 { ReadError::Version2 } else { ReadError::NoMetadata });
         }
@@ -152,8 +155,28 @@ impl<'a> CodeObject<'a> {
             printf_formats.extend(metadata.printf);
         }
         let listed = kernels.iter().map(|kernel| unescaped(kernel.symbol)).collect();
-        let kernels = pair_with_descriptors(kernels, descriptors(bytes, header, &sections, &listed)?);
-        Ok(Self { version, flags: header.e_flags(LE).0, target_id, kernels, printf_formats })
+        let kernels = pair_with_descriptors(kernels, descriptors(&elf, &listed)?);
+        let comment = elf.section_named(b".comment").map_or(Ok(&[][..]), |found| found.1.data(LE, data))?;
+        Ok(Self { version, flags: header.e_flags(LE).0, target_id, kernels, printf_formats, comment })
+    }
+
+    /// The target, for version 3 too.
+    pub fn target(&self) -> String {
+        self.target_id.map_or_else(|| target::of_flags(self.flags), str::to_owned)
+    }
+
+    /// Such as `22.1.8`. It is the newest, since device libraries bring the names of older compilers along.
+    pub fn llvm_version(&self) -> Option<String> {
+        let comment = String::from_utf8_lossy(self.comment);
+        let after = |marker: &str| {
+            let texts = comment.split(marker).skip(1);
+            let versions =
+                texts.filter_map(|text| text.split(|c: char| !c.is_ascii_digit() && c != '.').next());
+            let ranked =
+                versions.filter_map(|text| Some((text.split('.').next()?.parse::<u32>().ok()?, text)));
+            ranked.max().map(|newest| newest.1.to_owned())
+        };
+        after("clang version ").or_else(|| after("LLD "))
     }
 }
 

@@ -8,7 +8,9 @@ pub fn starts_with_any(text: impl AsRef<[u8]>, prefixes: &[&str]) -> bool {
 
 /// Keeps a name from moving the cursor or breaking a line.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(char::is_control) {
+    // Without an early exit the first test takes many bytes at a time.
+    let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'));
+    if is_plain || !text.contains(char::is_control) {
         return text.into();
     }
     text.chars()

@@ -29,6 +29,7 @@ def install():
     shutil.rmtree(WORK, ignore_errors=True)
     (WORK / "cargo/release").mkdir(parents=True)
     (WORK / "cargo/release/libamdgpu_rs.so").symlink_to(PLUGIN)
+    (WORK / "cargo/release/amdgpu-rs").symlink_to(shutil.which("amdgpu-rs"))
     # scripts/test-package covers the real cargo.
     cargo = [f"-DAMDGPU_RS_CARGO={shutil.which('true')}", f"-DAMDGPU_RS_CARGO_TARGET_DIR={WORK / 'cargo'}"]
     llvm = f"-DAMDGPU_RS_LLVM_CONFIG={BINDIR}/llvm-config"

@@ -1,5 +1,7 @@
 //! The parameters of `amdgpu-resource-usage`.
 
+use std::path::PathBuf;
+
 use amdgpu_rs_report::usage::budgets::Budgets;
 
 use crate::options::{Files, ParameterError, Parameters};
@@ -12,7 +14,10 @@ const KEYS: &[&str] = &[
     "max-stack=",
     "max-vgprs=",
     "min-occupancy=",
+    "max-spills=",
+    "config=",
     "allow-unbounded-stack",
+    "allow-new-sources",
     "annotate",
 ];
 
@@ -20,6 +25,9 @@ const KEYS: &[&str] = &[
 pub struct Options {
     pub files: Files,
     pub budgets: Budgets,
+    /// Not among the files, since all sources of a build share it.
+    pub config: Option<PathBuf>,
+    pub allows_new_sources: bool,
     pub annotate: bool,
 }
 
@@ -33,12 +41,18 @@ impl Options {
                 max_stack: given.number("max-stack", "a number of bytes", |_| true)?,
                 max_vgprs: given.number("max-vgprs", "a number of registers", |_| true)?,
                 min_occupancy: given.number("min-occupancy", "a number of waves a SIMD", |_| true)?,
-                allows_unbounded_stack: given.has("allow-unbounded-stack"),
+                max_spills: given.number("max-spills", "a number of registers", |_| true)?,
+                allow_unbounded_stack: given.has("allow-unbounded-stack").then_some(true),
             },
+            config: given.text("config").map(PathBuf::from),
+            allows_new_sources: given.has("allow-new-sources"),
             annotate: given.has("annotate"),
         };
-        if options.budgets.allows_unbounded_stack && options.budgets.max_stack.is_none() {
+        if given.has("allow-unbounded-stack") && !given.has("max-stack") && !given.has("config") {
             return Err(ParameterError::Inconsistent("'allow-unbounded-stack' needs max-stack=".to_owned()));
+        }
+        if options.allows_new_sources && !given.has("baseline") {
+            return Err(ParameterError::Inconsistent("'allow-new-sources' needs baseline=".to_owned()));
         }
         Ok(options)
     }

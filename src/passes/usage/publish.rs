@@ -7,7 +7,9 @@ use std::path::Path;
 use amdgpu_rs_report::output::{self, Staging};
 use amdgpu_rs_report::usage::baseline::Baseline;
 use amdgpu_rs_report::usage::schema::{Identity, Report, Severity};
-use amdgpu_rs_report::usage::{html, messages, table, words};
+use amdgpu_rs_report::usage::settings::Settings;
+use amdgpu_rs_report::usage::summary::Summary;
+use amdgpu_rs_report::usage::{budgets, html, messages, table, words};
 use itertools::Itertools;
 
 use super::options::Options;
@@ -61,25 +63,43 @@ fn figures_at_stake<'r>(path: &Path, report: &'r Report) -> Option<&'r Identity>
     report.failed().map(|function| &function.id).find(|id| measured.contains(&*id.name))
 }
 
+/// The folder must be there, so that a mistyped one does not make every source new.
+fn is_new_to_its_folder(baseline: &Path) -> bool {
+    let is_missing = baseline.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
+    is_missing && baseline.with_file_name(".").is_dir()
+}
+
 pub struct Publisher<'a> {
     options: &'a Options,
+    settings: Settings,
     baseline: Option<(&'a Path, Baseline)>,
 }
 
 impl<'a> Publisher<'a> {
-    /// Reads the baseline, so that a bad one is refused before any time goes into measuring.
+    /// Reads the settings and the baseline, so that a bad one is refused before any time goes into measuring.
     pub fn new(options: &'a Options) -> Result<Self, Refusal> {
         let baseline = match options.files.get(FileKind::Baseline) {
+            Some(path) if options.allows_new_sources && is_new_to_its_folder(path) => None,
             Some(path) => Some((path, read_baseline(path)?)),
             None => None,
         };
-        Ok(Publisher { options, baseline })
+        let settings = Settings::load(options.config.as_deref(), options.budgets)?;
+        Ok(Publisher { options, settings, baseline })
     }
 
     /// A run that fails still writes its reports, which explain it, but none over good figures.
     /// The module serves only to place remarks.
     pub fn publish(&self, module: &Module<'_>, report: &Report) -> Result<(), Refusal> {
-        let mut failures = self.check(report)?;
+        if let (Some(path), None) = (self.options.files.get(FileKind::Baseline), &self.baseline) {
+            module.warn(&format!(
+                "amdgpu-resource-usage: there is no baseline '{}' yet, so only the budgets apply to this source",
+                path.display()
+            ));
+        }
+        let mut summary = Summary::from(report.clone());
+        self.settings.apply_launches(&mut summary);
+        let report = summary.detail.as_deref().unwrap_or(report);
+        let mut failures = self.check(&summary, report)?;
         let mut staging = Staging::default();
         if let Some(path) = self.options.files.get(FileKind::Json) {
             let is_baseline = self.baseline.as_ref().is_some_and(|(old, _)| output::overwrites(path, old));
@@ -110,9 +130,9 @@ impl<'a> Publisher<'a> {
     }
 
     /// Prints the changes since the baseline, and returns a sentence for each check that fails.
-    fn check(&self, report: &Report) -> Result<Vec<String>, Refusal> {
-        let violations = self.options.budgets.violations(report);
-        let mut failures = violations.iter().map(|broken| messages::violation(report, broken)).collect_vec();
+    fn check(&self, summary: &Summary, report: &Report) -> Result<Vec<String>, Refusal> {
+        let violations = budgets::violations(&self.settings, summary);
+        let mut failures = violations.iter().map(messages::violation).collect_vec();
         if let Some((path, baseline)) = &self.baseline {
             let comparison = baseline.compare(report).map_err(|error| bad_baseline(path, error))?;
             print(&messages::changes_since(path, &comparison.changes));

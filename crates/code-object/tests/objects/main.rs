@@ -1,5 +1,6 @@
 //! Tests on objects that the `object` crate writes.
 
+mod containers;
 mod fixture;
 mod merge;
 mod merge_metadata;

@@ -71,7 +71,7 @@ fn damaged(cause: impl ToString) -> BaselineError {
     BaselineError::Damaged(words::printable(&cause.to_string()).into_owned())
 }
 
-fn resources(figures: Figures, side: fn(Resource) -> Figure) -> [(Figure, u64); 6] {
+pub(super) fn resources(figures: Figures, side: fn(Resource) -> Figure) -> [(Figure, u64); 6] {
     [
         (Resource::Vgprs, figures.vgprs.into()),
         (Resource::Agprs, figures.agprs.into()),
@@ -92,7 +92,7 @@ fn spill_counts(spills: Spills) -> [(Figure, u64); 4] {
     ]
 }
 
-fn pair_up<List: IntoIterator<Item = (Figure, u64)>>(
+pub(super) fn pair_up<List: IntoIterator<Item = (Figure, u64)>>(
     old: List,
     new: List,
 ) -> impl Iterator<Item = Difference> {

@@ -1,15 +1,22 @@
-//! Limits that fail the run.
+//! Limits that fail a run of the pass, or the command's check.
 
-use super::schema::{FindingKind, Function, Kernel, Report};
+use amdgpu_rs_core::model::gpu::Gpu;
+use serde::Deserialize;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+use super::schema::FunctionKind;
+use super::settings::Settings;
+use super::summary::{Function, Kernel, Row, Summary};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Budgets {
     pub max_lds: Option<u64>,
     pub max_stack: Option<u64>,
     pub max_vgprs: Option<u32>,
     pub min_occupancy: Option<u32>,
+    pub max_spills: Option<u32>,
     /// Holds a stack of unknown size to its known part.
-    pub allows_unbounded_stack: bool,
+    pub allow_unbounded_stack: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,27 +25,45 @@ pub enum Budget {
     MaxStack,
     MaxVgprs,
     MinOccupancy,
+    MaxSpills,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Violation<'r> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Breach {
     Broken {
-        kernel: &'r Kernel,
         budget: Budget,
         limit: u64,
         value: u64,
     },
     /// The known part of the stack is within the limit.
     UnboundedStack {
-        kernel: &'r Kernel,
         limit: u64,
     },
+    UnknownOccupancy {
+        limit: u64,
+    },
+    /// The settings launch it with more threads than it allows.
+    BlockTooLarge {
+        block: u32,
+        most: u32,
+    },
+    /// The settings launch it with more LDS than the GPU has.
+    LaunchTooLarge {
+        bytes: u64,
+        most: u64,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Violation<'s> {
+    Kernel(Row<'s>, Breach),
     /// A kernel, or a function that one may call.
-    NotCompiled(&'r Function),
+    NotCompiled(&'s Function),
 }
 
 impl Budget {
-    const ALL: [Self; 4] = [Self::MaxLds, Self::MaxStack, Self::MaxVgprs, Self::MinOccupancy];
+    const ALL: [Self; 5] =
+        [Self::MaxLds, Self::MaxStack, Self::MaxVgprs, Self::MinOccupancy, Self::MaxSpills];
 
     pub fn key(self) -> &'static str {
         match self {
@@ -46,45 +71,85 @@ impl Budget {
             Self::MaxStack => "max-stack",
             Self::MaxVgprs => "max-vgprs",
             Self::MinOccupancy => "min-occupancy",
+            Self::MaxSpills => "max-spills",
         }
     }
 
-    /// The worse of what the kernel declares and what it needs.
-    fn value(self, Kernel { declared, needed, occupancy, .. }: &Kernel) -> u64 {
+    fn value(self, kernel: &Kernel) -> Option<u64> {
         match self {
-            Self::MaxLds => declared.lds_bytes,
-            Self::MaxStack => declared.stack_bytes.max(needed.stack_bytes),
-            Self::MaxVgprs => declared.vgprs.max(needed.vgprs).into(),
-            Self::MinOccupancy => occupancy.safe_waves().into(),
+            Self::MaxLds => Some(kernel.lds_bytes()),
+            Self::MaxStack => Some(kernel.stack_bytes()),
+            Self::MaxVgprs => Some(kernel.vgprs().into()),
+            Self::MinOccupancy => kernel.waves().map(u64::from),
+            Self::MaxSpills => Some(kernel.spills.worst()),
         }
     }
 }
 
 impl Budgets {
+    /// Key by key.
+    pub fn or(self, other: Self) -> Self {
+        Budgets {
+            max_lds: self.max_lds.or(other.max_lds),
+            max_stack: self.max_stack.or(other.max_stack),
+            max_vgprs: self.max_vgprs.or(other.max_vgprs),
+            min_occupancy: self.min_occupancy.or(other.min_occupancy),
+            max_spills: self.max_spills.or(other.max_spills),
+            allow_unbounded_stack: self.allow_unbounded_stack.or(other.allow_unbounded_stack),
+        }
+    }
+
+    pub fn has_limits(&self) -> bool {
+        Budget::ALL.into_iter().any(|budget| self.limit(budget).is_some())
+    }
+
     fn limit(&self, budget: Budget) -> Option<u64> {
         match budget {
             Budget::MaxLds => self.max_lds,
             Budget::MaxStack => self.max_stack,
             Budget::MaxVgprs => self.max_vgprs.map(u64::from),
             Budget::MinOccupancy => self.min_occupancy.map(u64::from),
+            Budget::MaxSpills => self.max_spills.map(u64::from),
         }
     }
 
-    fn check<'r>(&self, budget: Budget, kernel: &'r Kernel) -> Option<Violation<'r>> {
-        let (limit, value) = (self.limit(budget)?, budget.value(kernel));
+    fn check(&self, budget: Budget, kernel: &Kernel) -> Option<Breach> {
+        let limit = self.limit(budget)?;
+        let Some(value) = budget.value(kernel) else {
+            return (limit > 0).then_some(Breach::UnknownOccupancy { limit });
+        };
         let is_broken = if budget == Budget::MinOccupancy { value < limit } else { value > limit };
         if is_broken {
-            return Some(Violation::Broken { kernel, budget, limit, value });
+            return Some(Breach::Broken { budget, limit, value });
         }
-        let is_unbounded =
-            budget == Budget::MaxStack && kernel.finding(FindingKind::UnboundedStack).is_some();
-        (is_unbounded && !self.allows_unbounded_stack).then_some(Violation::UnboundedStack { kernel, limit })
+        let is_unbounded = budget == Budget::MaxStack && kernel.has_unbounded_stack();
+        (is_unbounded && self.allow_unbounded_stack != Some(true)).then_some(Breach::UnboundedStack { limit })
     }
+}
 
-    pub fn violations<'r>(&self, report: &'r Report) -> Vec<Violation<'r>> {
-        let broken =
-            report.kernels.iter().flat_map(|kernel| Budget::ALL.map(|budget| self.check(budget, kernel)));
-        let unknown = report.failed().filter(|_| *self != Budgets::default());
-        broken.flatten().chain(unknown.map(Violation::NotCompiled)).collect()
+fn impossible_launch(kernel: &Kernel) -> Option<Breach> {
+    let occupancy = kernel.occupancy.as_ref()?;
+    let most = occupancy.max_workgroup_size;
+    if let Some(block) = occupancy.launch.block.filter(|&block| block > most) {
+        return Some(Breach::BlockTooLarge { block, most });
     }
+    occupancy.launch.dynamic_lds_bytes?;
+    let (bytes, most) = (kernel.lds_bytes(), Gpu::named(&kernel.processor)?.lds_limit);
+    (bytes > most).then_some(Breach::LaunchTooLarge { bytes, most })
+}
+
+/// The launches of the settings must have been applied.
+pub fn violations<'s>(settings: &Settings, summary: &'s Summary) -> Vec<Violation<'s>> {
+    let broken = summary.kernels.iter().flat_map(|kernel| {
+        let budgets = settings.budgets_for(&kernel.id);
+        let breaches = Budget::ALL.map(|budget| budgets.check(budget, kernel)).into_iter().flatten();
+        breaches
+            .chain(impossible_launch(kernel))
+            .map(move |breach| Violation::Kernel(Row { summary, kernel }, breach))
+    });
+    let unknown = summary.failed().filter(|function| match function.kind {
+        FunctionKind::FailedKernel => settings.budgets_for(&function.id).has_limits(),
+        _ => settings.has_budgets(),
+    });
+    broken.chain(unknown.map(Violation::NotCompiled)).collect()
 }

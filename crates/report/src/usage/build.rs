@@ -6,7 +6,7 @@ use amdgpu_rs_core::model::calls::FuncId;
 use amdgpu_rs_core::model::lds_map::KernelLds;
 use amdgpu_rs_core::model::usage::{self, Body, Kernel, Node, Program};
 use amdgpu_rs_core::plan::usage::Totals;
-use amdgpu_rs_core::plan::usage::occupancy::{Demand, Launch, Limiter};
+use amdgpu_rs_core::plan::usage::occupancy::Launch;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,7 @@ use super::analysis::Analysis;
 use super::diagnose::Diagnosis;
 use super::findings::Finding;
 use super::schema::{self, Bound, Figures, FunctionKind, Report};
-use super::{lds, messages, words};
+use super::{lds, messages, occupancy};
 
 /// The SGPRs of every kernel on a processor with `has_fixed_sgpr_count`.
 const FIXED_SGPR_COUNT: u32 = 96;
@@ -171,26 +171,7 @@ impl Analysis<'_> {
             tries_small_groups: self.program.quirks.tries_small_groups,
             padded_vgprs: (kernel.caps_waves && is_padded).then_some(allotted),
         };
-        let demand = |of: Figures| Demand { vgprs: of.vgprs, sgprs: of.sgprs, lds_bytes: of.lds_bytes };
-        let limiters: Vec<schema::Limiter> =
-            launch.limiters(demand(declared)).into_iter().map(Into::into).collect();
-        let next_step = launch.next_step(demand(declared)).map(|step| schema::NextStep {
-            waves: step.waves,
-            free_vgprs: step.free.vgprs,
-            free_sgprs: step.free.sgprs,
-            free_lds_bytes: step.free.lds_bytes,
-        });
-        schema::Occupancy {
-            waves: launch.waves(demand(declared)),
-            needed_waves: launch.waves(demand(needed)),
-            max_waves: processor.max_waves,
-            wave_size: processor.wave_size,
-            min_workgroup_size: *kernel.group_size.start(),
-            max_workgroup_size: *kernel.group_size.end(),
-            advice: words::advice(&limiters, next_step),
-            limiters,
-            next_step,
-        }
+        occupancy::describe(&launch, declared, needed)
     }
 
     fn kernel(self, kernel: &Kernel, lds: schema::LdsMap) -> schema::Kernel {
@@ -242,19 +223,6 @@ impl Analysis<'_> {
             },
             lds,
             findings: Vec::new(),
-        }
-    }
-}
-
-impl From<Limiter> for schema::Limiter {
-    fn from(limiter: Limiter) -> Self {
-        match limiter {
-            Limiter::Hardware => Self::Hardware,
-            Limiter::Vgprs => Self::Vgprs,
-            Limiter::Sgprs => Self::Sgprs,
-            Limiter::Lds => Self::Lds,
-            Limiter::GroupSize => Self::WorkgroupSize,
-            Limiter::WavesPerEu => Self::WavesPerEu,
         }
     }
 }

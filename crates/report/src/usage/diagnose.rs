@@ -128,7 +128,7 @@ impl Diagnosis<'_> {
         let largest = largest.first()?.map(|id| (&self.analysis.program.nodes[id].symbol).into());
         Some(Finding::SurplusRegisters {
             gaps,
-            lost_waves: occupancy.needed_waves.saturating_sub(occupancy.waves),
+            lost_waves: occupancy.needed_waves.map_or(0, |waves| waves.saturating_sub(occupancy.waves)),
             pays_for: largest.zip(self.why_unfollowed()),
         })
     }

@@ -1,14 +1,70 @@
-//! One page that holds the report and needs no other file.
+//! One page that holds a report, or a whole build, and needs no other file.
+
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use serde_json::json;
 
 use super::schema::Report;
+use super::summary::{Row, Summary};
 
 const PAGE: &str = include_str!("page/page.html");
 const STYLE: &str = include_str!("page/page.css");
 const SCRIPT: &str = include_str!("page/page.js");
 
-pub fn render(report: &Report) -> String {
+fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("the report has only string keys")
+}
+
+fn page(data: &str) -> String {
     // Without a `<`, no name can end the element. The script shows names only as text nodes.
-    let data =
-        serde_json::to_string(report).expect("the report has only string keys").replace('<', "\\u003c");
+    let data = data.replace('<', "\\u003c");
     PAGE.replacen("/*style*/", STYLE, 1).replacen("/*script*/", SCRIPT, 1).replacen("/*report*/", &data, 1)
+}
+
+pub fn render(report: &Report) -> String {
+    page(&to_json(report))
+}
+
+/// Values that many kernels share, each stored once as JSON.
+struct Pool<Key>(FxHashMap<Key, usize>, Vec<String>);
+
+impl<Key: Hash + Eq> Pool<Key> {
+    fn new() -> Self {
+        Pool(FxHashMap::default(), Vec::new())
+    }
+
+    fn index(&mut self, key: Key, json: impl FnOnce() -> String) -> usize {
+        *self.0.entry(key).or_insert_with(|| {
+            self.1.push(json());
+            self.1.len() - 1
+        })
+    }
+}
+
+/// A library has each kernel once for each GPU, so a row is three indices: of its report, its name and its figures.
+pub fn render_build(title: &str, rows: &[Row<'_>], summaries: &[Summary]) -> String {
+    let (mut reports, mut names, mut figures) = (Pool::new(), Pool::new(), Pool::new());
+    for summary in summaries {
+        reports.index(std::ptr::from_ref(summary), || match &summary.detail {
+            Some(report) => to_json(report),
+            None => json!({"module": summary.module, "target": summary.target}).to_string(),
+        });
+    }
+    let indices = |row: &Row<'_>| {
+        let (kernel, id) = (row.kernel, &row.kernel.id);
+        let report = reports.0[&std::ptr::from_ref(row.summary)];
+        let source = id.source.as_ref().map(|at| (at.file.clone(), at.line));
+        let name = names.index((id.name.clone(), source), || to_json(id));
+        let own =
+            to_json(&(&kernel.processor, kernel.declared, kernel.bounds, &kernel.occupancy, kernel.spills));
+        [report, name, figures.index(own.clone(), || own)]
+    };
+    let rows = to_json(&rows.iter().map(indices).collect::<Vec<_>>());
+    let [reports, names, figures] = [reports.1, names.1, figures.1].map(|pool| pool.join(","));
+    let title = to_json(&title);
+    page(&format!(
+        r#"{{"title":{title},"reports":[{reports}],"names":[{names}],"figures":[{figures}],"rows":{rows}}}"#
+    ))
 }

@@ -87,19 +87,37 @@ pub enum Limiter {
     Lds,
     WorkgroupSize,
     WavesPerEu,
+    /// One of a later release.
+    #[serde(other)]
+    Other,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Occupancy {
     pub waves: u32,
-    pub needed_waves: u32,
+    /// A binary does not tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needed_waves: Option<u32>,
     pub max_waves: u32,
     pub wave_size: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cu_mode: bool,
     pub min_workgroup_size: u32,
     pub max_workgroup_size: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub padded_vgprs: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub launch: LaunchSize,
     pub limiters: Vec<Limiter>,
     pub next_step: Option<NextStep>,
     pub advice: Option<String>,
+}
+
+/// What the settings file says of a kernel's launches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LaunchSize {
+    pub block: Option<u32>,
+    pub dynamic_lds_bytes: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -211,6 +229,9 @@ pub enum FunctionKind {
     Inlined,
     FailedKernel,
     FailedFunction,
+    /// One of a later release.
+    #[serde(other)]
+    Other,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -293,6 +314,6 @@ impl Kernel {
 impl Occupancy {
     /// The waves that it has, or would have if it declared all that it needs.
     pub fn safe_waves(&self) -> u32 {
-        self.waves.min(self.needed_waves)
+        self.waves.min(self.needed_waves.unwrap_or(self.waves))
     }
 }

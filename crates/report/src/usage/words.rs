@@ -4,7 +4,7 @@ use amdgpu_rs_core::model::symbol::{SourceLine, Symbol};
 pub use amdgpu_rs_core::text::printable;
 use itertools::Itertools;
 
-use super::schema::{Bound, Function, Identity, Limiter, NextStep, Occupancy, Report, Step};
+use super::schema::{Bound, Function, FunctionKind, Identity, Limiter, NextStep, Occupancy, Report, Step};
 
 /// The longest name that a table row or a call path shows whole.
 const LONGEST_NAME: usize = 72;
@@ -68,8 +68,12 @@ pub fn about_kernel(id: &Identity, predicate: &str) -> String {
 }
 
 pub fn about(function: &Function, predicate: &str) -> String {
-    let noun = if function.is_kernel() { "kernel" } else { "function" };
-    format!("{noun} {} {predicate}", full_name(&function.id))
+    about_kind(function.kind, &function.id, predicate)
+}
+
+pub fn about_kind(kind: FunctionKind, id: &Identity, predicate: &str) -> String {
+    let is_kernel = matches!(kind, FunctionKind::Kernel | FunctionKind::FailedKernel);
+    format!("{} {} {predicate}", if is_kernel { "kernel" } else { "function" }, full_name(id))
 }
 
 pub fn bounded(bound: Bound, value: impl ToString) -> String {
@@ -118,6 +122,7 @@ pub fn limiters(occupancy: &Occupancy) -> String {
         Limiter::Lds => "LDS",
         Limiter::WorkgroupSize => "group size",
         Limiter::WavesPerEu => "waves-per-eu",
+        Limiter::Other => "other",
     };
     occupancy.limiters.iter().map(name).join(", ")
 }

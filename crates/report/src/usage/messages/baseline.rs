@@ -4,8 +4,9 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::causes::occupancy_cause;
+use super::causes::{occupancy_cause, occupancy_limit};
 use crate::usage::comparison::{Change, Difference, Figure, Regression, Resource};
+use crate::usage::diff::{Entry, Setback};
 use crate::usage::schema::{Identity, Report};
 use crate::usage::words::{self, count};
 
@@ -39,7 +40,7 @@ fn difference(&Difference { figure, before, after }: &Difference) -> String {
     format!("{name} {} -> {}", show(before), show(after))
 }
 
-fn list(differences: &[Difference]) -> String {
+pub fn list(differences: &[Difference]) -> String {
     // A needed figure is worth a word only where it moves unlike the declared one.
     let is_echo = |one: &Difference| match one.figure {
         Figure::Needed(resource) => {
@@ -63,6 +64,25 @@ pub fn changes_since(baseline: &Path, changes: &[(Identity, Change)]) -> String 
         format!("  {}: {what}\n", words::label(kernel))
     };
     format!("Changes since {}:\n{}", baseline.display(), changes.iter().map(line).join(""))
+}
+
+/// A sentence for each way in which a kernel of a build has got worse.
+pub fn setbacks(entry: &Entry<'_>) -> Vec<String> {
+    let Some(row) = entry.new else { return Vec::new() };
+    let complaint = |setback: &Setback| match setback {
+        Setback::LostOccupancy { before, after } => {
+            let cause = row.detail().map(|(report, kernel)| occupancy_cause(report, kernel));
+            let cause =
+                cause.or_else(|| row.kernel.occupancy.as_ref().map(occupancy_limit)).unwrap_or_default();
+            format!("lost occupancy, from {before} to {}: {cause}", count(*after, "wave"))
+        }
+        Setback::UnknownOccupancy(grown) => {
+            format!("may have lost occupancy, which this release cannot tell for it: {}", list(grown))
+        }
+        Setback::MoreSpills(grown) => format!("has new spills: {}", list(grown)),
+        Setback::LargerStack(grown) => format!("has a larger stack: {}", list(grown)),
+    };
+    entry.setbacks.iter().map(|setback| words::about_kernel(&row.kernel.id, &complaint(setback))).collect()
 }
 
 pub fn regression(report: &Report, regression: &Regression<'_>) -> String {

@@ -1,51 +1,90 @@
 //! A sentence for each broken budget.
 
-use super::causes::{finding, lds_cause, occupancy_cause, vgpr_cause};
-use crate::usage::budgets::{Budget, Violation};
-use crate::usage::schema::{FindingKind, Kernel, Report};
+use super::causes::{finding, lds_cause, occupancy_cause, occupancy_limit, vgpr_cause};
+use crate::usage::budgets::{Breach, Budget, Violation};
+use crate::usage::schema::FindingKind;
+use crate::usage::summary::Row;
 use crate::usage::words::{self, count};
 
-fn why_unbounded(kernel: &Kernel) -> Option<&str> {
-    kernel.finding(FindingKind::UnboundedStack).map(|finding| finding.message.as_str())
+fn why_unbounded(row: Row<'_>) -> Option<&str> {
+    let finding = row.detail().and_then(|(_, kernel)| kernel.finding(FindingKind::UnboundedStack));
+    let why = finding.map_or("its stack is dynamic", |finding| &finding.message);
+    row.kernel.has_unbounded_stack().then_some(why)
 }
 
-fn broken(report: &Report, kernel: &Kernel, budget: Budget, limit: u64, value: u64) -> String {
-    let (what, side, cause) = match budget {
-        Budget::MaxLds => {
-            (format!("uses {} of LDS", count(value, "byte")), "over", lds_cause(report, kernel))
-        }
+/// Only the pass knows most causes.
+fn cause(row: Row<'_>, budget: Budget, limit: u64) -> Option<String> {
+    let spills = row.kernel.spills;
+    if budget == Budget::MaxSpills && spills.own() >= spills.in_callee() {
+        return Some(format!("{} and {}", count(spills.vgprs, "VGPR"), count(spills.sgprs, "SGPR")));
+    }
+    let Some((report, kernel)) = row.detail() else {
+        return row.kernel.occupancy.as_ref().filter(|_| budget == Budget::MinOccupancy).map(occupancy_limit);
+    };
+    Some(match budget {
+        Budget::MaxLds => lds_cause(report, kernel),
         Budget::MaxStack => {
             let surplus =
                 finding(kernel, FindingKind::SurplusStack).filter(|_| kernel.needed.stack_bytes <= limit);
-            let cause = surplus.unwrap_or_else(|| words::stack_path(report, &kernel.paths.stack));
-            let (at_least, why) =
-                why_unbounded(kernel).map_or(("", String::new()), |why| ("at least ", format!("; {why}")));
-            (format!("uses {at_least}{} of stack", count(value, "byte")), "over", cause + &why)
+            surplus.unwrap_or_else(|| words::stack_path(report, &kernel.paths.stack))
         }
-        Budget::MaxVgprs => (format!("uses {}", count(value, "VGPR")), "over", vgpr_cause(report, kernel)),
-        Budget::MinOccupancy => (
-            format!("has an occupancy of {}", count(value, "wave")),
-            "under",
-            occupancy_cause(report, kernel),
-        ),
-    };
-    format!("{what}, {side} {}={limit}: {cause}", budget.key())
+        Budget::MaxVgprs => vgpr_cause(report, kernel),
+        Budget::MinOccupancy => occupancy_cause(report, kernel),
+        Budget::MaxSpills => {
+            format!("the callee that spills most is at {}", words::path(report, &kernel.paths.spills))
+        }
+    })
 }
 
-pub fn violation(report: &Report, violation: &Violation<'_>) -> String {
+fn broken(row: Row<'_>, budget: Budget, limit: u64, value: u64) -> String {
+    let why = why_unbounded(row).filter(|_| budget == Budget::MaxStack);
+    let added = row.kernel.lds_bytes() - row.kernel.declared.lds_bytes;
+    let what = match budget {
+        Budget::MaxLds if added > 0 => {
+            format!("uses {} of LDS, {added} from its launch, over", count(value, "byte"))
+        }
+        Budget::MaxLds => format!("uses {} of LDS, over", count(value, "byte")),
+        Budget::MaxStack => {
+            format!("uses {}{} of stack, over", why.map_or("", |_| "at least "), count(value, "byte"))
+        }
+        Budget::MaxVgprs => format!("uses {}, over", count(value, "VGPR")),
+        Budget::MinOccupancy => format!("has an occupancy of {}, under", count(value, "wave")),
+        Budget::MaxSpills => format!("spills {}, over", count(value, "register")),
+    };
+    let cause = cause(row, budget, limit).filter(|cause| !cause.is_empty());
+    let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
+    format!("{what} {}={limit}{cause}{}", budget.key(), why.map(|why| format!("; {why}")).unwrap_or_default())
+}
+
+fn complaint(row: Row<'_>, breach: Breach) -> String {
+    match breach {
+        Breach::Broken { budget, limit, value } => broken(row, budget, limit, value),
+        Breach::UnboundedStack { limit } => format!(
+            "cannot be held to max-stack={limit}: {}. To check only its known part, add 'allow-unbounded-stack'",
+            why_unbounded(row).unwrap_or_default()
+        ),
+        Breach::UnknownOccupancy { limit } => format!(
+            "cannot be held to min-occupancy={limit}: this release cannot tell its occupancy on '{}'",
+            words::printable(&row.kernel.processor)
+        ),
+        Breach::BlockTooLarge { block, most } => {
+            format!("cannot be launched with block = {block}: it allows at most {}", count(most, "thread"))
+        }
+        Breach::LaunchTooLarge { bytes, most } => {
+            format!(
+                "cannot be launched: with its dynamic-lds it needs {bytes} bytes of LDS, and the GPU has {most}"
+            )
+        }
+    }
+}
+
+pub fn violation(violation: &Violation<'_>) -> String {
     match *violation {
-        Violation::Broken { kernel, budget, limit, value } => {
-            words::about_kernel(&kernel.id, &broken(report, kernel, budget, limit, value))
-        }
-        Violation::UnboundedStack { kernel, limit } => {
-            let why = why_unbounded(kernel).unwrap_or_default();
-            let complaint = format!(
-                "cannot be held to max-stack={limit}: {why}. To check only its known part, add 'allow-unbounded-stack'"
-            );
-            words::about_kernel(&kernel.id, &complaint)
-        }
-        Violation::NotCompiled(function) => {
-            words::about(function, "did not compile, so it cannot be held to a budget")
-        }
+        Violation::Kernel(row, breach) => words::about_kernel(&row.kernel.id, &complaint(row, breach)),
+        Violation::NotCompiled(function) => words::about_kind(
+            function.kind,
+            &function.id,
+            "did not compile, so it cannot be held to a budget",
+        ),
     }
 }

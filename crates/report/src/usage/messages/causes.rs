@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use crate::usage::schema::{FindingKind, Kernel, Limiter, Report};
+use crate::usage::schema::{FindingKind, Kernel, Limiter, Occupancy, Report};
 use crate::usage::words::{self, count};
 
 pub(super) fn finding(kernel: &Kernel, kind: FindingKind) -> Option<String> {
@@ -37,6 +37,12 @@ pub(super) fn vgpr_cause(report: &Report, kernel: &Kernel) -> String {
             ),
         }
     })
+}
+
+/// As much of the cause as a binary shows.
+pub(super) fn occupancy_limit(occupancy: &Occupancy) -> String {
+    let limit = format!("it is limited by {}", words::limiters(occupancy));
+    [limit].into_iter().chain(occupancy.advice.clone()).join("; ")
 }
 
 /// What keeps a kernel's occupancy down.

@@ -5,6 +5,6 @@ mod budgets;
 mod causes;
 mod findings;
 
-pub use baseline::{changes_since, regression};
+pub use baseline::{changes_since, list as differences, regression, setbacks};
 pub use budgets::violation;
 pub use findings::finding;

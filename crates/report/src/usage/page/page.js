@@ -7,8 +7,12 @@ const LIMITERS = {
   lds: "LDS",
   workgroup_size: "group size",
   waves_per_eu: "waves-per-eu",
+  other: "other",
 };
+const NO_CAUSES = "A binary does not tell which function or variable causes a figure. The plugin's report does.";
 const SIGNS = { exact: "", at_least: "≥", at_most: "≤" };
+/** The table gets this many more rows whenever its end comes into view. */
+const BATCH = 300;
 
 /** Makes an element from "tag.class". Strings among the children become text, never markup. */
 function make(selector, ...children) {
@@ -24,7 +28,9 @@ const byId = (id) => document.getElementById(id);
 const number = (value) => value.toLocaleString("en-US");
 const percent = (part, whole) => `${(100 * part) / Math.max(whole, 1)}%`;
 const place = ({ source }) => (source ? `${source.file}:${source.line}` : "");
-const limiters = (kernel) => kernel.occupancy.limiters.map((limiter) => LIMITERS[limiter]).join(", ");
+const limiters = (kernel) => kernel.occupancy?.limiters.map((limiter) => LIMITERS[limiter]).join(", ") ?? "?";
+const spilled = ({ spills }) => spills.sgprs + spills.vgprs;
+const spilledInCallee = ({ spills }) => (spills.callee_sgprs ?? 0) + (spills.callee_vgprs ?? 0);
 const hasWarning = (kernel) => kernel.findings.some((finding) => finding.severity === "warning");
 
 function meter(part, whole) {
@@ -62,7 +68,7 @@ function distinctNames(kernels) {
     return length;
   };
   const names = kernels.map(parts);
-  const sorted = names.map((name) => name.join("")).sort();
+  const sorted = [...new Set(names.map((name) => name.join("")))].sort();
   const shared = new Map(sorted.map((s, i) => [s, Math.max(common(s, sorted[i - 1]), common(s, sorted[i + 1]))]));
   return names.map(([base, rest]) => {
     const same = rest.slice(0, Math.max(shared.get(base + rest) - base.length, 0));
@@ -74,25 +80,24 @@ function distinctNames(kernels) {
 function beside(declared, needed, bound, isDynamic = false) {
   const shown = number(declared) + (isDynamic ? "+" : "");
   if (declared === needed && bound === "exact" && !isDynamic) return shown;
+  if (needed === undefined) return shown;
   return [shown, make(needed > declared ? "span.alarm" : "span.faint", ` (${SIGNS[bound]}${number(needed)})`)];
 }
 
 const registerColumn = (title, field) => ({
   title,
   key: (k) => k.declared[field],
-  cell: (k) => beside(k.declared[field], k.needed[field], k.bounds.registers),
+  cell: (k) => beside(k.declared[field], k.needed?.[field], k.bounds.registers),
 });
 
 const COLUMNS = [
-  { title: "Kernel", isText: true, key: (k) => k.label.join("") },
+  { title: "Kernel", isText: true, key: (k) => k.label.rank },
   {
     title: "Waves",
     startsLow: true,
-    key: (k) => k.occupancy.waves,
-    cell: ({ occupancy, bounds }) => [
-      `${SIGNS[bounds.occupancy]}${occupancy.waves}/${occupancy.max_waves}`,
-      meter(occupancy.waves, occupancy.max_waves),
-    ],
+    key: (k) => k.occupancy?.waves ?? 0,
+    cell: ({ occupancy: it, bounds }) =>
+      it ? [`${SIGNS[bounds.occupancy]}${it.waves}/${it.max_waves}`, meter(it.waves, it.max_waves)] : "?",
   },
   { title: "Limiter", isText: true, key: limiters, cell: limiters },
   registerColumn("VGPRs", "vgprs"),
@@ -105,18 +110,16 @@ const COLUMNS = [
   },
   {
     title: "Stack",
-    key: (k) => Math.max(k.declared.stack_bytes, k.needed.stack_bytes),
-    cell: (k) => beside(k.declared.stack_bytes, k.needed.stack_bytes, k.bounds.stack, k.declared.dynamic_stack),
+    key: (k) => Math.max(k.declared.stack_bytes, k.needed?.stack_bytes ?? 0),
+    cell: (k) => beside(k.declared.stack_bytes, k.needed?.stack_bytes, k.bounds.stack, k.declared.dynamic_stack),
   },
   {
     title: "Spills",
-    key: ({ spills }) => spills.sgprs + spills.vgprs + spills.callee_sgprs + spills.callee_vgprs,
-    cell: ({ spills, paths }) => [
-      spills.sgprs + spills.vgprs,
-      paths.spills.length > 0 && make("span.faint", ` / ${spills.callee_sgprs + spills.callee_vgprs}`),
-    ],
+    key: (k) => spilled(k) + spilledInCallee(k),
+    cell: (k) => [spilled(k), spilledInCallee(k) > 0 && make("span.faint", ` / ${spilledInCallee(k)}`)],
   },
 ];
+const GPU_COLUMN = { title: "GPU", isText: true, key: (k) => k.origin.gpu, cell: (k) => k.origin.gpu };
 
 function figuresView({ declared, needed, bounds }) {
   const row = (title, figures, signs) =>
@@ -133,19 +136,21 @@ function figuresView({ declared, needed, bounds }) {
     "table.figures",
     make("tr", headings),
     row("Declared", declared, () => ""),
-    row("Needed", needed, (figure) => SIGNS[bounds[figure]]),
+    needed && row("Needed", needed, (figure) => SIGNS[bounds[figure]]),
   );
 }
 
 function occupancyView(kernel) {
+  if (!kernel.occupancy) return [make("h3", "Occupancy: not known for this GPU")];
   const { waves, max_waves, advice, min_workgroup_size: least, max_workgroup_size: most, wave_size } = kernel.occupancy;
-  const sizes = least === most ? most : `${least} to ${most}`;
+  const { block, dynamic_lds_bytes: added } = kernel.occupancy.launch ?? {};
+  const sizes = block ?? (least === most ? most : `${least} to ${most}`);
   return [
     make("h3", `Occupancy: ${SIGNS[kernel.bounds.occupancy]}${waves} of ${max_waves} waves a SIMD`),
     make(
       "p",
       advice && [`Limited by ${limiters(kernel)}: `, make("b", advice)],
-      make("div.faint", `Work-groups of ${sizes}, waves of ${wave_size}`),
+      make("div.faint", `Work-groups of ${sizes}, waves of ${wave_size}`, added > 0 && `, ${number(added)} bytes of dynamic LDS`),
     ),
   ];
 }
@@ -238,7 +243,8 @@ function pathsView({ paths, needed }, functions) {
   return views.filter(([isShown]) => isShown).flatMap(([, ...view]) => pathView(...view, functions));
 }
 
-function detailsView(kernel, functions) {
+function detailsView(kernel) {
+  const { functions, module } = kernel.origin;
   const isLong = kernel.demangled.length > 160;
   const names = [isLong && kernel.demangled, kernel.demangled !== kernel.name && kernel.name].filter(Boolean);
   const findings = (severity) =>
@@ -248,42 +254,77 @@ function detailsView(kernel, functions) {
   return [
     make("h2", parts(kernel)[0]),
     kernel.demangled !== kernel.name && make("p.code", isLong ? `${kernel.demangled.slice(0, 159)}…` : kernel.demangled),
-    make("p.faint", [place(kernel), kernel.processor].filter(Boolean).join(", ")),
+    make("p.faint", [place(kernel), kernel.processor, module].filter(Boolean).join(", ")),
     names.length > 0 && make("details", make("summary", "Full names"), names.map((name) => make("p.code", name))),
     ...findings("warning"),
     figuresView(kernel),
     ...findings("note"),
     ...occupancyView(kernel),
-    ...ldsView(kernel, functions),
-    ...pathsView(kernel, functions),
+    ...(kernel.paths ? [...ldsView(kernel, functions), ...pathsView(kernel, functions)] : [make("p.note", NO_CAUSES)]),
   ].filter(Boolean);
 }
 
-function showHeader(report) {
-  document.title = `Resource usage of ${report.module}`;
-  byId("module").append(`of ${report.module}`);
-  const warned = report.kernels.filter(hasWarning).length;
+/** The data is one report of the pass, or a build whose rows point into pools of names and figures. */
+function load(data) {
+  const reports = data.reports ?? [data];
+  const byName = (list = []) => new Map(list.map((entry) => [entry.name, entry]));
+  const origins = reports.map((report) => ({
+    module: data.rows && report.module,
+    gpu: report.target.replace(/^.*?--/, ""),
+    functions: byName(report.functions),
+    kernels: byName(report.kernels),
+  }));
+  const labels = distinctNames(data.names ?? data.kernels);
+  const byText = new Intl.Collator("en", { numeric: true }).compare;
+  const texts = labels.map((label) => [label.join(""), label]);
+  texts.sort((a, b) => byText(a[0], b[0])).forEach(([, label], rank) => (label.rank = rank));
+  if (!data.rows) {
+    const kernels = data.kernels.map((kernel, index) => ({ ...kernel, origin: origins[0], label: labels[index] }));
+    // The kernels that most need a look come first.
+    kernels.sort((a, b) => hasWarning(b) - hasWarning(a) || a.occupancy.waves - b.occupancy.waves);
+    for (const kernel of kernels) kernel.link = encodeURIComponent(kernel.name);
+    const about = `${data.target}, LLVM ${data.llvm_version}, ${data.producer}`;
+    return { title: data.module, about, reports, kernels, columns: COLUMNS };
+  }
+  const findings = [];
+  const kernels = data.rows.map(([report, index, figures], link) => {
+    const [origin, label, { name, demangled, source }] = [origins[report], labels[index], data.names[index]];
+    const [processor, declared, bounds, occupancy, spills] = data.figures[figures];
+    const whole = origin.kernels.get(name);
+    if (whole) return { ...whole, origin, label, link };
+    return { name, demangled, source, processor, declared, bounds, occupancy, spills, findings, origin, label, link };
+  });
+  const gpus = [...new Set(origins.map((origin) => origin.gpu))].sort(byText).join(", ");
+  const about = `${number(reports.length)} code ${reports.length === 1 ? "object" : "objects"} for ${gpus}`;
+  return { title: data.title, about, reports, kernels, columns: [...COLUMNS, GPU_COLUMN] };
+}
+
+function showHeader({ title, about, reports, kernels }) {
+  document.title = `Resource usage of ${title}`;
+  byId("module").append(`of ${title}`);
+  const warned = kernels.filter(hasWarning).length;
   byId("origin").append(
-    `${report.target}, LLVM ${report.llvm_version}, ${report.producer}`,
+    about,
     make("span.alarm", warned > 0 && ` — ${warned} ${warned === 1 ? "kernel declares" : "kernels declare"} too little`),
   );
-  const failed = report.functions.filter((f) => f.kind === "failed_kernel").map((f) => `Not compiled: ${f.demangled}`);
-  const alerts = [...report.warnings, ...report.back_end_errors.map((error) => `Back end: ${error}`), ...failed];
-  byId("alerts").append(make("div", alerts.map((alert) => make("p.warning", alert))));
+  const alerts = reports.flatMap(({ warnings = [], back_end_errors = [], functions = [] }) => [
+    ...warnings,
+    ...back_end_errors.map((error) => `Back end: ${error}`),
+    ...functions.filter((f) => f.kind === "failed_kernel").map((f) => `Not compiled: ${f.demangled}`),
+  ]);
+  byId("alerts").append(make("div", [...new Set(alerts)].map((alert) => make("p.warning", alert))));
 }
 
 class KernelTable {
-  constructor(report) {
-    this.functions = new Map(report.functions.map((f) => [f.name, f]));
-    this.body = byId("kernels").tBodies[0];
-    this.headings = COLUMNS.map((column) => this.heading(column));
+  constructor({ kernels, columns }) {
+    Object.assign(this, { kernels, columns, body: byId("kernels").tBodies[0], names: new Map() });
+    this.headings = columns.map((column) => this.heading(column));
     byId("kernels").tHead.rows[0].append(...this.headings);
-    const labels = distinctNames(report.kernels);
-    this.kernels = report.kernels.map((kernel, index) => ({ ...kernel, label: labels[index] }));
-    for (const kernel of this.kernels) kernel.row = this.row(kernel);
-    // The kernels that most need a look come first.
-    this.kernels.sort((a, b) => hasWarning(b) - hasWarning(a) || a.occupancy.waves - b.occupancy.waves);
     byId("filter").addEventListener("input", () => this.refresh());
+    const scroller = byId("scroller");
+    scroller.addEventListener("scroll", () => {
+      if (scroller.scrollTop + 2 * scroller.clientHeight > scroller.scrollHeight) this.extend();
+    });
     addEventListener("hashchange", () => this.followLink());
     this.refresh();
     this.followLink();
@@ -296,8 +337,8 @@ class KernelTable {
       const ascends = order ? order === "descending" : Boolean(column.isText || column.startsLow);
       for (const other of this.headings) other.removeAttribute("aria-sort");
       heading.setAttribute("aria-sort", ascends ? "ascending" : "descending");
-      const compare = column.isText ? new Intl.Collator("en", { numeric: true }).compare : (a, b) => a - b;
-      this.kernels.sort((a, b) => (ascends ? 1 : -1) * compare(column.key(a), column.key(b)));
+      for (const kernel of this.kernels) kernel.key = column.key(kernel);
+      this.kernels.sort((a, b) => (ascends ? 1 : -1) * ((a.key > b.key) - (a.key < b.key)));
       this.refresh();
     });
     return heading;
@@ -307,14 +348,15 @@ class KernelTable {
     const [base, rest] = kernel.label;
     const mark = hasWarning(kernel) && make("span.alarm", "! ");
     const name = make("td.name", make("div", mark, make("b", base)), make("div.faint", rest));
-    const cells = COLUMNS.slice(1).map((column) => make(column.isText ? "td.text" : "td", column.cell(kernel)));
+    const cells = this.columns.slice(1).map((column) => make(column.isText ? "td.text" : "td", column.cell(kernel)));
     const row = make("tr", titled(kernel.demangled, name), cells);
     row.tabIndex = -1;
     row.addEventListener("click", () => {
       this.select(kernel);
-      history.replaceState(null, "", `#${encodeURIComponent(kernel.name)}`);
+      history.replaceState(null, "", `#${kernel.link}`);
     });
     row.addEventListener("keydown", (event) => {
+      if (event.key === "ArrowDown" && !row.nextElementSibling) this.extend();
       const next = { ArrowDown: row.nextElementSibling, ArrowUp: row.previousElementSibling }[event.key];
       if (!next) return;
       event.preventDefault();
@@ -324,21 +366,40 @@ class KernelTable {
     return row;
   }
 
+  rowOf(kernel) {
+    return (kernel.row ??= this.row(kernel));
+  }
+
+  extend() {
+    const count = this.body.rows.length;
+    this.body.append(...this.shown.slice(count, count + BATCH).map((kernel) => this.rowOf(kernel)));
+  }
+
+  matches(kernel, words) {
+    // Kept for each name, not for each kernel: a library has every name once for each GPU.
+    if (!this.names.has(kernel.label)) this.names.set(kernel.label, `${kernel.demangled} ${kernel.name}`.toLowerCase());
+    const { gpu, module } = kernel.origin;
+    kernel.facts ??= [limiters(kernel), hasWarning(kernel) ? "warning" : "", module && gpu, module].join(" ").toLowerCase();
+    return words.every((word) => kernel.facts.includes(word) || this.names.get(kernel.label).includes(word));
+  }
+
   refresh() {
-    const words = byId("filter").value.toLowerCase().split(/\s+/);
-    const text = (k) => [k.demangled, k.name, limiters(k), hasWarning(k) ? "warning" : ""].join(" ").toLowerCase();
-    const shown = this.kernels.filter((kernel) => words.every((word) => text(kernel).includes(word)));
+    const words = byId("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
+    this.shown = words.length ? this.kernels.filter((kernel) => this.matches(kernel, words)) : this.kernels;
     this.body.replaceChildren();
-    for (const kernel of shown) this.body.append(kernel.row);
+    this.extend();
     byId("scroller").scrollTop = 0;
-    byId("shown").textContent = `${shown.length} of ${this.kernels.length} kernels`;
-    if (!shown.includes(this.selected)) this.select(shown[0]);
+    byId("shown").textContent = `${number(this.shown.length)} of ${number(this.kernels.length)} kernels`;
+    if (!this.shown.includes(this.selected)) this.select(this.shown[0]);
   }
 
   followLink() {
-    const linked = this.kernels.find((kernel) => `#${encodeURIComponent(kernel.name)}` === location.hash);
+    const linked = this.kernels.find((kernel) => `#${kernel.link}` === location.hash);
     if (!linked) return;
     this.select(linked);
+    // A row far down is not worth drawing all those before it.
+    const index = this.shown.indexOf(linked);
+    while (index < 10 * BATCH && index >= this.body.rows.length) this.extend();
     linked.row.scrollIntoView({ block: "nearest" });
   }
 
@@ -346,15 +407,16 @@ class KernelTable {
     this.selected?.row.removeAttribute("aria-current");
     if (this.selected) this.selected.row.tabIndex = -1;
     this.selected = kernel;
-    byId("details").replaceChildren(...(kernel ? detailsView(kernel, this.functions) : [make("p.faint", "No kernel to show.")]));
+    byId("details").replaceChildren(...(kernel ? detailsView(kernel) : [make("p.faint", "No kernel to show.")]));
     byId("details").scrollTop = 0;
-    kernel?.row.setAttribute("aria-current", "true");
-    if (kernel) kernel.row.tabIndex = 0;
+    if (!kernel) return;
+    this.rowOf(kernel).setAttribute("aria-current", "true");
+    kernel.row.tabIndex = 0;
   }
 }
 
 addEventListener("DOMContentLoaded", () => {
-  const report = JSON.parse(byId("report").textContent);
-  showHeader(report);
-  new KernelTable(report);
+  const build = load(JSON.parse(byId("report").textContent));
+  showHeader(build);
+  new KernelTable(build);
 });

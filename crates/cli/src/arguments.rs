@@ -1,0 +1,224 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use amdgpu_rs_cache::SizeLimit;
+use amdgpu_rs_report::usage::budgets::Budgets;
+use amdgpu_rs_report::usage::views::Extent;
+use amdgpu_rs_report::usage::views::order::Order;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+
+const ABOUT: &str = "\
+A PATH is a code object, a bundle, a host object, an archive, a library, a program, a JSON report,
+or a folder of these.
+
+Examples:
+  amdgpu-rs report libkernels.so
+  amdgpu-rs diff old/libkernels.so new/libkernels.so
+  amdgpu-rs check build --max-spills 0 --baseline baseline.json
+
+Exit status: 0 for success, 1 for a failed check, 2 for input that cannot be used.";
+
+const REPORT: &str = "\
+Examples:
+  amdgpu-rs report build
+  amdgpu-rs report libkernels.so --gpu gfx942 --kernel 'gemm*' --sort vgprs
+  amdgpu-rs report libkernels.so --html kernels.html --json baseline.json
+  amdgpu-rs report libkernels.so --csv - | head";
+
+const DIFF: &str = "\
+Examples:
+  amdgpu-rs diff old/libkernels.so new/libkernels.so
+  amdgpu-rs diff baseline.json build --markdown > comment.md";
+
+const CHECK: &str = "\
+Examples:
+  amdgpu-rs check build --max-spills 0 --min-occupancy 4
+  amdgpu-rs report build --json baseline.json
+  amdgpu-rs check build --baseline baseline.json --config amdgpu-rs.toml";
+
+const CACHE: &str = "\
+Examples:
+  AMDGPU_RS_CACHE=~/.cache/amdgpu-rs amdgpu-rs cache stats
+  amdgpu-rs cache trim --folder ~/.cache/amdgpu-rs --size 1G";
+
+const COMPLETIONS: &str = "\
+Example:
+  amdgpu-rs completions bash > ~/.local/share/bash-completion/completions/amdgpu-rs";
+
+/// Reports, compares and gates the kernels in HIP binaries
+#[derive(Parser)]
+#[command(name = "amdgpu-rs", version, after_help = ABOUT)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show each kernel's registers, LDS, stack, spills and occupancy, worst first
+    #[command(after_help = REPORT)]
+    Report(Report),
+    /// Show what changed between two builds, worst first
+    #[command(after_help = DIFF)]
+    Diff(Diff),
+    /// Fail if a kernel breaks a budget, or is worse than in a baseline
+    #[command(after_help = CHECK)]
+    Check(Check),
+    /// Look after the plugin's cache of compiled kernels
+    #[command(after_help = CACHE)]
+    Cache(Cache),
+    /// Print a shell's completion script
+    #[command(after_help = COMPLETIONS)]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Selection {
+    /// Only kernels whose mangled or demangled name matches; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    pub kernel: Vec<String>,
+    /// Only code for this GPU, such as gfx90a or gfx90a:xnack-; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub gpu: Vec<String>,
+    /// The settings file, with budgets and launch sizes
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Length {
+    /// List everything
+    #[arg(long, conflicts_with = "top")]
+    all: bool,
+    /// List at most this many
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    top: usize,
+}
+
+impl Length {
+    pub fn most(&self) -> usize {
+        if self.all { usize::MAX } else { self.top }
+    }
+}
+
+#[derive(Args)]
+pub struct Table {
+    #[command(flatten)]
+    length: Length,
+    /// Show names with all their template arguments and parameters
+    #[arg(long)]
+    full_names: bool,
+}
+
+impl Table {
+    pub fn extent(&self) -> Extent {
+        Extent { most_rows: self.length.most(), has_full_names: self.full_names }
+    }
+}
+
+fn order() -> impl TypedValueParser<Value = Order> {
+    let named = |name: String| Order::NAMED.into_iter().find(|known| known.0 == name).unwrap_or_default().1;
+    PossibleValuesParser::new(Order::NAMED.map(|known| known.0)).map(named)
+}
+
+#[derive(Args)]
+pub struct Report {
+    /// Binaries, JSON reports, or folders of them
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Write JSON, which can be a baseline; - is standard output
+    #[arg(long, value_name = "FILE")]
+    pub json: Option<PathBuf>,
+    /// Write a row for each kernel of each code object
+    #[arg(long, value_name = "FILE")]
+    pub csv: Option<PathBuf>,
+    /// Write one page that needs no other file
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// What comes first
+    #[arg(long, value_name = "KEY", default_value = "worst", value_parser = order())]
+    pub sort: Order,
+    #[command(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    pub table: Table,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// A binary, a JSON report, or a folder of them
+    pub old: PathBuf,
+    /// The same of the later build
+    pub new: PathBuf,
+    /// Print Markdown, as for a pull request
+    #[arg(long)]
+    pub markdown: bool,
+    #[command(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    pub table: Table,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Binaries, JSON reports, or folders of them
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Fail on lost occupancy, more spills or a larger stack than in this build or report
+    #[arg(long, value_name = "PATH")]
+    pub baseline: Option<PathBuf>,
+    /// The most LDS that a work-group may use
+    #[arg(long, value_name = "BYTES")]
+    max_lds: Option<u64>,
+    /// The most stack that a lane may use
+    #[arg(long, value_name = "BYTES")]
+    max_stack: Option<u64>,
+    /// The most vector registers
+    #[arg(long, value_name = "N")]
+    max_vgprs: Option<u32>,
+    /// The fewest waves a SIMD
+    #[arg(long, value_name = "WAVES")]
+    min_occupancy: Option<u32>,
+    /// The most spilled registers, vector and scalar together
+    #[arg(long, value_name = "N")]
+    max_spills: Option<u32>,
+    /// Hold a stack of unknown size to its known part
+    #[arg(long)]
+    allow_unbounded_stack: bool,
+    #[command(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    pub length: Length,
+}
+
+impl Check {
+    pub fn budgets(&self) -> Budgets {
+        let Check { max_lds, max_stack, max_vgprs, min_occupancy, max_spills, .. } = *self;
+        let allow_unbounded_stack = self.allow_unbounded_stack.then_some(true);
+        Budgets { max_lds, max_stack, max_vgprs, min_occupancy, max_spills, allow_unbounded_stack }
+    }
+}
+
+#[derive(Args)]
+pub struct Cache {
+    #[command(subcommand)]
+    pub action: CacheAction,
+    /// The cache's folder [default: AMDGPU_RS_CACHE]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub folder: Option<PathBuf>,
+    /// Its limit, such as 500M [default: AMDGPU_RS_CACHE_SIZE, or 5G]
+    #[arg(long, global = true)]
+    pub size: Option<SizeLimit>,
+}
+
+#[derive(Clone, Copy, Subcommand)]
+pub enum CacheAction {
+    /// Count the entries and their bytes
+    Stats,
+    /// Delete every entry, and no other file
+    Clear,
+    /// Delete the entries used longest ago, until the cache is within its limit
+    Trim,
+}

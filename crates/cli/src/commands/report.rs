@@ -1,0 +1,82 @@
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use amdgpu_rs_report::output::{self, FileId, Staging, WriteError};
+use amdgpu_rs_report::usage::budgets::Budgets;
+use amdgpu_rs_report::usage::views::{csv, kernels, order};
+use amdgpu_rs_report::usage::{html, stored};
+use anyhow::{Result, bail};
+use itertools::Itertools;
+
+use crate::arguments::Report;
+use crate::input::{self, Lines, Reader};
+use crate::terminal::{self, quoted};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Json,
+    Csv,
+    Html,
+}
+
+fn is_stdout(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+fn refuse_clashes(outputs: &[(Form, &PathBuf)], arguments: &Report) -> Result<()> {
+    for (index, &(_, path)) in outputs.iter().enumerate() {
+        let is_same = |other: &Path| {
+            is_stdout(path) && is_stdout(other)
+                || FileId::of_output(path).is_some_and(|file| Some(file) == FileId::of_output(other))
+        };
+        if outputs[..index].iter().any(|earlier| is_same(earlier.1)) {
+            bail!("two outputs would go to {}; give each a file of its own", quoted(path));
+        }
+        let mut inputs = arguments.paths.iter().chain(&arguments.selection.config);
+        if inputs.any(|input| output::overwrites(path, input)) || input::is_binary(path) {
+            bail!("{} is an input or a binary, and would be overwritten; use another name", quoted(path));
+        }
+    }
+    Ok(())
+}
+
+pub fn run(arguments: &Report) -> Result<()> {
+    let outputs = [(Form::Json, &arguments.json), (Form::Csv, &arguments.csv), (Form::Html, &arguments.html)];
+    let outputs = outputs.into_iter().filter_map(|(form, path)| Some((form, path.as_ref()?))).collect_vec();
+    refuse_clashes(&outputs, arguments)?;
+
+    let reader = Reader::new(&arguments.selection, Budgets::default())?;
+    let written = outputs.iter().map(|output| output.1.clone()).collect_vec();
+    let summaries = reader.read(&arguments.paths, &written, Lines::Read)?;
+    reader.warn_of_unmatched(&[&summaries]);
+    let summaries = reader.select(summaries);
+    let rows = order::sorted(&summaries, arguments.sort);
+    if outputs.is_empty() {
+        return terminal::print(&kernels::render(&summaries, &rows, arguments.table.extent()));
+    }
+
+    let render = |form: Form, out: &mut dyn Write| -> io::Result<()> {
+        match form {
+            Form::Json => stored::write(&summaries, out),
+            Form::Csv => csv::write(&rows, out),
+            Form::Html => {
+                let title = arguments.paths.iter().map(|path| path.display()).join(", ");
+                out.write_all(html::render_build(&title, &rows, &summaries).as_bytes())
+            }
+        }
+    };
+    // Files go first, so that a reader who has seen enough does not cost them.
+    let (mut files, mut streams) = (Staging::default(), Staging::default());
+    for &(form, path) in outputs.iter().filter(|output| !is_stdout(output.1)) {
+        let mut contents = Vec::new();
+        render(form, &mut contents)?;
+        (if output::is_stream(path) { &mut streams } else { &mut files }).add(path, &contents)?;
+    }
+    files.commit()?;
+    match streams.commit() {
+        Err(WriteError::Io(_, cause)) if cause.kind() == ErrorKind::BrokenPipe => {}
+        result => result?,
+    }
+    let piped = outputs.iter().find(|output| is_stdout(output.1));
+    piped.map_or(Ok(()), |&(form, _)| terminal::write(|out| render(form, out)))
+}

@@ -1,0 +1,146 @@
+//! From paths to summaries of the kernels that the user asks for.
+
+mod code_object;
+mod demangle;
+mod file;
+mod progress;
+mod walk;
+
+use std::path::PathBuf;
+
+use amdgpu_rs_report::usage::budgets::Budgets;
+use amdgpu_rs_report::usage::patterns::Patterns;
+use amdgpu_rs_report::usage::settings::Settings;
+use amdgpu_rs_report::usage::summary::{Summary, gpu_of_target, rows};
+use amdgpu_rs_report::usage::words::count;
+use anyhow::{Result, bail};
+pub use file::is_binary;
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::arguments::Selection;
+use crate::terminal::{self, quoted};
+use file::Contents;
+use progress::Progress;
+
+/// Source lines take longer to read than everything else.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lines {
+    Read,
+    Skip,
+}
+
+pub struct Reader<'a> {
+    selection: &'a Selection,
+    kernels: Patterns,
+    pub settings: Settings,
+}
+
+/// `gfx90a` takes any features, and `gfx90a:xnack-` any others.
+fn is_for(summary: &Summary, gpu: &str) -> bool {
+    let mut wanted = gpu.split(':');
+    let (processor, ours) = (wanted.next(), gpu_of_target(&summary.target).split(':').collect_vec());
+    let has_processor = processor == ours.first().copied()
+        || summary.kernels.iter().any(|kernel| Some(&*kernel.processor) == processor);
+    has_processor && wanted.all(|feature| ours.contains(&feature))
+}
+
+fn bitcode_notice(places: &[String]) -> Option<String> {
+    let others = if places.len() > 1 {
+        format!(" and {}", count(places.len() as u64 - 1, "other file"))
+    } else {
+        String::new()
+    };
+    Some(format!(
+        "there is bitcode in '{}'{others}, which has no figures yet; name the library or program that is linked from it",
+        places.first()?
+    ))
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(selection: &'a Selection, budgets: Budgets) -> Result<Self> {
+        let kernels = Patterns::new(selection.kernel.iter().map(String::as_str))?;
+        Ok(Reader { selection, kernels, settings: Settings::load(selection.config.as_deref(), budgets)? })
+    }
+
+    /// `others` are the command's other inputs and its outputs. They do not count as part of a folder.
+    pub fn read(&self, paths: &[PathBuf], others: &[PathBuf], lines: Lines) -> Result<Vec<Summary>> {
+        let inputs = walk::files(paths, others)?;
+        let progress = Progress::new(inputs.iter().map(|input| input.size).sum());
+        let results: Vec<_> = inputs.par_iter().map(|input| file::read(input, lines, &progress)).collect();
+        drop(progress);
+
+        let (mut all, mut errors) = (Contents::default(), Vec::new());
+        for (input, result) in inputs.iter().zip(results) {
+            match result {
+                Err(cause) => errors.push(format!("cannot use {}: {cause}", quoted(&input.path))),
+                Ok(contents) => {
+                    if input.is_named
+                        && inputs.len() > 1
+                        && contents.summaries.is_empty()
+                        && contents.bitcode.is_empty()
+                    {
+                        terminal::warn(&format!("{} holds no GPU code", quoted(&input.path)));
+                    }
+                    all.append(contents);
+                }
+            }
+        }
+        if let Some(last) = errors.pop() {
+            errors.iter().for_each(|error| terminal::error(error));
+            bail!(last);
+        }
+        let bitcode = bitcode_notice(&all.bitcode.into_iter().dedup().collect_vec());
+        if all.summaries.is_empty() {
+            let paths = paths.iter().map(|path| quoted(path)).join(", ");
+            bail!(bitcode.unwrap_or_else(|| format!("there is no GPU code in {paths}")));
+        }
+        all.warnings.iter().chain(&bitcode).for_each(|warning| terminal::warn(warning));
+        let unknown = rows(&all.summaries).filter(|row| row.kernel.occupancy.is_none());
+        for processor in unknown.map(|row| &row.kernel.processor).unique() {
+            terminal::warn(&format!("this release cannot tell the occupancy of kernels on '{processor}'"));
+        }
+        demangle::fill_in(&mut all.summaries);
+        Ok(all.summaries)
+    }
+
+    /// A pattern that matches nothing is most often mistyped, or names a kernel that is gone.
+    pub fn warn_of_unmatched(&self, builds: &[&[Summary]]) {
+        let unmatched = builds.iter().map(|build| self.settings.unmatched(build)).collect_vec();
+        for pattern in unmatched[0].iter().filter(|pattern| unmatched.iter().all(|all| all.contains(pattern)))
+        {
+            terminal::warn(&format!("the pattern '{pattern}' in the settings file matches no kernel"));
+        }
+        let all = builds.iter().flat_map(|build| rows(build));
+        let matched = all.flat_map(|row| self.kernels.matching(&row.kernel.id)).unique().collect_vec();
+        for (_, pattern) in
+            self.selection.kernel.iter().enumerate().filter(|given| !matched.contains(&given.0))
+        {
+            terminal::warn(&format!(
+                "--kernel '{pattern}' matches no kernel; '*{pattern}*' would match a part of a name"
+            ));
+        }
+        let summaries = || builds.iter().copied().flatten();
+        for gpu in self.selection.gpu.iter().filter(|gpu| !summaries().any(|summary| is_for(summary, gpu))) {
+            let present =
+                summaries().map(|summary| gpu_of_target(&summary.target)).unique().sorted().join(", ");
+            terminal::warn(&format!("there is no code for --gpu '{gpu}', only for {present}"));
+        }
+    }
+
+    /// Applies the filters, and the launches of the settings file.
+    pub fn select(&self, mut summaries: Vec<Summary>) -> Vec<Summary> {
+        let Selection { kernel: patterns, gpu: gpus, .. } = self.selection;
+        summaries.retain_mut(|summary| {
+            if !gpus.is_empty() && !gpus.iter().any(|gpu| is_for(summary, gpu)) {
+                return false;
+            }
+            if !patterns.is_empty() {
+                summary.retain_kernels(|id| !self.kernels.matching(id).is_empty());
+            }
+            self.settings.apply_launches(summary);
+            patterns.is_empty() || !summary.kernels.is_empty() || summary.failed().next().is_some()
+        });
+        summaries
+    }
+}

@@ -1,0 +1,149 @@
+//! The settings file: budgets for all kernels, and budgets and launches for some.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde::Deserialize;
+
+use super::budgets::Budgets;
+use super::occupancy::{self, LARGEST_GROUP};
+use super::patterns::{PatternError, Patterns};
+use super::schema::{Bound, Identity, LaunchSize};
+use super::summary::{Summary, rows};
+use super::words::printable;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SettingsError {
+    #[error("{}", .0.kind())]
+    Io(#[from] io::Error),
+    #[error("it is not UTF-8 text")]
+    NotText,
+    #[error("line {line}: {}", printable(message))]
+    Toml { line: usize, message: String },
+    #[error("{0}")]
+    Pattern(#[from] PatternError),
+    #[error("the entry for '{}' has block = {}; a work-group has 1 to {LARGEST_GROUP} threads", printable(.0), .1)]
+    Block(String, u32),
+    #[error("cannot use the settings file '{}': {}", printable(&.0.to_string_lossy()), .1)]
+    InFile(PathBuf, Box<SettingsError>),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default)]
+    budgets: Budgets,
+    #[serde(default)]
+    kernel: Vec<Entry>,
+}
+
+/// It repeats the keys of `Budgets`, since serde cannot refuse unknown keys beside flattened ones.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct Entry {
+    #[serde(rename = "match")]
+    pattern: String,
+    block: Option<u32>,
+    dynamic_lds: Option<u64>,
+    max_lds: Option<u64>,
+    max_stack: Option<u64>,
+    max_vgprs: Option<u32>,
+    min_occupancy: Option<u32>,
+    max_spills: Option<u32>,
+    allow_unbounded_stack: Option<bool>,
+}
+
+impl Entry {
+    fn budgets(&self) -> Budgets {
+        let Entry { max_lds, max_stack, max_vgprs, min_occupancy, max_spills, allow_unbounded_stack, .. } =
+            *self;
+        Budgets { max_lds, max_stack, max_vgprs, min_occupancy, max_spills, allow_unbounded_stack }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    budgets: Budgets,
+    entries: Vec<Entry>,
+    patterns: Patterns,
+}
+
+impl Settings {
+    /// Budgets that are `given` as flags or parameters win over the file's `[budgets]`, but not over its entries.
+    pub fn load(path: Option<&Path>, given: Budgets) -> Result<Self, SettingsError> {
+        let read = |path: &Path| {
+            let settings = fs::read(path).map_err(Into::into).and_then(|bytes| Self::parse(&bytes));
+            settings.map_err(|cause| SettingsError::InFile(path.to_owned(), Box::new(cause)))
+        };
+        let settings = path.map(read).transpose()?.unwrap_or_default();
+        Ok(Settings { budgets: given.or(settings.budgets), ..settings })
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self, SettingsError> {
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+        if is_malformed {
+            return Err(SettingsError::NotText);
+        }
+        let File { budgets, kernel: entries } = toml::from_str(&text).map_err(|error| {
+            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+            let line = 1 + before.filter(|&byte| byte == b'\n').count();
+            SettingsError::Toml { line, message: error.message().to_owned() }
+        })?;
+        for entry in &entries {
+            if let Some(block) = entry.block.filter(|block| !(1..=LARGEST_GROUP).contains(block)) {
+                return Err(SettingsError::Block(entry.pattern.clone(), block));
+            }
+        }
+        let patterns = Patterns::new(entries.iter().map(|entry| &*entry.pattern))?;
+        Ok(Settings { budgets, entries, patterns })
+    }
+
+    fn entries_for(&self, id: &Identity) -> impl Iterator<Item = &Entry> {
+        self.patterns.matching(id).into_iter().map(|number| &self.entries[number])
+    }
+
+    pub fn budgets_for(&self, id: &Identity) -> Budgets {
+        self.entries_for(id).fold(self.budgets, |earlier, entry| entry.budgets().or(earlier))
+    }
+
+    pub fn launch_of(&self, id: &Identity) -> LaunchSize {
+        self.entries_for(id).fold(LaunchSize::default(), |earlier, entry| LaunchSize {
+            block: entry.block.or(earlier.block),
+            dynamic_lds_bytes: entry.dynamic_lds.or(earlier.dynamic_lds_bytes),
+        })
+    }
+
+    pub fn has_budgets(&self) -> bool {
+        self.budgets.has_limits() || self.entries.iter().any(|entry| entry.budgets().has_limits())
+    }
+
+    /// The patterns that match none of these kernels.
+    pub fn unmatched(&self, summaries: &[Summary]) -> Vec<&str> {
+        let mut is_matched = vec![false; self.entries.len()];
+        for number in rows(summaries).flat_map(|row| self.patterns.matching(&row.kernel.id)) {
+            is_matched[number] = true;
+        }
+        self.entries.iter().zip(is_matched).filter(|entry| !entry.1).map(|entry| &*entry.0.pattern).collect()
+    }
+
+    /// Gives each kernel that has a launch here the occupancy of that launch.
+    pub fn apply_launches(&self, summary: &mut Summary) {
+        let tries_small_groups = occupancy::tries_small_groups(summary.llvm_version.as_deref());
+        for kernel in &mut summary.kernels {
+            let size = self.launch_of(&kernel.id);
+            if size == LaunchSize::default() {
+                continue;
+            }
+            kernel.occupancy = occupancy::relaunched(kernel, size, tries_small_groups);
+            if size.dynamic_lds_bytes.is_some() {
+                kernel.bounds.occupancy = Bound::Exact;
+            }
+            if let (Some(report), Some(occupancy)) = (&mut summary.detail, &kernel.occupancy)
+                && let Ok(index) = report.kernels.binary_search_by(|other| other.id.name.cmp(&kernel.id.name))
+            {
+                report.kernels[index].occupancy = occupancy.clone();
+                report.kernels[index].bounds.occupancy = kernel.bounds.occupancy;
+            }
+        }
+    }
+}
