@@ -185,7 +185,6 @@ class Split(Program):
         }
         self.shapes[-1] = (0, 4)
         self.counters = set(re.findall(r"@g(\d+) = .* global ", text))
-        self.copyable = set(re.findall(r"@g(\d+) = .* unnamed_addr ", text))
         self.steps = {function.name: [] for function in module.functions()}
         for number, function in enumerate(module.functions()):
             self.steps[function.name].append((ENTER, number))
@@ -233,5 +232,5 @@ class Split(Program):
             for kind, variable, address in self.check_events(
                 gpu, kernel, gpu.array(1), wanted=wanted, shapes=self.shapes
             ):
-                if kind == ADDRESS and str(variable) not in self.copyable:
+                if kind == ADDRESS:
                     assert addresses.setdefault(variable, address) == address, f"g{variable} has moved"
