@@ -10,7 +10,7 @@ use super::request::Request;
 use super::usage::{Measurer, Publisher};
 use super::{const_expr, lds, split, usage};
 use crate::fault_injection;
-use crate::llvm::{Changed, Host, Module, Refusal, Revision};
+use crate::llvm::{Changed, Host, Module, Refusal, Revision, phase};
 
 /// What the host will do with the module after the passes.
 #[derive(Clone, Copy)]
@@ -65,12 +65,15 @@ impl RunState {
                 self.lds_map = lowered.map.or(self.lds_map.take());
                 Ok(lowered.changed)
             }
-            Request::ExpandConstExprs(options) => const_expr::run(module, options),
+            Request::ExpandConstExprs(options) => {
+                phase("constant expressions", || const_expr::run(module, options))
+            }
             Request::SplitModule(options) => split::run(module, host, options).map(|()| Changed::No),
             Request::ResourceUsage(options) => {
                 let publisher = Publisher::new(options)?;
                 if !options.annotate {
-                    publisher.publish(module, &*self.current_report(module, host)?)?;
+                    let report = self.current_report(module, host)?;
+                    phase("report: publish", || publisher.publish(module, &report))?;
                     return Ok(Changed::No);
                 }
                 let (report, annotations) = usage::plan_annotations(&self.measurer(module, host))?;
@@ -105,7 +108,7 @@ impl RunState {
         if let Some((_, report)) = self.report.as_ref().filter(|(at, _)| *at == revision) {
             return Ok(Rc::clone(report));
         }
-        let report = Rc::new(self.measurer(module, host).report()?);
+        let report = Rc::new(phase("report: measure", || self.measurer(module, host).report())?);
         usage::warn(module, &report);
         self.report = Some((revision, Rc::clone(&report)));
         Ok(report)

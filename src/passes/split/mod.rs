@@ -14,7 +14,7 @@ use amdgpu_rs_report::output::Staging;
 use thiserror::Error;
 
 use super::symbols::{self, Reading};
-use crate::llvm::{Host, Module, PartSource, Refusal};
+use crate::llvm::{Host, Module, PartSource, Refusal, phase};
 use crate::options::FileKind;
 use emit::Emitter;
 pub use options::Options;
@@ -27,7 +27,7 @@ pub fn run(module: &Module<'_>, host: &Host<'_>, options: &Options) -> Result<()
     // Stock prices the module as it is given, before any lowering.
     let code_sizes = options.stock_search.map(|_| stock::code_sizes(module, host));
     let split = |module: &Module<'_>| stage_parts(module, host, options, code_sizes.as_deref());
-    let lowered = lds::lowered(module, host, code_sizes.is_some());
+    let lowered = phase("splitting: lower", || lds::lowered(module, host, code_sizes.is_some()));
     let prepared = if code_sizes.is_some() { lowered } else { folding::folded(module, lowered) };
     match prepared {
         Some(mut duplicate) => duplicate.lend(split),
@@ -43,7 +43,8 @@ fn stage_parts(
     options: &Options,
     code_sizes: Option<&[u64]>,
 ) -> Result<Staging, Refusal> {
-    let Reading { mut graph, symbols, calls, .. } = symbols::read(module, host, options.policy());
+    let Reading { mut graph, symbols, calls, .. } =
+        phase("splitting: read", || symbols::read(module, host, options.policy()));
     lds::add_bonds(&mut graph, module, &symbols, &calls);
     // A copy would have to be kept alive, and a used list cannot hold the null that replaces it.
     for id in symbols.globals.indices().filter(|id| symbols.removable.contains(id)) {
@@ -59,7 +60,7 @@ fn stage_parts(
         (None, Some(hashes)) => Grouping::Stable(hashes),
         (None, None) => Grouping::Balanced,
     };
-    let plan = split::plan(&mut graph, options.parts, &grouping);
+    let plan = phase("splitting: plan", || split::plan(&mut graph, options.parts, &grouping));
     debug_assert_eq!(check(&graph, &plan, options.parts), Ok(()));
 
     let mut files = Staging::default();
@@ -68,7 +69,9 @@ fn stage_parts(
     // The primary part goes last, to take the debug info that no other part asked for.
     for number in (0..options.parts).filter(|&number| number != plan.primary).chain([plan.primary]) {
         log::debug!("part {number} costs {}", plan.parts[number].cost);
-        let bitcode = source.write_part(|part| emitter.build(part, number)).ok_or(IncompletePart(number))?;
+        let bitcode =
+            phase("splitting: write a part", || source.write_part(|part| emitter.build(part, number)))
+                .ok_or(IncompletePart(number))?;
         files.add(&options.file(number), &bitcode)?;
     }
     if let Some(path) = options.files.get(FileKind::Manifest) {

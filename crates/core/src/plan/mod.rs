@@ -1,6 +1,7 @@
 //! Planners: plain data in, plain data out. Each has a checker that shares no logic with it.
 
 pub mod cut;
+mod holdings;
 pub mod lds;
 pub mod overlay;
 pub mod split;

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Cut, Facts, TooMuchCopying, Unit};
 use crate::model::symbol_graph::{Holding, Kind, Reason, SymbolGraph, SymbolId};
+use crate::plan::holdings::held_and_declared;
 use crate::plan::ties::{GroupId, Ties, no_symbols};
 
 struct Placer<'a> {
@@ -83,22 +84,13 @@ impl Placer<'_> {
     }
 
     fn describe(&self, unit: usize, all_users: &FxHashMap<SymbolId, usize>) -> Unit {
-        let (held, nodes) = (&self.held[unit], &self.graph.nodes);
-        let holding = |id: SymbolId| match nodes[id].kind {
-            _ if self.homes[self.ties.group_of[id]] == Some(unit) => Holding::Original,
-            Kind::Foldable => Holding::View,
-            _ => Holding::Copy,
-        };
-        let has_address =
-            |id: SymbolId| held.contains(&id) && (holding(id) != Holding::Copy || nodes[id].is_copied_data());
-        let declared = held.iter().flat_map(|&id| {
-            let calls = nodes[id].calls.iter().filter(|callee| !held.contains(callee));
-            calls.chain(nodes[id].mentions.iter().filter(|&&mentioned| !has_address(mentioned)))
-        });
-        let sorted = held.iter().copied().sorted_unstable().collect_vec();
+        let (nodes, is_at_home) =
+            (&self.graph.nodes, |id: SymbolId| self.homes[self.ties.group_of[id]] == Some(unit));
+        let (held, declared) = held_and_declared(self.graph, &self.held[unit], is_at_home);
+        let sorted = held.iter().map(|held| held.0).collect_vec();
         let own_users = self.count_users(sorted.iter().copied());
         let is_used_elsewhere = |id: &SymbolId| {
-            let is_retained_copy = holding(*id) == Holding::Copy && self.facts.retained.contains(id.index());
+            let is_retained_copy = !is_at_home(*id) && self.facts.retained.contains(id.index());
             nodes[*id].kind == Kind::Function && (is_retained_copy || own_users.get(id) < all_users.get(id))
         };
         let kernels = sorted.iter().copied().filter(|&id| nodes[id].kind == Kind::Entry).collect_vec();
@@ -109,8 +101,8 @@ impl Placer<'_> {
             .copied()
             .collect_vec();
         Unit {
-            held: sorted.iter().map(|&id| (id, holding(id))).collect(),
-            declared: declared.copied().sorted_unstable().dedup().collect(),
+            held,
+            declared,
             used_elsewhere: sorted.iter().copied().filter(is_used_elsewhere).collect(),
             kernels,
             causes: causes.into_iter().filter(|cause| cause.1 != Reason::OnTheWay).collect(),

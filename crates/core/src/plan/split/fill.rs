@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Assignment, Part, Plan};
 use crate::model::symbol_graph::{Holding, Kind, SymbolGraph, SymbolId};
+use crate::plan::holdings::held_and_declared;
 use crate::plan::ties::{GroupId, Ties, flood, no_symbols};
 
 #[derive(Clone, Default)]
@@ -72,23 +73,9 @@ impl Filler<'_> {
 
     fn describe(&self, part: usize) -> Part {
         let Contents { held, cost } = &self.parts[part];
-        let nodes = &self.graph.nodes;
-        let holding = |id: SymbolId| match nodes[id].kind {
-            _ if self.homes[self.ties.group_of[id]] == Some(part) => Holding::Original,
-            Kind::Foldable => Holding::View,
-            _ => Holding::Copy,
-        };
-        let has_address =
-            |id: SymbolId| held.contains(&id) && (holding(id) != Holding::Copy || nodes[id].is_copied_data());
-        let declared = held.iter().flat_map(|&id| {
-            let calls = nodes[id].calls.iter().filter(|callee| !held.contains(callee));
-            calls.chain(nodes[id].mentions.iter().filter(|&&mentioned| !has_address(mentioned)))
-        });
-        Part {
-            held: held.iter().sorted_unstable().map(|&id| (id, holding(id))).collect(),
-            declared: declared.copied().sorted_unstable().dedup().collect(),
-            cost: *cost,
-        }
+        let (held, declared) =
+            held_and_declared(self.graph, held, |id| self.homes[self.ties.group_of[id]] == Some(part));
+        Part { held, declared, cost: *cost }
     }
 }
 
