@@ -16,9 +16,10 @@ DEVICE int put(int x) { return tile[x] = own++; }
 DEVICE int get(int x) { return tile[x]; }
 inline DEVICE __attribute__((noinline)) int common(int x) { static SHARED volatile int s[9]; return s[x]; }
 DEVICE __attribute__((noinline)) int exact(int x) { return x * 7; }
+DEVICE __attribute__((weak)) int replaceable(int x) { return x; }
 DEVICE int (*pointer)(int) = common;
-KERNEL a(int *p) { *p = put(*p) + common(*p) + exact(*p); asm volatile("s_nop 0"); }
-KERNEL b(int *p) { *p = get(*p) + common(p[1]) + exact(1) + own; }
+KERNEL a(int *p) { *p = put(*p) + common(*p) + exact(*p) + replaceable(1); asm volatile("s_nop 0"); }
+KERNEL b(int *p) { *p = get(*p) + common(p[1]) + exact(1) + own + replaceable(2); }
 KERNEL c(int *p) { *p = outside(*p); }
 KERNEL d(int *p) { *p = outside(7); }
 """
@@ -46,6 +47,7 @@ for flags in [], ["-foffload-lto"]:
     text = run("llvm-dis", cold.output, "-o", "-")
     assert len(re.findall(r"^@_ZL4tile\S* = internal", text, re.M)) == 1 and "amdgpu.rs" not in text, text
     assert len(re.findall(r"^define .*@_Z6commoni", text, re.M)) == 1
+    assert len(re.findall(r"^define .*@_Z11replaceablei", text, re.M)) == 1 and "define weak" in text
     assert re.search(r"^!llvm.ident = !\{!\d+\}", text, re.M)
     assert all(
         figures["lds"] <= kernels(uncut_link.output)[name]["lds"] for name, figures in kernels(cold_link.output).items()

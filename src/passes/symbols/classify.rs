@@ -43,7 +43,8 @@ pub fn classify<'m>(
     is_internalized: bool,
     policy: Policy,
 ) -> Node {
-    let is_replaceable = global.is_interposable() && !is_internalized;
+    // A link makes one function of the copies again.
+    let is_replaceable = global.is_interposable() && !is_internalized && !policy.is_relinked;
     let code_copying = if is_replaceable { Copying::ForRegisters } else { Copying::Allowed };
     let (kind, copying) = match (role, global.as_variable(), global.as_alias()) {
         _ if global.is_declaration() => (Kind::Declaration, Copying::Never),
