@@ -36,8 +36,10 @@ def rows(*words, **options):
 
 def kernel(name, vgprs=8, stack=0, lds=0, threads=256, spills=False, dynamic_stack=False, attributes=""):
     body = f'call void asm sideeffect "", "~{{v{vgprs - 1}}}"()\n'
-    if stack or dynamic_stack:
-        body += f"%frame = alloca i8, i32 {'%n' if dynamic_stack else stack}, align 4, addrspace(5)\n"
+    if dynamic_stack:
+        body += "%callee = inttoptr i32 %n to ptr\ncall void %callee()\n"
+    if stack:
+        body += f"%frame = alloca i8, i32 {stack}, align 4, addrspace(5)\n"
         body += "store volatile i8 0, ptr addrspace(5) %frame\n"
     if spills:
         clobbers = ",".join(f"~{{s{n}}}" for n in range(4, 100))
