@@ -15,10 +15,12 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import ROOT, Command, Llvm, print_table
+from common import ROOT, Command, Llvm, print_table, run
 
 FLAGS = ["-xhip", "-std=c++17", "-w", "--offload-arch=gfx90a", "--offload-device-only", "--no-gpu-bundle-output", "-c"]
 ROCM = [f"--config={ROOT}/examples/debian12/hip.cfg", "-Wno-missing-template-arg-list-after-template-kw"]
+# HIP 5.2's half-precision header calls two functions that clang 22 no longer takes.
+FOR_CLANG_22 = ["-D__llvm_amdgcn_rcp_f16=__builtin_amdgcn_rcph", "-D__llvm_amdgcn_rcp_2f16="]
 EDITED = 'extern "C" __attribute__((global)) void edited(int *p) {{ *p = {}; }}\n'
 
 
@@ -53,6 +55,8 @@ def builds(command: Command, variables: dict[str, str], text: str, work: Path) -
 
 
 def compare(llvm: Llvm, source: Path, flags: list[str], work: Path) -> None:
+    if run(llvm.tool("llvm-config", "--version")).startswith("22."):
+        flags = [*FOR_CLANG_22, *flags]
     clang, text = llvm.tool("clang++", *FLAGS, *ROCM, *flags), f'#include "{source.resolve()}"\n'
     ours, cache = [*clang, f"-fpass-plugin={llvm.plugin}"], {"AMDGPU_RS_CACHE": str(work / "cache")}
     report = {"AMDGPU_RS_PASSES": f"amdgpu-resource-usage<json={work}/>"}
