@@ -4,12 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Cut, Facts, Unit};
 use crate::model::symbol_graph::{Copying, Holding, Kind, SymbolGraph, SymbolId};
-
-type Verdict = Result<(), String>;
-
-fn require(holds: bool, symbol: SymbolId, complaint: &str) -> Verdict {
-    if holds { Ok(()) } else { Err(format!("symbol {} {complaint}", symbol.index())) }
-}
+use crate::plan::check_references::{Verdict, check_references, require};
 
 pub fn check(graph: &SymbolGraph, facts: &Facts, cut: &Cut) -> Verdict {
     let (mut homes, mut present) = (BTreeMap::new(), BTreeSet::new());
@@ -47,7 +42,6 @@ pub fn check(graph: &SymbolGraph, facts: &Facts, cut: &Cut) -> Verdict {
 fn check_unit(graph: &SymbolGraph, cut: &Cut, unit: &Unit) -> Verdict {
     let held: BTreeMap<SymbolId, Holding> = unit.held.iter().copied().collect();
     let is_original = |id: SymbolId| held.get(&id) == Some(&Holding::Original);
-    let mut foreign = BTreeSet::new();
     for (&id, &holding) in &held {
         let node = &graph.nodes[id];
         match holding {
@@ -57,32 +51,8 @@ fn check_unit(graph: &SymbolGraph, cut: &Cut, unit: &Unit) -> Verdict {
                 require(node.kind == Kind::Foldable && cut.shared.contains(id.index()), id, "is no view")?
             }
         }
-        for &callee in &node.calls {
-            require(held.contains_key(&callee) == graph.nodes[callee].is_definition(), callee, "is missing")?;
-            foreign.extend(Some(callee).filter(|callee| !held.contains_key(callee)));
-        }
-        for &mentioned in &node.mentions {
-            let target = &graph.nodes[mentioned];
-            match (target.kind, held.get(&mentioned)) {
-                (_, Some(Holding::Original | Holding::View)) | (Kind::Variable, Some(Holding::Copy)) => {}
-                _ => {
-                    require(
-                        target.kind != Kind::Foldable && !target.is_copied_data(),
-                        mentioned,
-                        "lacks its contents",
-                    )?;
-                    foreign.insert(mentioned);
-                }
-            }
-        }
     }
-    if !foreign.iter().eq(&unit.declared) {
-        return Err(format!("it declares {:?}, but uses {foreign:?}", unit.declared));
-    }
-    for id in foreign.into_iter().filter(|&id| graph.nodes[id].is_definition()) {
-        require(cut.shared.contains(id.index()), id, "is used, but its home does not offer it")?;
-        require(graph.nodes[id].confined.is_none(), id, "is used outside its home")?;
-    }
+    check_references(graph, &held, &unit.declared, &cut.shared)?;
 
     let mut pending: Vec<SymbolId> =
         held.keys().copied().filter(|&id| graph.nodes[id].is_launched()).collect();

@@ -4,12 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Part, Plan};
 use crate::model::symbol_graph::{Copying, Holding, Kind, Node, SymbolGraph, SymbolId};
-
-type Verdict = Result<(), String>;
-
-fn require(holds: bool, symbol: SymbolId, complaint: &str) -> Verdict {
-    if holds { Ok(()) } else { Err(format!("symbol {} {complaint}", symbol.index())) }
-}
+use crate::plan::check_references::{Verdict, check_references, require};
 
 fn reached(
     graph: &SymbolGraph,
@@ -68,7 +63,6 @@ fn check_part(graph: &SymbolGraph, plan: &Plan, part: &Part) -> Verdict {
         require(held.contains_key(&id), id, "may run in a kernel whose part cannot count its registers")?;
     }
 
-    let mut foreign = BTreeSet::new();
     for (&id, &holding) in &held {
         let node = &graph.nodes[id];
         match holding {
@@ -79,28 +73,6 @@ fn check_part(graph: &SymbolGraph, plan: &Plan, part: &Part) -> Verdict {
                 require(plan.shared.contains(id.index()) && node.confined.is_none(), id, "is out of sight")?;
             }
         }
-        for &callee in &node.calls {
-            require(held.contains_key(&callee) == graph.nodes[callee].is_definition(), callee, "is missing")?;
-            foreign.extend(Some(callee).filter(|callee| !held.contains_key(callee)));
-        }
-        for &mentioned in &node.mentions {
-            let target = &graph.nodes[mentioned];
-            match (target.kind, held.get(&mentioned)) {
-                (_, Some(Holding::Original | Holding::View)) | (Kind::Variable, Some(Holding::Copy)) => {}
-                (Kind::Foldable, _) => require(false, mentioned, "can no longer be folded")?,
-                _ => {
-                    require(!target.is_copied_data(), mentioned, "lacks its instance")?;
-                    foreign.insert(mentioned);
-                }
-            }
-        }
     }
-    if !foreign.iter().eq(&part.declared) {
-        return Err(format!("it declares {:?}, but uses {foreign:?}", part.declared));
-    }
-    for id in foreign.into_iter().filter(|&id| graph.nodes[id].is_definition()) {
-        require(plan.shared.contains(id.index()), id, "is used, but its home does not offer it")?;
-        require(graph.nodes[id].confined.is_none(), id, "is used outside its home")?;
-    }
-    Ok(())
+    check_references(graph, &held, &part.declared, &plan.shared)
 }
