@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Detour, Step, names};
 use crate::llvm::{Global, Host, Linkage, Module, UsedList};
-use crate::passes::symbols::{self, CopiedConstants, Policy, Reading, Symbols, global_behind};
+use crate::passes::symbols::{self, CopiedConstants, Policy, Reading, Symbols, used_globals};
 
 /// The instructions from which a shared function, with its callees, is compiled once for all its kernels.
 const LARGE_CALLEE: u64 = 20_000;
@@ -56,7 +56,7 @@ impl<'m> CutModule<'m> {
         let declarations = graph.nodes.iter_mut().filter(|node| node.kind == Kind::Declaration);
         declarations.filter(|_| policy.is_relinked).for_each(|node| node.may_call.clear());
         let used = UsedList::BOTH.map(|list| {
-            let globals = module.used(list).into_iter().filter_map(|entry| global_behind(entry.value()));
+            let globals = used_globals(module, list);
             globals.map(|global| symbols.id(global).index()).collect()
         });
         let by_assembly = graph.bonds.iter().filter(|bond| bond.reason == Reason::Assembly);

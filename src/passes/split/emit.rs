@@ -9,7 +9,7 @@ use super::names::Names;
 use super::options::Options;
 use crate::llvm::{Function, Global, GlobalVar, Linkage, Module, Part, Twin, UsedList};
 use crate::passes::lds::reserved_names::DEBUG_ANCHOR;
-use crate::passes::symbols::{PRINTF_FORMATS, Symbols, global_behind};
+use crate::passes::symbols::{PRINTF_FORMATS, Symbols, used_globals};
 
 pub struct Emitter<'a, 'm> {
     symbols: &'a Symbols<'m>,
@@ -26,7 +26,7 @@ pub struct Emitter<'a, 'm> {
 impl<'a, 'm> Emitter<'a, 'm> {
     pub fn new(module: &Module<'m>, symbols: &'a Symbols<'m>, plan: &'a Plan, options: &'a Options) -> Self {
         let used = UsedList::BOTH.map(|list| {
-            let globals = module.used(list).into_iter().filter_map(|entry| global_behind(entry.value()));
+            let globals = used_globals(module, list);
             let by_home = globals.map(|global| symbols.id(global)).into_group_map_by(|&id| plan.homes[id]);
             by_home.into_iter().collect()
         });

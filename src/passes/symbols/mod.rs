@@ -16,7 +16,7 @@ use super::{exposure, read};
 use crate::llvm::{Host, Module};
 pub use classify::{CopiedConstants, Policy, STARTUP_LISTS};
 pub use printf::PRINTF_FORMATS;
-pub use table::{Symbols, global_behind, names_function, symbol_of};
+pub use table::{Symbols, global_behind, names_function, symbol_of, used_globals};
 
 pub struct Reading<'m> {
     pub graph: SymbolGraph,

@@ -32,9 +32,7 @@ impl<'m> Symbols<'m> {
         )
         .collect();
         let ids = globals.iter_enumerated().map(|(id, &global)| (global, id)).collect();
-        let listed =
-            module.used(UsedList::Linker).into_iter().filter_map(|entry| global_behind(entry.value()));
-        let listed: FxHashSet<Global<'m>> = listed.collect();
+        let listed: FxHashSet<Global<'m>> = used_globals(module, UsedList::Linker).collect();
         // Another member of its comdat could keep a function exported.
         let is_internalized = |global: &Global<'m>| {
             internalizes
@@ -66,6 +64,10 @@ pub fn symbol_of(function: FuncId) -> SymbolId {
 pub fn global_behind(value: Value<'_>) -> Option<Global<'_>> {
     std::iter::successors(Some(value), |value| value.operation().map(|_| value.operand(0)))
         .find_map(Value::as_global)
+}
+
+pub fn used_globals<'m>(module: &Module<'m>, list: UsedList) -> impl Iterator<Item = Global<'m>> + use<'m> {
+    module.used(list).into_iter().filter_map(|entry| global_behind(entry.value()))
 }
 
 /// Whether it is a function, or a chain of plain aliases that ends in one.
