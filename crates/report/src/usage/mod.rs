@@ -14,6 +14,7 @@ pub mod findings;
 pub mod html;
 mod lds;
 pub mod messages;
+pub mod names;
 pub mod occupancy;
 pub mod patterns;
 pub mod schema;
