@@ -11,7 +11,19 @@ use super::summary::{Row, Summary};
 
 const PAGE: &str = include_str!("page/page.html");
 const STYLE: &str = include_str!("page/page.css");
-const SCRIPT: &str = include_str!("page/page.js");
+/// The files share one scope.
+const SCRIPT: &str = concat!(
+    include_str!("page/dom.js"),
+    include_str!("page/names.js"),
+    include_str!("page/columns.js"),
+    include_str!("page/occupancy.js"),
+    include_str!("page/lds.js"),
+    include_str!("page/paths.js"),
+    include_str!("page/details.js"),
+    include_str!("page/load.js"),
+    include_str!("page/table.js"),
+    include_str!("page/main.js"),
+);
 
 fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("the report has only string keys")

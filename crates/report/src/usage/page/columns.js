@@ -1,0 +1,61 @@
+// A kernel's figures, as the table shows and sorts them.
+
+const LIMITERS = {
+  hardware: "hardware",
+  vgprs: "VGPRs",
+  sgprs: "SGPRs",
+  lds: "LDS",
+  workgroup_size: "group size",
+  waves_per_eu: "waves-per-eu",
+  other: "other",
+};
+const SIGNS = { exact: "", at_least: "≥", at_most: "≤" };
+
+const limiters = (kernel) => kernel.occupancy?.limiters.map((limiter) => LIMITERS[limiter]).join(", ") ?? "?";
+const spilled = ({ spills }) => spills.sgprs + spills.vgprs;
+const spilledInCallee = ({ spills }) => (spills.callee_sgprs ?? 0) + (spills.callee_vgprs ?? 0);
+const hasWarning = (kernel) => kernel.findings.some((finding) => finding.severity === "warning");
+
+function beside(declared, needed, bound, isDynamic = false) {
+  const shown = number(declared) + (isDynamic ? "+" : "");
+  if (declared === needed && bound === "exact" && !isDynamic) return shown;
+  if (needed === undefined) return shown;
+  return [shown, make(needed > declared ? "span.alarm" : "span.faint", ` (${SIGNS[bound]}${number(needed)})`)];
+}
+
+const registerColumn = (title, field) => ({
+  title,
+  key: (k) => k.declared[field],
+  cell: (k) => beside(k.declared[field], k.needed?.[field], k.bounds.registers),
+});
+
+const COLUMNS = [
+  { title: "Kernel", isText: true, key: (k) => k.label.rank },
+  {
+    title: "Waves",
+    startsLow: true,
+    key: (k) => k.occupancy?.waves ?? 0,
+    cell: ({ occupancy: it, bounds }) =>
+      it ? [`${SIGNS[bounds.occupancy]}${it.waves}/${it.max_waves}`, meter(it.waves, it.max_waves)] : "?",
+  },
+  { title: "Limiter", isText: true, key: limiters, cell: limiters },
+  registerColumn("VGPRs", "vgprs"),
+  registerColumn("AGPRs", "agprs"),
+  registerColumn("SGPRs", "sgprs"),
+  {
+    title: "LDS",
+    key: (k) => k.declared.lds_bytes,
+    cell: (k) => number(k.declared.lds_bytes) + (k.bounds.lds === "exact" ? "" : "+"),
+  },
+  {
+    title: "Stack",
+    key: (k) => Math.max(k.declared.stack_bytes, k.needed?.stack_bytes ?? 0),
+    cell: (k) => beside(k.declared.stack_bytes, k.needed?.stack_bytes, k.bounds.stack, k.declared.dynamic_stack),
+  },
+  {
+    title: "Spills",
+    key: (k) => spilled(k) + spilledInCallee(k),
+    cell: (k) => [spilled(k), spilledInCallee(k) > 0 && make("span.faint", ` / ${spilledInCallee(k)}`)],
+  },
+];
+const GPU_COLUMN = { title: "GPU", isText: true, key: (k) => k.origin.gpu, cell: (k) => k.origin.gpu };

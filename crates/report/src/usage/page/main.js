@@ -1,0 +1,23 @@
+// Starts the page.
+
+function showHeader({ title, about, reports, kernels }) {
+  document.title = `Resource usage of ${title}`;
+  byId("module").append(`of ${title}`);
+  const warned = kernels.filter(hasWarning).length;
+  byId("origin").append(
+    about,
+    make("span.alarm", warned > 0 && ` — ${warned} ${warned === 1 ? "kernel declares" : "kernels declare"} too little`),
+  );
+  const alerts = reports.flatMap(({ warnings = [], back_end_errors = [], functions = [] }) => [
+    ...warnings,
+    ...back_end_errors.map((error) => `Back end: ${error}`),
+    ...functions.filter((f) => f.kind === "failed_kernel").map((f) => `Not compiled: ${f.demangled}`),
+  ]);
+  byId("alerts").append(make("div", [...new Set(alerts)].map((alert) => make("p.warning", alert))));
+}
+
+addEventListener("DOMContentLoaded", () => {
+  const build = load(JSON.parse(byId("report").textContent));
+  showHeader(build);
+  new KernelTable(build);
+});
