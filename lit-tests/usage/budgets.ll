@@ -19,7 +19,7 @@
 ; RUN: not %usage -passes='amdgpu-resource-usage<min-occupancy=5;json=%t.json;html=%t.html>' -disable-output %s 2>&1 | FileCheck %s --check-prefix=WAVES
 ; RUN: test -s %t.json -a -s %t.html
 ; WAVES:      error: amdgpu-resource-usage: 2 checks failed:
-; WAVES-NEXT:   kernel @_Z5tiledPf [tiled] has an occupancy of 2 waves, under min-occupancy=5: it is limited by LDS; @tile takes {{.*}}; free 2731 LDS bytes for 3 waves
+; WAVES-NEXT:   kernel @_Z5tiledPf [tiled] has an occupancy of 2 waves, under min-occupancy=5: it is limited by LDS; @tile takes {{.*}}; free 3072 LDS bytes for 3 waves
 ; WAVES-NEXT:   kernel @calling has an occupancy of 4 waves, under min-occupancy=5: it is limited by VGPRs; {{.*}} @calling -> @work; free 4 VGPRs for 5 waves
 
 @tile = internal addrspace(3) global [20480 x i8] poison, align 16

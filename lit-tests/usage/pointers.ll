@@ -37,7 +37,7 @@ define amdgpu_kernel void @by_name() {
 ; ASSERT: (by_table.needed.vgprs, by_table.needed.stack_bytes, by_table.needed.dynamic_stack) == (36, 9004, False)
 ; ASSERT: by_table.bounds.stack == by_table.bounds.registers == "exact" and by_table.calls.known_indirect
 ; ASSERT: names(by_table.paths.stack) == ["by_table", "deep"] and by_table.paths.stack[1].through_pointer
-; ASSERT: kinds(by_table) == ["too_little_stack", "surplus_registers", "surplus_stack"]
+; ASSERT: kinds(by_table) == ["too_little_stack", "surplus_registers"]
 ; ASSERT: "costs 4 waves. It pays for the module's largest function, @hungriest" in by_table.findings[1].message
 ; CHECK: warning: amdgpu-resource-usage: kernel @by_table declares 0 bytes of stack but needs 9004 (@by_table (0 B) -> @deep (9004 B, by pointer))
 define amdgpu_kernel void @by_table(i32 %index) {

@@ -34,11 +34,6 @@ pub fn counts_vgprs_that_ride_through() -> bool {
     amdgpu_rs_llvm_major() < 22
 }
 
-/// Whether occupancy is the best over the range of work-group sizes, not that of the largest.
-pub fn occupancy_tries_small_groups() -> bool {
-    amdgpu_rs_llvm_major() >= 20
-}
-
 /// Whether the back end takes a call that closes a cycle, or goes through an alias, for an unknown one.
 pub fn loses_track_of_calls() -> bool {
     amdgpu_rs_llvm_major() == 19

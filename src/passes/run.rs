@@ -82,7 +82,12 @@ impl RunState {
                 Ok(annotations.apply_and_remark(module))
             }
             Request::PrintResourceUsage => {
-                usage::print_table(&*self.current_report(module, host)?);
+                let report = self.current_report(module, host)?;
+                let with_settings = self.requests.iter().find_map(|request| match request {
+                    Request::ResourceUsage(options) if options.config.is_some() => Some(options),
+                    _ => None,
+                });
+                usage::print_table(&report, with_settings)?;
                 Ok(Changed::No)
             }
         }

@@ -15,7 +15,12 @@ def gate(parameters, *complaints, kernels=KERNELS):
     flags = [f"--{parameter}" for parameter in parameters.split(";")]
     for done in [attempt("check", build("gated.o", *kernels), *flags), run_pass(parameters, *kernels)]:
         expect(done.returncode, int(bool(complaints)), parameters, done.stderr)
-        expect(done.stderr.count("kernel @"), len(complaints), parameters, done.stderr)
+        expect(
+            done.stderr.count("kernel @") - done.stderr.count("only with some launches"),
+            len(complaints),
+            parameters,
+            done.stderr,
+        )
         assert all(complaint in done.stderr for complaint in complaints), done.stderr
 
 
@@ -24,7 +29,9 @@ def settings(text):
     return "config=settings.toml"
 
 
-gate("max-lds=8192;max-stack=2000;max-vgprs=100;min-occupancy=4;max-spills=16")
+gate("max-lds=8192;max-stack=2000;max-vgprs=100;min-occupancy=2;max-spills=16")
+for done in [attempt("check", "k.o", "--min-occupancy=4"), run_pass("min-occupancy=4", *KERNELS)]:
+    assert done.returncode == 0 and "[gemm<4u>] meets min-occupancy only with some launches" in done.stderr, done.stderr
 gate("max-lds=8191", "uses 8192 bytes of LDS, over max-lds=8191")
 gate("max-stack=1000", "bytes of stack, over max-stack=1000")
 gate("max-vgprs=99", "@wide uses 100 VGPRs, over max-vgprs=99")
@@ -64,6 +71,9 @@ for text, complaint in [
     ("[budgets]\nmax-stack = -1", "line 2"),
     ("[[kernel]]\nblock = 64", "missing field `match`"),
     ('[[kernel]]\nmatch = "*"\nblock = 0', "1 to 1024 threads"),
+    ('[[kernel]]\nmatch = "*"\nblock = [32, 33]', "block = [32, 33]; a work-group has 1 to 1024 threads"),
+    ('[[kernel]]\nmatch = "*"\nblock = [2, 2, 2, 2]', "up to three dimensions"),
+    ('[[kernel]]\nmatch = "*"\nblock = "256"', "line 3: expected a number of threads, or a list"),
     ('[[kernel]]\nmatch = "["', "not a valid pattern"),
 ]:
     command("check", "k.o", f"--{settings(text)}", status=2, says=["'settings.toml'", complaint])

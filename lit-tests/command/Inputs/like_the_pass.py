@@ -24,11 +24,13 @@ for example in ("usage", "kernels"):
     flags = ["--config", ROOT / "examples/debian12/hip.cfg", "--offload-arch=gfx90a", "--offload-device-only", "-O2"]
     run("clang++", *flags, f"-fpass-plugin={PLUGIN}", "-c", ROOT / f"examples/{example}.hip", "-o", f"{example}.co")
     (written,) = Path().glob(f"{example}-*.json")
-    agree(f"{example}.co", json.loads(written.read_text()), ["waves", "max_waves", "limiters", "next_step", "advice"])
+    agree(
+        f"{example}.co",
+        json.loads(written.read_text()),
+        ["waves", "max_waves", "limiters", "next_step", "advice", "by_block"],
+    )
 del os.environ["AMDGPU_RS_PASSES"]
 
-# The command learns from this which LLVM's rules apply.
-IDENT = f'!llvm.ident = !{{!0}}\n!0 = !{{!"clang version {run("llvm-config", "--version").strip()}"}}\n'
 dice = random.Random(1)
 for target in ["gfx803", "gfx908", "gfx942", "gfx1030 +cumode", "gfx1100", "gfx1201 +wavefrontsize64"]:
     gpu, *features = target.split()
@@ -44,4 +46,4 @@ for target in ["gfx803", "gfx908", "gfx942", "gfx1030 +cumode", "gfx1100", "gfx1
         for n in range(40)
     ]
     passes = report("".join(kernels), f"-mcpu={gpu}", *flags)
-    agree(build(f"{gpu}.o", *kernels, IDENT, gpu=gpu, flags=flags), passes, ["waves", "wave_size", "cu_mode"])
+    agree(build(f"{gpu}.o", *kernels, gpu=gpu, flags=flags), passes, ["waves", "wave_size", "cu_mode", "largest_block"])

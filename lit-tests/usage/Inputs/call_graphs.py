@@ -70,7 +70,7 @@ def acyclic(rng, cpu, flags):
         for figures in ("declared", "needed"):
             expect(kernel[figures], right["declared"], flags, kernel["name"], figures)
         expect(kernel["occupancy"]["waves"], right["waves"], flags, kernel["name"])
-        expect(set(kernel["bounds"].values()), {"exact"}, flags, kernel["name"])
+        expect({kernel["bounds"][figure] for figure in ("registers", "stack", "lds")}, {"exact"}, flags, kernel["name"])
     if MAJOR >= 22:
         printed, measured = own_figures_in_assembly(text(functions), flags), by_name(ours["functions"])
         expect(len(printed), 4 * len(functions), flags)

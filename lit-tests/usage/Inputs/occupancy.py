@@ -1,4 +1,8 @@
-"""Random kernels on every family of processors: our occupancy, and our next step, against llc's."""
+"""Random kernels on every family of processors: our occupancy, and our next step, against llc's.
+
+llc rounds neither LDS to granules nor registers to whole work-groups, and tries only the ends of a range of sizes.
+So it is the oracle for kernels of one size, with whole granules, and its waves are rounded down to whole groups.
+"""
 
 import random
 
@@ -12,16 +16,21 @@ TARGETS = [
 ] + ["gfx950", "gfx1250"] * (MAJOR >= 22)  # fmt: skip
 
 
-def random_kernel(rng, has_agprs):
-    sizes = sorted(rng.choice([1, 32, 64, 96, 128, 192, 256, 320, 512, 768, 1024]) for _ in range(2))
+def random_kernel(rng, has_agprs, granule):
     return {
         "vgprs": rng.choice([1, rng.randint(1, 64), rng.randint(1, 256)]),
         "agprs": rng.choice([0, rng.randint(1, 128)]) * has_agprs,
         "sgprs": rng.choice([8, rng.randint(8, 90)]),
-        "lds": rng.choice([0, rng.randint(1, 4096), rng.randint(1, 65536)]),
-        "sizes": rng.choice([None, sizes, sizes[1:] * 2]),
+        "lds": granule * rng.choice([0, rng.randint(1, 8), rng.randint(1, 65536 // granule)]),
+        "size": rng.choice([1, 32, 64, 96, 128, 192, 256, 320, 512, 768, 1024]),
         "most_waves": rng.choice([None] * 5 + [rng.randint(1, 8)]),
     }
+
+
+def in_whole_groups(waves, kernel, occupancy, cpu):
+    width = -(-kernel["size"] // occupancy["wave_size"])
+    simds = 2 if occupancy.get("cu_mode") and cpu != "gfx1250" else 4
+    return -(-(waves * simds // width * width) // simds)
 
 
 def module(kernels):
@@ -30,8 +39,7 @@ def module(kernels):
         registers = [(kind, kernel[f"{kind}gprs"]) for kind in "vas"]
         clobbers = ",".join(f"~{{{kind}{count - 1}}}" for kind, count in registers if count > 0)
         attributes = f'"amdgpu-lds-size"="{kernel["lds"]}"'
-        if kernel["sizes"]:
-            attributes += ' "amdgpu-flat-work-group-size"="{},{}"'.format(*kernel["sizes"])
+        attributes += f' "amdgpu-flat-work-group-size"="{kernel["size"]},{kernel["size"]}"'
         if kernel["most_waves"]:
             attributes += f' "amdgpu-waves-per-eu"="1,{kernel["most_waves"]}"'
         body = f'call void asm sideeffect "", "{clobbers}"()\n ret void'
@@ -44,7 +52,9 @@ for target in TARGETS:
     cpu, *features = target.split()
     flags = [f"-mcpu={cpu}", *(f"-mattr={text}" for text in features)]
     rng = random.Random(target)
-    kernels = {f"k{n}": random_kernel(rng, cpu in ("gfx908", "gfx90a", "gfx942", "gfx950")) for n in range(60)}
+    has_agprs = cpu in ("gfx908", "gfx90a", "gfx942", "gfx950")
+    granule = 1280 if cpu == "gfx950" else 1024 if len(cpu) == 7 and cpu >= "gfx1030" else 512
+    kernels = {f"k{n}": random_kernel(rng, has_agprs, granule) for n in range(60)}
     ours = by_name(report(module(kernels), *flags)["kernels"])
 
     # Each kernel again, with what its next step says to free.
@@ -65,10 +75,13 @@ for target in TARGETS:
     for name, kernel in kernels.items():
         expect(ours[name]["declared"], stock[name]["declared"], target, kernel)
         expect(ours[name]["needed"], stock[name]["declared"], target, kernel)
-        expect(ours[name]["occupancy"]["waves"], stock[name]["waves"], target, kernel, ours[name]["occupancy"])
+        occupancy = ours[name]["occupancy"]
+        expect(occupancy["waves"], in_whole_groups(stock[name]["waves"], kernel, occupancy, cpu), target, kernel)
+        expect(occupancy["lds_granule"], granule, target)
         limiters_seen.update(ours[name]["occupancy"]["limiters"])
     for name, step in steps.items():
-        expect(step["waves"], stock[f"{name}_leaner"]["waves"], target, kernels[name], step)
+        waves = in_whole_groups(stock[f"{name}_leaner"]["waves"], kernels[name], ours[name]["occupancy"], cpu)
+        expect(step["waves"], waves, target, kernels[name], step)
     steps_taken += len(steps)
 
 expect(limiters_seen, {"hardware", "vgprs", "sgprs", "lds", "workgroup_size", "waves_per_eu"})

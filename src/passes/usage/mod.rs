@@ -5,6 +5,7 @@
 mod annotate;
 mod annotations;
 mod code_object;
+mod limits;
 mod measure;
 mod options;
 mod program;
@@ -12,7 +13,7 @@ mod publish;
 mod remarks;
 
 pub use annotate::plan_annotations;
+pub use limits::group_size;
 pub use measure::{Measurer, report_of_compiled};
 pub use options::Options;
-pub use program::group_size;
 pub use publish::{Publisher, print_table, warn};

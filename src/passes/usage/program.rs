@@ -3,7 +3,6 @@
 //! The machine code says which calls survived. Where it calls a pointer, the IR says what that may hold.
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 
 use amdgpu_rs_code_object::CodeObject;
 use amdgpu_rs_core::model::calls::{Calls, FuncId, Role, TargetsId};
@@ -14,12 +13,10 @@ use index_vec::IndexVec;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::code_object;
+use super::{code_object, limits};
 use crate::llvm::command_line::{self, Flag};
 use crate::llvm::{Compilation, Function, MachineCode, Module, version};
 use crate::passes::read::{self, Functions};
-
-const LARGEST_GROUP: u32 = 1024;
 
 /// Gives out the ids of a program's nodes: functions by name, the unknown pointer, then lists of targets.
 struct Numbering<'a, 'm> {
@@ -49,7 +46,15 @@ fn own(code: &MachineCode<'_>) -> Own {
 
 fn pointer(body: Body, targets: impl IntoIterator<Item = FuncId>) -> Node {
     let calls = targets.into_iter().sorted().map(|callee| CallSite { callee, is_tail: true }).collect();
-    Node { symbol: Symbol::default(), body, is_entry: false, is_norecurse: false, calls_alias: false, calls }
+    Node {
+        symbol: Symbol::default(),
+        body,
+        is_entry: false,
+        is_norecurse: false,
+        calls_alias: false,
+        limits: Default::default(),
+        calls,
+    }
 }
 
 impl<'m> Numbering<'_, 'm> {
@@ -92,6 +97,7 @@ impl<'m> Numbering<'_, 'm> {
             is_entry: in_ir.role != Role::Callable,
             is_norecurse: self.functions.handles[id].has_attribute("norecurse"),
             calls_alias: callees.any(|callee| callee.as_alias().is_some()),
+            limits: limits::registers(self.functions.handles[id]),
             calls,
         }
     }
@@ -132,17 +138,6 @@ fn read_nodes<'m>(
     (nodes, compiled.iter().map(|code| numbering.id(code.function)).collect())
 }
 
-fn number_pair(function: Function<'_>, attribute: &str) -> Option<RangeInclusive<u32>> {
-    let (first, second) = function.string_attribute(attribute)?.split_once(',')?;
-    Some(first.trim().parse().ok()?..=second.trim().parse().ok()?)
-}
-
-pub fn group_size(kernel: Function<'_>) -> RangeInclusive<u32> {
-    let is_valid =
-        |size: &RangeInclusive<u32>| !size.is_empty() && *size.start() >= 1 && *size.end() <= LARGEST_GROUP;
-    number_pair(kernel, "amdgpu-flat-work-group-size").filter(is_valid).unwrap_or(1..=LARGEST_GROUP)
-}
-
 /// Code objects from version 5 on flag a stack of unknown size, and by default assume nothing.
 fn assumptions(code_object_version: u32) -> Assumptions {
     let flag = |flag: Flag<u32>, before_version_5| {
@@ -176,8 +171,8 @@ pub fn read<'m>(
         id,
         processor: Processor::new(&code.cpu, &code.features),
         declared,
-        group_size: group_size(code.function),
-        caps_waves: number_pair(code.function, "amdgpu-waves-per-eu").is_some(),
+        group_size: limits::group_size(code.function),
+        caps_waves: limits::caps_waves(code.function),
     });
     let kernels: Vec<Kernel> =
         kernels.filter(|kernel| nodes[kernel.id].is_compiled()).sorted_by_key(|kernel| kernel.id).collect();
@@ -199,10 +194,7 @@ pub fn read<'m>(
         processor: Processor::new(&cpu, &features),
         code_object_version: object.version,
         assumptions: assumptions(object.version),
-        quirks: Quirks {
-            tries_small_groups: version::occupancy_tries_small_groups(),
-            loses_track_of_calls: version::loses_track_of_calls(),
-        },
+        quirks: Quirks { loses_track_of_calls: version::loses_track_of_calls() },
         back_end_errors: errors
             .iter()
             .map(|error| error.lines().next().unwrap_or("").to_owned())

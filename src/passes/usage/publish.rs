@@ -22,8 +22,13 @@ fn print(text: &str) {
     _ = io::stderr().write_all(text.as_bytes());
 }
 
-pub fn print_table(report: &Report) {
-    print(&table::render(report));
+/// With the launches that the settings of a report in the same pipeline name.
+pub fn print_table(report: &Report, options: Option<&Options>) -> Result<(), Refusal> {
+    let config = options.and_then(|options| options.config.as_deref());
+    let mut summary = Summary::from(report.clone());
+    Settings::load(config, Default::default())?.apply_launches(&mut summary);
+    print(&table::render(summary.detail.as_deref().unwrap_or(report)));
+    Ok(())
 }
 
 pub fn warn(module: &Module<'_>, report: &Report) {
@@ -133,6 +138,9 @@ impl<'a> Publisher<'a> {
     fn check(&self, summary: &Summary, report: &Report) -> Result<Vec<String>, Refusal> {
         let violations = budgets::violations(&self.settings, summary);
         let mut failures = violations.iter().map(messages::violation).collect_vec();
+        if let Some(note) = messages::best_cases(&budgets::best_cases(&self.settings, summary)) {
+            print(&format!("note: amdgpu-resource-usage: {note}\n"));
+        }
         if let Some((path, baseline)) = &self.baseline {
             let comparison = baseline.compare(report).map_err(|error| bad_baseline(path, error))?;
             print(&messages::changes_since(path, &comparison.changes));

@@ -89,6 +89,9 @@ pub fn passes(arguments: &Check) -> Result<bool> {
             },
         ));
     }
+    let best_cases =
+        new.iter().flat_map(|summary| budgets::best_cases(&reader.settings, summary)).collect_vec();
+    messages::best_cases(&best_cases).inspect(|note| terminal::warn(note));
     if kernels == 0 && failures.is_empty() {
         bail!("there is no kernel to check");
     }

@@ -7,7 +7,7 @@ use amdgpu_rs_report::usage::summary::{Bounds, Kernel, Spills, Summary, processo
 
 use super::Lines;
 
-fn shape(kernel: &amdgpu_rs_code_object::Kernel<'_>, llvm_version: Option<&str>) -> Shape {
+fn shape(kernel: &amdgpu_rs_code_object::Kernel<'_>) -> Shape {
     let metadata = &kernel.metadata;
     let threads = |sizes: [u64; 3]| sizes.into_iter().fold(1, u64::saturating_mul).try_into().ok();
     let required = metadata.reqd_workgroup_size.and_then(threads).filter(|&threads| threads > 0);
@@ -16,7 +16,6 @@ fn shape(kernel: &amdgpu_rs_code_object::Kernel<'_>, llvm_version: Option<&str>)
         is_cu_mode: kernel.descriptor.is_some_and(|descriptor| descriptor.is_cu_mode()),
         group_size: required.map_or([1, metadata.max_flat_workgroup_size], |threads| [threads; 2]),
         allotted: Allotted::Blocks(kernel.descriptor.map_or(1, |descriptor| descriptor.vgpr_blocks())),
-        tries_small_groups: occupancy::tries_small_groups(llvm_version),
     }
 }
 
@@ -70,8 +69,7 @@ pub fn summarize(
                 ..Spills::default()
             },
         };
-        kernel.occupancy =
-            occupancy::of(&kernel, shape(found, llvm_version.as_deref()), LaunchSize::default());
+        kernel.set_occupancy(occupancy::of(&kernel, shape(found), LaunchSize::default()));
         kernel
     };
     let mut kernels: Vec<Kernel> = object.kernels.iter().map(kernel).collect();

@@ -1,6 +1,6 @@
 //! How an AMD GPU counts registers and shares itself between waves.
 
-use super::gpu::{Gpu, USUAL_LDS_LIMIT};
+use super::gpu::{Gpu, USUAL_LDS_GRANULE, USUAL_LDS_LIMIT};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Generation {
@@ -33,8 +33,13 @@ pub struct Processor {
     pub vgpr_file: u32,
     /// VGPRs are handed out in multiples of this.
     pub vgpr_block: u32,
+    /// The most that one thread can have, with its AGPRs if those share the file.
+    pub addressable_vgprs: u32,
     /// The unit of the kernel descriptor's VGPR field.
     pub descriptor_block: u32,
+    /// What one work-group may use, and the unit that it is handed out in.
+    pub lds_limit: u64,
+    pub lds_granule: u64,
     /// The LDS, SIMDs and barriers that resident work-groups share.
     pub lds_pool: u64,
     pub simds: u32,
@@ -84,6 +89,8 @@ impl Processor {
         };
         // Outside CU mode a work-group is spread over two compute units.
         let units = if is_rdna && !mode.is_cu_mode && !has("cumode") { 2 } else { 1 };
+        let (lds_limit, lds_granule) = Gpu::named(name)
+            .map_or((USUAL_LDS_LIMIT, USUAL_LDS_GRANULE), |gpu| (gpu.lds_limit, gpu.lds_granule));
         Processor {
             name: name.to_owned(),
             generation,
@@ -95,12 +102,19 @@ impl Processor {
             max_waves,
             vgpr_file,
             vgpr_block,
+            addressable_vgprs: match (has("gfx90a-insts"), has("1024-addressable-vgprs")) {
+                (true, _) => 512,
+                (false, true) => 512 * halves,
+                (false, false) => 256,
+            },
             descriptor_block: match (has("gfx90a-insts"), has("1024-addressable-vgprs")) {
                 (true, _) => 8,
                 (false, true) => 8 * halves,
                 (false, false) => 4 * halves,
             },
-            lds_pool: Gpu::named(name).map_or(USUAL_LDS_LIMIT, |gpu| gpu.lds_limit) * u64::from(units),
+            lds_limit,
+            lds_granule,
+            lds_pool: lds_limit * u64::from(units),
             simds: if is_rdna && !has("gfx1250-insts") { 2 * units } else { 4 },
             max_groups: 16 * units,
         }

@@ -46,6 +46,17 @@ pub struct CallSite {
     pub is_tail: bool,
 }
 
+/// What a function's attributes say of the registers that it may be given.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RegisterLimits {
+    pub largest_group: u32,
+    /// The minimum in `"amdgpu-waves-per-eu"`.
+    pub least_waves: Option<u32>,
+    /// `"amdgpu-num-vgpr"`.
+    pub vgprs: Option<u32>,
+    pub is_unoptimized: bool,
+}
+
 #[derive(Clone, Debug)]
 pub struct Node {
     pub symbol: Symbol,
@@ -54,6 +65,7 @@ pub struct Node {
     pub is_entry: bool,
     pub is_norecurse: bool,
     pub calls_alias: bool,
+    pub limits: RegisterLimits,
     /// Sorted, each once.
     pub calls: Vec<CallSite>,
 }
@@ -114,10 +126,15 @@ pub struct Program {
 /// Where the supported back ends differ.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Quirks {
-    /// Occupancy is the best over the range of work-group sizes, not that of the largest.
-    pub tries_small_groups: bool,
     /// A call that closes a cycle or goes through an alias counts as a call to unknown code.
     pub loses_track_of_calls: bool,
+}
+
+impl Own {
+    /// Those that a shortage of registers causes.
+    pub fn forced_vgpr_spills(self) -> u32 {
+        self.vgpr_spills.saturating_sub(self.saved_vgprs)
+    }
 }
 
 impl Node {

@@ -10,7 +10,8 @@ use thiserror::Error;
 
 use super::comparison::{Change, Comparison, Difference, Figure, Regression, Resource};
 use super::schema::{self, Figures, Report, Spills, VERSION};
-use super::words;
+use super::summary::{self, Summary};
+use super::{occupancy, words};
 
 #[derive(Debug, Error)]
 pub enum BaselineError {
@@ -34,9 +35,12 @@ pub struct Baseline {
     kernels: Vec<Kernel>,
     #[serde(default)]
     functions: Vec<Function>,
+    /// What it takes to work out their occupancy again, for the kernels that have it.
+    #[serde(skip)]
+    summaries: BTreeMap<String, summary::Kernel>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 struct Kernel {
     name: String,
     demangled: Option<String>,
@@ -47,7 +51,7 @@ struct Kernel {
     spills: Spills,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize)]
 struct Occupancy {
     waves: u32,
     needed_waves: u32,
@@ -139,7 +143,9 @@ impl Baseline {
             version if version > VERSION => return Err(BaselineError::Newer(version)),
             _ => {}
         }
-        let baseline: Baseline = serde_json::from_str(&text).map_err(damaged)?;
+        let mut baseline: Baseline = serde_json::from_str(&text).map_err(damaged)?;
+        let kernels = serde_json::from_str::<Summary>(&text).into_iter().flat_map(|summary| summary.kernels);
+        baseline.summaries = kernels.map(|kernel| (kernel.id.name.clone(), kernel)).collect();
         match baseline.kernels.iter().map(|kernel| &kernel.name).duplicates().next() {
             Some(name) => Err(damaged(format!("it lists the kernel @{name} twice"))),
             None => Ok(baseline),
@@ -171,6 +177,16 @@ impl Baseline {
         callees.filter(|function| !blamed.contains(&*function.id.name)).filter_map(regression).collect()
     }
 
+    /// So that neither a launch in the settings nor a correction of our rules looks like a change.
+    fn on_the_terms_of(&self, new: &schema::Kernel, old: &Kernel) -> Kernel {
+        let again = self.summaries.get(&old.name).and_then(|old| occupancy::comparable(old, &new.into()));
+        let occupancy = again.map_or(old.occupancy, |again| Occupancy {
+            waves: again.waves,
+            needed_waves: again.needed_waves.unwrap_or(again.waves),
+        });
+        Kernel { occupancy, ..old.clone() }
+    }
+
     pub fn compare<'r>(&self, report: &'r Report) -> Result<Comparison<'r>, BaselineError> {
         let mut remaining: BTreeMap<&str, &Kernel> =
             self.kernels.iter().map(|kernel| (&*kernel.name, kernel)).collect();
@@ -180,7 +196,8 @@ impl Baseline {
         let mut comparison = Comparison::default();
         let mut blamed = BTreeSet::new();
         for new in &report.kernels {
-            let old = remaining.remove(&*new.id.name);
+            let old = remaining.remove(&*new.id.name).map(|old| self.on_the_terms_of(new, old));
+            let old = old.as_ref();
             if let Some(theirs) =
                 old.and_then(|old| old.processor.clone()).filter(|name| *name != new.processor)
             {

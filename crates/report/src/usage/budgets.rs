@@ -3,7 +3,7 @@
 use amdgpu_rs_core::model::gpu::Gpu;
 use serde::Deserialize;
 
-use super::schema::FunctionKind;
+use super::schema::{Bound, FunctionKind};
 use super::settings::Settings;
 use super::summary::{Function, Kernel, Row, Summary};
 
@@ -44,6 +44,11 @@ pub enum Breach {
     },
     /// The settings launch it with more threads than it allows.
     BlockTooLarge {
+        block: u32,
+        most: u32,
+    },
+    /// The settings launch it with more threads than its registers leave room for.
+    BlockDoesNotFit {
         block: u32,
         most: u32,
     },
@@ -133,6 +138,11 @@ fn impossible_launch(kernel: &Kernel) -> Option<Breach> {
     if let Some(block) = occupancy.launch.block.filter(|&block| block > most) {
         return Some(Breach::BlockTooLarge { block, most });
     }
+    if let Some((block, most)) =
+        occupancy.launch.block.zip(occupancy.largest_block).filter(|(block, most)| block > most)
+    {
+        return Some(Breach::BlockDoesNotFit { block, most });
+    }
     occupancy.launch.dynamic_lds_bytes?;
     let (bytes, most) = (kernel.lds_bytes(), Gpu::named(&kernel.processor)?.lds_limit);
     (bytes > most).then_some(Breach::LaunchTooLarge { bytes, most })
@@ -152,4 +162,17 @@ pub fn violations<'s>(settings: &Settings, summary: &'s Summary) -> Vec<Violatio
         _ => settings.has_budgets(),
     });
     broken.chain(unknown.map(Violation::NotCompiled)).collect()
+}
+
+/// The kernels that meet `min-occupancy`, but might not under a launch that the settings leave open.
+pub fn best_cases<'s>(settings: &Settings, summary: &'s Summary) -> Vec<&'s Kernel> {
+    let may_fall_short = |kernel: &&Kernel| {
+        let limit = settings.budgets_for(&kernel.id).min_occupancy.unwrap_or(0);
+        kernel.occupancy.as_ref().is_some_and(|occupancy| {
+            let lacks_lds = kernel.bounds.lds != Bound::Exact && occupancy.launch.dynamic_lds_bytes.is_none();
+            occupancy.safe_waves() >= limit
+                && (lacks_lds && limit > 1 || occupancy.by_block.iter().any(|size| size.waves < limit))
+        })
+    };
+    summary.kernels.iter().filter(may_fall_short).collect()
 }

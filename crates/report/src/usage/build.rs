@@ -6,15 +6,15 @@ use amdgpu_rs_core::model::calls::FuncId;
 use amdgpu_rs_core::model::lds_map::KernelLds;
 use amdgpu_rs_core::model::usage::{self, Body, Kernel, Node, Program};
 use amdgpu_rs_core::plan::usage::Totals;
-use amdgpu_rs_core::plan::usage::occupancy::Launch;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::analysis::Analysis;
 use super::diagnose::Diagnosis;
 use super::findings::Finding;
+use super::occupancy::Facts;
 use super::schema::{self, Bound, Figures, FunctionKind, Report};
-use super::{lds, messages, occupancy};
+use super::{lds, messages};
 
 /// The SGPRs of every kernel on a processor with `has_fixed_sgpr_count`.
 const FIXED_SGPR_COUNT: u32 = 96;
@@ -165,13 +165,17 @@ impl Analysis<'_> {
         let processor = &kernel.processor;
         let allotted = kernel.declared.vgpr_blocks * processor.descriptor_block;
         let is_padded = allotted > declared.vgprs.max(1).next_multiple_of(processor.descriptor_block);
-        let launch = Launch {
+        let mut facts = Facts {
             processor,
-            group_size: kernel.group_size.clone(),
-            tries_small_groups: self.program.quirks.tries_small_groups,
-            padded_vgprs: (kernel.caps_waves && is_padded).then_some(allotted),
+            declared,
+            needed: Some(needed),
+            group_size: [*kernel.group_size.start(), *kernel.group_size.end()],
+            padded_vgprs: None,
+            register_cap: self.register_cap(kernel),
         };
-        occupancy::describe(&launch, declared, needed)
+        facts.padded_vgprs =
+            (kernel.caps_waves && is_padded || facts.is_held_down_by(allotted)).then_some(allotted);
+        facts.describe(schema::LaunchSize::default())
     }
 
     fn kernel(self, kernel: &Kernel, lds: schema::LdsMap) -> schema::Kernel {
@@ -187,6 +191,8 @@ impl Analysis<'_> {
         let needed = self.needed(kernel);
         let has_dynamic_lds =
             metadata.has_dynamic_lds || lds.variables.iter().any(|variable| variable.dynamic);
+        let lds_bound = if has_dynamic_lds { Bound::AtLeast } else { Bound::Exact };
+        let occupancy = self.occupancy(kernel, declared, needed);
         let spillers = [&totals.callee_vgpr_spills, &totals.callee_sgpr_spills];
         let spiller = spillers.into_iter().find(|spills| spills.holds(id));
         schema::Kernel {
@@ -197,10 +203,10 @@ impl Analysis<'_> {
             bounds: schema::Bounds {
                 registers: self.registers_bound(id),
                 stack: self.stack_bound(id),
-                lds: if has_dynamic_lds { Bound::AtLeast } else { Bound::Exact },
-                occupancy: if has_dynamic_lds { Bound::AtMost } else { Bound::Exact },
+                lds: lds_bound,
+                occupancy: occupancy.bound(lds_bound),
             },
-            occupancy: self.occupancy(kernel, declared, needed),
+            occupancy,
             spills: schema::Spills {
                 sgprs: metadata.sgpr_spills,
                 vgprs: metadata.vgpr_spills,

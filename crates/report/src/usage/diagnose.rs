@@ -6,6 +6,7 @@ use amdgpu_rs_core::model::calls::FuncId;
 use amdgpu_rs_core::model::usage::Body;
 use amdgpu_rs_core::plan::usage::Peaks;
 
+use super::advice;
 use super::analysis::Analysis;
 use super::findings::{Cause, Finding, Pessimism, Register, RegisterGap, Unbounded};
 use super::schema::{Bound, Kernel, Report};
@@ -20,12 +21,16 @@ pub(super) struct Diagnosis<'a> {
 
 impl Diagnosis<'_> {
     pub fn findings(&self) -> Vec<Finding> {
+        let shortage = self.too_little_stack();
+        // A stack that is too small, or of unknown size, has nothing to spare.
+        let may_have_surplus = shortage.is_none() && !self.kernel.needed.dynamic_stack;
         let findings = [
             self.too_few_registers(),
-            self.too_little_stack(),
+            shortage,
+            self.cannot_launch(),
             self.unbounded_stack(),
             self.surplus_registers(),
-            self.surplus_stack(),
+            self.surplus_stack().filter(|_| may_have_surplus),
             self.callee_spills(),
             self.unreached_lds(),
             self.lds_map_differs(),
@@ -58,14 +63,28 @@ impl Diagnosis<'_> {
         })
     }
 
-    fn too_few_registers(&self) -> Option<Finding> {
+    fn shortages(&self) -> Vec<RegisterGap> {
         let declared = self.kernel.declared;
         // Where both kinds share a file, too few VGPRs run into the AGPRs even if the sum is enough.
         let shares_file = self.analysis.program.processor.has_unified_registers;
         let vgprs = declared.vgprs.saturating_sub(if shares_file { declared.agprs } else { 0 });
         let mut gaps = Vec::from(self.gaps(vgprs, self.analysis.totals.vgprs.value(self.id)));
         gaps.retain(|gap| gap.declared < gap.needed);
+        gaps
+    }
+
+    fn too_few_registers(&self) -> Option<Finding> {
+        let gaps = self.shortages();
         (!gaps.is_empty()).then_some(Finding::TooFewRegisters { gaps })
+    }
+
+    fn cannot_launch(&self) -> Option<Finding> {
+        let Kernel { declared, needed, occupancy, .. } = self.kernel;
+        let complaint = advice::cannot_launch(occupancy, declared.vgprs)?;
+        let is_charged = declared.vgprs > needed.vgprs && self.why_unfollowed().is_some();
+        let largest = self.analysis.largest[0].filter(|_| is_charged);
+        let pays_for = largest.map(|id| (&self.analysis.program.nodes[id].symbol).into());
+        Some(Finding::CannotLaunch { complaint, pays_for })
     }
 
     fn too_little_stack(&self) -> Option<Finding> {
@@ -124,10 +143,15 @@ impl Diagnosis<'_> {
     fn surplus_registers(&self) -> Option<Finding> {
         let Kernel { declared, needed, occupancy, .. } = self.kernel;
         let all = self.gaps(declared.vgprs, needed.vgprs).into_iter().zip(self.analysis.largest);
-        let (gaps, largest): (Vec<_>, Vec<_>) = all.filter(|(gap, _)| gap.declared > gap.needed).unzip();
+        let shortages = self.shortages();
+        let is_surplus = |gap: &RegisterGap| {
+            gap.declared > gap.needed && shortages.iter().all(|short| short.register != gap.register)
+        };
+        let (gaps, largest): (Vec<_>, Vec<_>) = all.filter(|(gap, _)| is_surplus(gap)).unzip();
         let largest = largest.first()?.map(|id| (&self.analysis.program.nodes[id].symbol).into());
         Some(Finding::SurplusRegisters {
             gaps,
+            is_need_known: self.kernel.bounds.registers == Bound::Exact,
             lost_waves: occupancy.needed_waves.map_or(0, |waves| waves.saturating_sub(occupancy.waves)),
             pays_for: largest.zip(self.why_unfollowed()),
         })

@@ -8,8 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::baseline::{pair_up, resources};
 use super::comparison::{Difference, Figure, Resource};
-use super::occupancy::{relaunched, tries_small_groups};
-use super::schema::FunctionKind;
+use super::occupancy;
+use super::schema::{FunctionKind, Occupancy};
 use super::summary::{Function, Row, Summary, rows};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,22 +87,13 @@ fn lasting_name(name: &str) -> &str {
     [".intern.", ".static.", "__intern__"].into_iter().find_map(strip).map_or(name, |parts| parts.0)
 }
 
-/// The old kernel's waves by the new one's launch and LLVM, so that only the code makes a difference.
-fn comparable_waves(old: Row<'_>, new: Row<'_>) -> Option<u32> {
-    let terms = |row: Row<'_>| {
-        Some((row.kernel.occupancy.as_ref()?.launch, tries_small_groups(row.summary.llvm_version.as_deref())))
-    };
-    let (size, rule) = terms(new)?;
-    let again = if terms(old)? == (size, rule) { None } else { relaunched(old.kernel, size, rule) };
-    let occupancy = again.as_ref().or(old.kernel.occupancy.as_ref())?;
-    Some(if new.kernel.needed.is_some() { occupancy.safe_waves() } else { occupancy.waves })
-}
-
 /// Only in what both sides know.
 fn differences(old: Row<'_>, new: Row<'_>) -> Vec<Difference> {
-    let (before, after) = (old.kernel, new.kernel);
-    let waves =
-        if before.needed.is_some() { after.waves() } else { after.occupancy.as_ref().map(|it| it.waves) };
+    let is_current = old.kernel.occupancy.as_ref().is_some_and(|it| it.lds_granule.is_some());
+    let renewed = is_current.then(|| occupancy::by_current_rules(new.kernel)).flatten();
+    let (before, after) = (old.kernel, renewed.as_ref().unwrap_or(new.kernel));
+    let knows_needs = before.needed.is_some() && after.needed.is_some();
+    let waves = |occupancy: &Occupancy| if knows_needs { occupancy.safe_waves() } else { occupancy.waves };
     let pair = |(figure, before, after): (Figure, Option<u32>, Option<u32>)| {
         Some(Difference { figure, before: before?.into(), after: after?.into() })
     };
@@ -114,7 +105,11 @@ fn differences(old: Row<'_>, new: Row<'_>) -> Vec<Difference> {
     ];
     let needed = before.needed.zip(after.needed).into_iter();
     let all = chain!(
-        pair((Figure::Waves, comparable_waves(old, new), waves)),
+        pair((
+            Figure::Waves,
+            occupancy::comparable(before, after).as_ref().map(waves),
+            after.occupancy.as_ref().map(waves)
+        )),
         pair_up(resources(before.declared, Figure::Declared), resources(after.declared, Figure::Declared)),
         needed.flat_map(|(old, new)| pair_up(resources(old, Figure::Needed), resources(new, Figure::Needed))),
         spills.into_iter().filter_map(pair),

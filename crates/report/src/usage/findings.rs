@@ -64,6 +64,11 @@ pub enum Finding {
         sums_a_cycle: bool,
         path: Vec<Step>,
     },
+    CannotLaunch {
+        complaint: String,
+        /// The function whose registers it is charged for, if it needs fewer.
+        pays_for: Option<Identity>,
+    },
     UnboundedStack {
         includes_registers: bool,
         assumed_bytes: u64,
@@ -71,6 +76,7 @@ pub enum Finding {
     },
     SurplusRegisters {
         gaps: Vec<RegisterGap>,
+        is_need_known: bool,
         lost_waves: u32,
         pays_for: Option<(Identity, Cause<Pessimism>)>,
     },
@@ -103,6 +109,7 @@ impl Finding {
         match self {
             Self::TooFewRegisters { .. } => FindingKind::TooFewRegisters,
             Self::MissingDynamicStack { .. } | Self::TooLittleStack { .. } => FindingKind::TooLittleStack,
+            Self::CannotLaunch { .. } => FindingKind::CannotLaunch,
             Self::UnboundedStack { .. } => FindingKind::UnboundedStack,
             Self::SurplusRegisters { .. } => FindingKind::SurplusRegisters,
             Self::NeedlessDynamicStack { .. } | Self::SurplusStack { .. } => FindingKind::SurplusStack,
@@ -112,10 +119,12 @@ impl Finding {
         }
     }
 
-    /// A kernel that can corrupt memory gets a warning.
+    /// A kernel that can corrupt memory, or fail to start, gets a warning.
     pub fn severity(&self) -> Severity {
         match self.kind() {
-            FindingKind::TooFewRegisters | FindingKind::TooLittleStack => Severity::Warning,
+            FindingKind::TooFewRegisters | FindingKind::TooLittleStack | FindingKind::CannotLaunch => {
+                Severity::Warning
+            }
             _ => Severity::Note,
         }
     }

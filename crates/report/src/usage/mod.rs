@@ -2,6 +2,7 @@
 //!
 //! Findings, broken budgets and changes since a baseline are data, and `messages` puts them into words.
 
+pub mod advice;
 mod analysis;
 pub mod baseline;
 pub mod budgets;
@@ -17,6 +18,7 @@ pub mod messages;
 pub mod names;
 pub mod occupancy;
 pub mod patterns;
+mod register_cap;
 pub mod schema;
 pub mod settings;
 pub mod stored;

@@ -1,14 +1,14 @@
 //! A kernel's occupancy as a report holds it: for any launch that the kernel allows, or for one that the user names.
 
-use amdgpu_rs_core::model::gpu::Gpu;
 use amdgpu_rs_core::model::processor::{Generation, Mode, Processor};
-use amdgpu_rs_core::plan::usage::occupancy::{Demand, Launch, Limiter};
+pub use amdgpu_rs_core::plan::usage::occupancy::LARGEST_GROUP;
+use amdgpu_rs_core::plan::usage::occupancy::{Demand, Launch, Limiter, USUAL_GROUPS};
+use amdgpu_rs_core::plan::usage::register_cap::vgprs_for_waves;
 
-use super::schema::{self, Figures, LaunchSize, Occupancy};
+use super::schema::{self, BlockWaves, Figures, LaunchSize, NextStep, Occupancy, RegisterCap};
 use super::summary::Kernel;
-use super::words;
+use super::{advice, register_cap};
 
-pub const LARGEST_GROUP: u32 = 1024;
 /// No GPU has more of any kind.
 const MOST_REGISTERS: u32 = 2048;
 
@@ -20,7 +20,6 @@ pub struct Shape {
     pub group_size: [u32; 2],
     /// The VGPRs that the hardware is asked for.
     pub allotted: Allotted,
-    pub tries_small_groups: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -30,51 +29,94 @@ pub enum Allotted {
     Padded(Option<u32>),
 }
 
-/// Whether this LLVM gives the best occupancy over the range of work-group sizes, not that of the largest.
-pub fn tries_small_groups(llvm_version: Option<&str>) -> bool {
-    let major = llvm_version.and_then(|version| version.split('.').next()?.parse::<u32>().ok());
-    major.is_none_or(|major| major >= 20)
+/// All that a kernel's occupancy and its advice come from, in the pass and in the command.
+pub(super) struct Facts<'a> {
+    pub processor: &'a Processor,
+    pub declared: Figures,
+    pub needed: Option<Figures>,
+    pub group_size: [u32; 2],
+    pub padded_vgprs: Option<u32>,
+    pub register_cap: Option<RegisterCap>,
 }
 
-fn demand(figures: Figures) -> Demand {
-    Demand { vgprs: figures.vgprs, sgprs: figures.sgprs, lds_bytes: figures.lds_bytes }
+fn demand(figures: Figures, size: LaunchSize) -> Demand {
+    let lds_bytes = figures.lds_bytes.saturating_add(size.dynamic_lds_bytes.unwrap_or(0));
+    Demand { vgprs: figures.vgprs, sgprs: figures.sgprs, lds_bytes }
 }
 
-pub(super) fn describe(launch: &Launch<'_>, declared: Figures, needed: Figures) -> Occupancy {
-    let processor = launch.processor;
-    let waves = launch.waves(demand(declared));
-    let limiters: Vec<schema::Limiter> =
-        launch.limiters(demand(declared)).into_iter().map(Into::into).collect();
-    let step = if waves < processor.max_waves { launch.next_step(demand(declared)) } else { None };
-    let next_step = step.map(|step| schema::NextStep {
-        waves: step.waves,
-        free_vgprs: step.free.vgprs,
-        free_sgprs: step.free.sgprs,
-        free_lds_bytes: step.free.lds_bytes,
-    });
-    Occupancy {
-        waves,
-        needed_waves: Some(launch.waves(demand(needed))),
-        max_waves: processor.max_waves,
-        wave_size: processor.wave_size,
-        // Two compute units have twice the barriers.
-        cu_mode: processor.generation == Generation::FromGfx10 && processor.max_groups == 16,
-        min_workgroup_size: *launch.group_size.start(),
-        max_workgroup_size: *launch.group_size.end(),
-        padded_vgprs: launch.padded_vgprs,
-        launch: LaunchSize::default(),
-        advice: words::advice(&limiters, next_step),
-        limiters,
-        next_step,
+impl Facts<'_> {
+    fn launch(&self, block: Option<u32>) -> Launch<'_> {
+        let [least, most] = block.map_or(self.group_size, |block| [block; 2]);
+        Launch { processor: self.processor, group_size: least..=most, padded_vgprs: self.padded_vgprs }
     }
+
+    /// The back end also pads a kernel that something else holds down, and then the padding is no cause.
+    pub fn is_held_down_by(&self, allotted_vgprs: u32) -> bool {
+        let (launch, demand) = (self.launch(None), demand(self.declared, LaunchSize::default()));
+        Launch { padded_vgprs: Some(allotted_vgprs), ..launch.clone() }.waves(demand) < launch.waves(demand)
+    }
+
+    fn by_block(&self, demand: Demand, best: u32) -> Vec<BlockWaves> {
+        let [least, most] = self.group_size;
+        let blocks = USUAL_GROUPS.into_iter().filter(|block| (least..most).contains(block)).chain([most]);
+        let at = |block| BlockWaves { block, waves: self.launch(Some(block)).waves(demand) };
+        Some(blocks.map(at).collect::<Vec<_>>())
+            .filter(|sizes| sizes.iter().any(|size| size.waves != best))
+            .unwrap_or_default()
+    }
+
+    fn next_step(&self, launch: &Launch<'_>, demand: Demand) -> Option<NextStep> {
+        let step = launch.next_step(demand)?;
+        // Fewer registers would only mean more spills, or a still greater shortage.
+        let is_short = self.register_cap.is_some()
+            || self.needed.is_some_and(|needed| needed.vgprs > demand.vgprs || needed.sgprs > demand.sgprs);
+        (!is_short || step.free.vgprs + step.free.sgprs == 0).then_some(NextStep {
+            waves: step.waves,
+            free_vgprs: step.free.vgprs,
+            free_sgprs: step.free.sgprs,
+            free_lds_bytes: step.free.lds_bytes,
+        })
+    }
+
+    pub fn describe(&self, size: LaunchSize) -> Occupancy {
+        let (processor, [least, most]) = (self.processor, self.group_size);
+        let (launch, declared) = (self.launch(size.block), demand(self.declared, size));
+        let waves = launch.waves(declared);
+        let largest_block = self.launch(None).largest_group(Demand { lds_bytes: 0, ..declared });
+        let mut occupancy = Occupancy {
+            waves,
+            needed_waves: self.needed.map(|needed| launch.waves(demand(needed, size))),
+            max_waves: processor.max_waves,
+            wave_size: processor.wave_size,
+            // Two compute units have twice the barriers.
+            cu_mode: processor.generation == Generation::FromGfx10 && processor.max_groups == 16,
+            min_workgroup_size: least,
+            max_workgroup_size: most,
+            padded_vgprs: self.padded_vgprs,
+            launch: size,
+            lds_granule: Some(processor.lds_granule),
+            by_block: if size.block.is_none() { self.by_block(declared, waves) } else { Vec::new() },
+            largest_block: (largest_block < most).then_some(largest_block),
+            register_cap: self.register_cap.map(|cap| register_cap::with_remedy(cap, processor, size.block)),
+            limiters: launch.limiters(declared).into_iter().map(Into::into).collect(),
+            next_step: if waves < processor.max_waves { self.next_step(&launch, declared) } else { None },
+            advice: None,
+        };
+        occupancy.advice = advice::of(&occupancy);
+        occupancy
+    }
+}
+
+fn processor(kernel: &Kernel, wave_size: u32, is_cu_mode: bool) -> Option<Processor> {
+    let processor = Processor::named(&kernel.processor, Mode { is_wave32: wave_size == 32, is_cu_mode })?;
+    (processor.wave_size == wave_size).then_some(processor)
 }
 
 /// `None` for a GPU that we do not know, and for figures that no GPU allows.
 pub fn of(kernel: &Kernel, shape: Shape, size: LaunchSize) -> Option<Occupancy> {
-    let (mut declared, mut needed) = (kernel.declared, kernel.needed.unwrap_or(kernel.declared));
+    let (declared, needed) = (kernel.declared, kernel.needed.unwrap_or_default());
     let [least, most] = shape.group_size;
-    let mode = Mode { is_wave32: shape.wave_size == 32, is_cu_mode: shape.is_cu_mode };
-    let processor = &Processor::named(&kernel.processor, mode)?;
+    let processor = &processor(kernel, shape.wave_size, shape.is_cu_mode)?;
     let allotted = match shape.allotted {
         Allotted::Blocks(blocks) => Some(blocks * processor.descriptor_block),
         Allotted::Padded(vgprs) => vgprs,
@@ -84,59 +126,74 @@ pub fn of(kernel: &Kernel, shape: Shape, size: LaunchSize) -> Option<Occupancy> 
     if registers.iter().any(|&count| count > MOST_REGISTERS)
         || sizes.iter().any(|size| !(1..=LARGEST_GROUP).contains(size))
         || least > most
-        || processor.wave_size != shape.wave_size
     {
         return None;
     }
-    if size != LaunchSize::default() {
-        // A real launch gets whole granules.
-        let granule = Gpu::named(&kernel.processor)?.lds_granule;
-        let bytes = declared.lds_bytes.checked_add(size.dynamic_lds_bytes.unwrap_or(0))?;
-        declared.lds_bytes = bytes.checked_next_multiple_of(granule)?;
-        needed.lds_bytes = declared.lds_bytes;
-    }
-    let mut launch = Launch {
+    let known_cap = kernel.occupancy.as_ref().and_then(|occupancy| occupancy.register_cap);
+    let mut facts = Facts {
         processor,
-        group_size: size.block.map_or(least..=most, |block| block..=block),
-        tries_small_groups: shape.tries_small_groups,
+        declared,
+        needed: kernel.needed,
+        group_size: shape.group_size,
         padded_vgprs: None,
+        register_cap: known_cap.or_else(|| register_cap::by_metadata(processor, kernel, most)),
     };
-    // The back end also pads a kernel that something else holds down, and then the padding is no cause.
-    let padded = Launch { padded_vgprs: allotted, ..launch.clone() };
-    if matches!(shape.allotted, Allotted::Padded(_))
-        || padded.waves(demand(declared)) < launch.waves(demand(declared))
-    {
-        launch = padded;
-    }
-    let occupancy = describe(&launch, declared, needed);
-    Some(Occupancy {
-        needed_waves: kernel.needed.and(occupancy.needed_waves),
-        min_workgroup_size: least,
-        max_workgroup_size: most,
-        launch: size,
-        ..occupancy
+    facts.padded_vgprs = allotted
+        .filter(|&vgprs| matches!(shape.allotted, Allotted::Padded(_)) || facts.is_held_down_by(vgprs));
+    Some(facts.describe(size))
+}
+
+fn shape_of(kernel: &Kernel) -> Option<Shape> {
+    let stored = kernel.occupancy.as_ref()?;
+    // The first release did not store the padding, only that it was the limit.
+    let implied = || {
+        let processor = processor(kernel, stored.wave_size, stored.cu_mode)?;
+        stored.limiters.contains(&schema::Limiter::WavesPerEu).then(|| {
+            let vgprs = vgprs_for_waves(&processor, stored.waves.saturating_add(1));
+            vgprs + processor.vgpr_block
+        })
+    };
+    Some(Shape {
+        wave_size: stored.wave_size,
+        is_cu_mode: stored.cu_mode,
+        group_size: [stored.min_workgroup_size, stored.max_workgroup_size],
+        allotted: Allotted::Padded(stored.padded_vgprs.or_else(implied)),
     })
 }
 
 /// The kernel's occupancy under another launch.
-pub fn relaunched(kernel: &Kernel, size: LaunchSize, tries_small_groups: bool) -> Option<Occupancy> {
-    let old = kernel.occupancy.as_ref()?;
-    let shape = Shape {
-        wave_size: old.wave_size,
-        is_cu_mode: old.cu_mode,
-        group_size: [old.min_workgroup_size, old.max_workgroup_size],
-        allotted: Allotted::Padded(old.padded_vgprs),
-        tries_small_groups,
-    };
-    let mut new = of(kernel, shape, size)?;
-    // The first release did not store the padding.
-    if old.padded_vgprs.is_none()
-        && old.limiters.contains(&schema::Limiter::WavesPerEu)
-        && new.waves > old.waves
-    {
-        new = Occupancy { launch: size, ..old.clone() };
+pub fn relaunched(kernel: &Kernel, size: LaunchSize) -> Option<Occupancy> {
+    of(kernel, shape_of(kernel)?, size)
+}
+
+/// The old kernel's occupancy by today's rules and the new one's launch, so that only the code makes a difference.
+pub fn comparable(old: &Kernel, new: &Kernel) -> Option<Occupancy> {
+    let (stored, terms, mut shape) = (old.occupancy.as_ref()?, new.occupancy.as_ref()?, shape_of(old)?);
+    // A binary does not tell the least size.
+    if old.needed.is_some() != new.needed.is_some() && stored.max_workgroup_size == terms.max_workgroup_size {
+        shape.group_size[0] = terms.min_workgroup_size;
     }
-    Some(new)
+    let is_current = stored.lds_granule.is_some() == terms.lds_granule.is_some();
+    if is_current && (stored.launch, stored.min_workgroup_size) == (terms.launch, shape.group_size[0]) {
+        return Some(stored.clone());
+    }
+    if stored.lds_granule.is_none() {
+        // What the first release did not store is taken to be unchanged, where its figure allows that.
+        shape.is_cu_mode |= terms.cu_mode;
+        if let (Allotted::Padded(None), Some(vgprs)) = (shape.allotted, terms.padded_vgprs)
+            && processor(old, shape.wave_size, shape.is_cu_mode)
+                .is_some_and(|processor| vgprs <= vgprs_for_waves(&processor, stored.waves))
+        {
+            shape.allotted = Allotted::Padded(Some(vgprs));
+        }
+    }
+    of(old, shape, terms.launch).or_else(|| Some(stored.clone()))
+}
+
+/// For a report of an earlier release that is compared with one of this release.
+pub fn by_current_rules(kernel: &Kernel) -> Option<Kernel> {
+    let stored = kernel.occupancy.as_ref().filter(|stored| stored.lds_granule.is_none())?;
+    Some(Kernel { occupancy: Some(relaunched(kernel, stored.launch)?), ..kernel.clone() })
 }
 
 impl From<Limiter> for schema::Limiter {

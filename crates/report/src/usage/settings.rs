@@ -1,14 +1,14 @@
 //! The settings file: budgets for all kernels, and budgets and launches for some.
 
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{fmt, fs, io};
 
 use serde::Deserialize;
 
 use super::budgets::Budgets;
 use super::occupancy::{self, LARGEST_GROUP};
 use super::patterns::{PatternError, Patterns};
-use super::schema::{Bound, Identity, LaunchSize};
+use super::schema::{Identity, LaunchSize};
 use super::summary::{Summary, rows};
 use super::words::printable;
 
@@ -22,8 +22,8 @@ pub enum SettingsError {
     Toml { line: usize, message: String },
     #[error("{0}")]
     Pattern(#[from] PatternError),
-    #[error("the entry for '{}' has block = {}; a work-group has 1 to {LARGEST_GROUP} threads", printable(.0), .1)]
-    Block(String, u32),
+    #[error("the entry for '{}' has block = {}; a work-group has 1 to {LARGEST_GROUP} threads, in up to three dimensions", printable(.0), .1)]
+    Block(String, Block),
     #[error("cannot use the settings file '{}': {}", printable(&.0.to_string_lossy()), .1)]
     InFile(PathBuf, Box<SettingsError>),
 }
@@ -37,13 +37,45 @@ struct File {
     kernel: Vec<Entry>,
 }
 
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a number of threads, or a list of them such as [16, 16]")]
+pub enum Block {
+    Threads(u32),
+    Shape(Vec<u32>),
+}
+
+impl Block {
+    /// `None` if no work-group is like that.
+    fn threads(&self) -> Option<u32> {
+        let threads = match self {
+            Self::Threads(threads) => Some(*threads),
+            Self::Shape(_) => self.shape()?.into_iter().try_fold(1, u32::checked_mul),
+        };
+        threads.filter(|threads| (1..=LARGEST_GROUP).contains(threads))
+    }
+
+    fn shape(&self) -> Option<[u32; 3]> {
+        let Self::Shape(sizes) = self else { return None };
+        (1..=3).contains(&sizes.len()).then(|| [0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(1)))
+    }
+}
+
+impl fmt::Display for Block {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Threads(threads) => write!(out, "{threads}"),
+            Self::Shape(sizes) => write!(out, "{sizes:?}"),
+        }
+    }
+}
+
 /// It repeats the keys of `Budgets`, since serde cannot refuse unknown keys beside flattened ones.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 struct Entry {
     #[serde(rename = "match")]
     pattern: String,
-    block: Option<u32>,
+    block: Option<Block>,
     dynamic_lds: Option<u64>,
     max_lds: Option<u64>,
     max_stack: Option<u64>,
@@ -90,7 +122,7 @@ impl Settings {
             SettingsError::Toml { line, message: error.message().to_owned() }
         })?;
         for entry in &entries {
-            if let Some(block) = entry.block.filter(|block| !(1..=LARGEST_GROUP).contains(block)) {
+            if let Some(block) = entry.block.clone().filter(|block| block.threads().is_none()) {
                 return Err(SettingsError::Block(entry.pattern.clone(), block));
             }
         }
@@ -108,7 +140,8 @@ impl Settings {
 
     pub fn launch_of(&self, id: &Identity) -> LaunchSize {
         self.entries_for(id).fold(LaunchSize::default(), |earlier, entry| LaunchSize {
-            block: entry.block.or(earlier.block),
+            block: entry.block.as_ref().map_or(earlier.block, Block::threads),
+            shape: entry.block.as_ref().map_or(earlier.shape, Block::shape),
             dynamic_lds_bytes: entry.dynamic_lds.or(earlier.dynamic_lds_bytes),
         })
     }
@@ -128,16 +161,12 @@ impl Settings {
 
     /// Gives each kernel that has a launch here the occupancy of that launch.
     pub fn apply_launches(&self, summary: &mut Summary) {
-        let tries_small_groups = occupancy::tries_small_groups(summary.llvm_version.as_deref());
         for kernel in &mut summary.kernels {
             let size = self.launch_of(&kernel.id);
             if size == LaunchSize::default() {
                 continue;
             }
-            kernel.occupancy = occupancy::relaunched(kernel, size, tries_small_groups);
-            if size.dynamic_lds_bytes.is_some() {
-                kernel.bounds.occupancy = Bound::Exact;
-            }
+            kernel.set_occupancy(occupancy::relaunched(kernel, size));
             if let (Some(report), Some(occupancy)) = (&mut summary.detail, &kernel.occupancy)
                 && let Ok(index) = report.kernels.binary_search_by(|other| other.id.name.cmp(&kernel.id.name))
             {

@@ -135,6 +135,12 @@ impl Kernel {
     pub fn waves(&self) -> Option<u32> {
         self.occupancy.as_ref().map(Occupancy::safe_waves)
     }
+
+    pub fn set_occupancy(&mut self, occupancy: Option<Occupancy>) {
+        self.bounds.occupancy =
+            occupancy.as_ref().map_or(self.bounds.occupancy, |it| it.bound(self.bounds.lds));
+        self.occupancy = occupancy;
+    }
 }
 
 impl From<&schema::Kernel> for Kernel {
@@ -221,9 +227,10 @@ impl<'s> Row<'s> {
         Some((report, &report.kernels[index]))
     }
 
-    /// Whether it declares less than it needs.
+    /// Whether it declares less than it needs, or allows a launch that cannot be placed.
     pub fn has_warning(self) -> bool {
         let findings = self.detail().map_or(&[][..], |(_, kernel)| &kernel.findings);
         findings.iter().any(|finding| finding.severity == Severity::Warning)
+            || self.kernel.occupancy.as_ref().is_some_and(|occupancy| occupancy.largest_block.is_some())
     }
 }

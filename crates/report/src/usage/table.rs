@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::advice;
 use super::schema::{Bound, Kernel, Report, Severity, Step, Variable};
 use super::words::{self, bounded, count};
 
@@ -12,6 +13,8 @@ const FIRST_TEXT_COLUMN: usize = 8;
 
 const LEGEND: &str = "Figures are as declared; (N) is what is needed. LDS and Stack are in bytes; + is dynamic.\n\
                       Spills are the kernel's own/the most in a callee. ! marks a warning.\n";
+pub(super) const BEST_CASE: &str =
+    "<= marks the best case. A settings file that gives block and dynamic-lds makes it exact.\n";
 
 fn beside(declared: String, needed: String, bound: Bound) -> String {
     if declared == needed && bound == Bound::Exact {
@@ -76,10 +79,7 @@ fn variable(report: &Report, variable: &Variable) -> String {
 pub fn causes(report: &Report, kernel: &Kernel) -> Vec<(&'static str, String)> {
     let Kernel { paths, occupancy, .. } = kernel;
     let own = |step: &Step| report.function(&step.function)?.own;
-    let mut lines = Vec::new();
-    if occupancy.advice.is_some() {
-        lines.push(("Waves", words::occupancy(occupancy, kernel.bounds.occupancy)));
-    }
+    let mut lines = advice::lines(occupancy, kernel.bounds.occupancy);
     let registers = [
         (
             "VGPRs",
@@ -109,6 +109,10 @@ pub fn causes(report: &Report, kernel: &Kernel) -> Vec<(&'static str, String)> {
     lines
 }
 
+pub(super) fn indented(lines: &[(&str, String)]) -> String {
+    lines.iter().map(|(heading, line)| format!("   {heading:<8}{line}\n")).join("")
+}
+
 fn details(report: &Report, number: usize, kernel: &Kernel, is_ambiguous: bool) -> String {
     let findings = kernel.findings.iter().map(|finding| {
         (if finding.severity == Severity::Warning { "WARNING" } else { "Note" }, finding.message.clone())
@@ -118,8 +122,7 @@ fn details(report: &Report, number: usize, kernel: &Kernel, is_ambiguous: bool) 
         return String::new();
     }
     let name = words::located(words::printable(&kernel.id.demangled).into_owned(), &kernel.id);
-    let lines = lines.iter().map(|(heading, line)| format!("   {heading:<8}{line}\n")).join("");
-    format!("\n{number}. {name}\n{lines}")
+    format!("\n{number}. {name}\n{}", indented(&lines))
 }
 
 pub fn render(report: &Report) -> String {
@@ -131,6 +134,9 @@ pub fn render(report: &Report) -> String {
         let rows = (1..).zip(&report.kernels).map(|(number, kernel)| row(number, kernel));
         text += &align(&[HEADINGS.map(str::to_owned)].into_iter().chain(rows).collect::<Vec<_>>());
         text += LEGEND;
+        if report.kernels.iter().any(|kernel| kernel.bounds.occupancy == Bound::AtMost) {
+            text += BEST_CASE;
+        }
     }
     let namesakes = report.kernels.iter().counts_by(|kernel| words::brief(&kernel.id));
     for (number, kernel) in (1..).zip(&report.kernels) {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::names::spelled;
 pub use super::names::{brief, full_name, label, located};
-use super::schema::{Bound, Function, FunctionKind, Identity, Limiter, NextStep, Occupancy, Report, Step};
+use super::schema::{Bound, Function, FunctionKind, Identity, Limiter, Occupancy, Report, Step};
 
 pub fn about_kernel(id: &Identity, predicate: &str) -> String {
     format!("kernel {} {predicate}", full_name(id))
@@ -69,33 +69,4 @@ pub fn limiters(occupancy: &Occupancy) -> String {
         Limiter::Other => "other",
     };
     occupancy.limiters.iter().map(name).join(", ")
-}
-
-/// What would give more waves, if anything would.
-pub fn advice(limiters: &[Limiter], step: Option<NextStep>) -> Option<String> {
-    if let Some(step) = step {
-        let savings = [
-            (step.free_vgprs > 0).then(|| count(step.free_vgprs, "VGPR")),
-            (step.free_sgprs > 0).then(|| count(step.free_sgprs, "SGPR")),
-            (step.free_lds_bytes > 0).then(|| count(step.free_lds_bytes, "LDS byte")),
-        ];
-        return Some(format!(
-            "free {} for {} waves",
-            savings.into_iter().flatten().join(" and "),
-            step.waves
-        ));
-    }
-    if limiters.contains(&Limiter::WavesPerEu) {
-        return Some("raise the maximum in amdgpu-waves-per-eu".to_owned());
-    }
-    (limiters != [Limiter::Hardware]).then(|| "use another work-group size".to_owned())
-}
-
-/// `4 of 8 waves, limited by VGPRs; free 24 VGPRs for 5 waves`
-pub fn occupancy(occupancy: &Occupancy, bound: Bound) -> String {
-    let waves = format!("{} of {} waves", bounded(bound, occupancy.waves), occupancy.max_waves);
-    match &occupancy.advice {
-        Some(advice) => format!("{waves}, limited by {}; {advice}", limiters(occupancy)),
-        None => waves,
-    }
 }

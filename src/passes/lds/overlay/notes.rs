@@ -10,7 +10,7 @@ use amdgpu_rs_core::plan::usage::occupancy::{Demand, Launch};
 use super::super::survey::Survey;
 use super::places::{Places, name};
 use super::{Clash, Overlay, SMALLEST_SAVING};
-use crate::llvm::{Host, version};
+use crate::llvm::Host;
 use crate::passes::usage;
 
 fn amount(bytes: u64) -> String {
@@ -23,7 +23,6 @@ fn waves_allowed(host: &Host<'_>, survey: &Survey<'_>, kernel: KernelId, lds_byt
     let launch = Launch {
         processor: &Processor::new(survey.cpus[kernel].as_ref()?, &host.features_of(function)),
         group_size: usage::group_size(function),
-        tries_small_groups: version::occupancy_tries_small_groups(),
         padded_vgprs: None,
     };
     Some(launch.waves(Demand { lds_bytes, ..Demand::default() }))

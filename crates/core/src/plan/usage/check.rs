@@ -113,6 +113,9 @@ pub fn check(nodes: &Nodes, assumed: Assumptions, totals: &Totals) -> Result<(),
     counts("VGPR spills", &totals.callee_vgpr_spills, |node| {
         node.own().vgpr_spills * u32::from(!node.is_entry)
     })?;
+    counts("forced spills", &totals.callee_forced_spills, |node| {
+        node.own().forced_vgpr_spills() * u32::from(!node.is_entry)
+    })?;
     facts("VCC", &totals.vcc, &|_, node| node.own().uses_vcc)?;
     facts("flat scratch", &totals.flat_scratch, &|_, node| node.own().uses_flat_scratch)?;
     facts("dynamic alloca", &totals.dynamic_alloca, &|_, node| node.own().has_dynamic_alloca)?;

@@ -3,7 +3,10 @@
 mod check;
 pub mod norecurse;
 pub mod occupancy;
+#[cfg(test)]
+mod occupancy_tests;
 mod peak;
+pub mod register_cap;
 mod stack;
 #[cfg(test)]
 mod tests;
@@ -38,6 +41,8 @@ pub struct Totals {
     /// The most that one function spills, kernels aside.
     pub callee_sgpr_spills: Peaks,
     pub callee_vgpr_spills: Peaks,
+    /// The same, without the registers that it only preserves for its callers.
+    pub callee_forced_spills: Peaks,
     pub dynamic_alloca: Peaks,
     pub recursion: Peaks,
     pub cycle: Peaks,
@@ -69,6 +74,9 @@ impl Totals {
             flat_scratch: any(&|_, node| node.own().uses_flat_scratch),
             callee_sgpr_spills: count(|node| if node.is_entry { 0 } else { node.own().sgpr_spills }),
             callee_vgpr_spills: count(|node| if node.is_entry { 0 } else { node.own().vgpr_spills }),
+            callee_forced_spills: count(
+                |node| if node.is_entry { 0 } else { node.own().forced_vgpr_spills() },
+            ),
             dynamic_alloca: any(&|_, node| node.own().has_dynamic_alloca),
             recursion: any(&|id, node| node.is_compiled() && cycles[id] == Cycle::Unbounded),
             cycle: any(&|id, node| node.is_compiled() && cycles[id] != Cycle::None),

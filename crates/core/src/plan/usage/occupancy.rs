@@ -4,6 +4,10 @@ use std::ops::RangeInclusive;
 
 use crate::model::processor::{Generation, Processor};
 
+pub const LARGEST_GROUP: u32 = 1024;
+/// The work-group sizes that programs mostly launch with.
+pub const USUAL_GROUPS: [u32; 5] = [64, 128, 256, 512, LARGEST_GROUP];
+
 /// What a wave or a work-group takes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Demand {
@@ -15,13 +19,13 @@ pub struct Demand {
 #[derive(Clone, Debug)]
 pub struct Launch<'a> {
     pub processor: &'a Processor,
+    /// The occupancy is that of the best size in the range.
     pub group_size: RangeInclusive<u32>,
-    pub tries_small_groups: bool,
     /// The VGPRs that `"amdgpu-waves-per-eu"` has the kernel ask for, whatever it uses.
     pub padded_vgprs: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Limiter {
     Hardware,
     Vgprs,
@@ -47,76 +51,121 @@ fn sgpr_steps(generation: Generation) -> &'static [u32] {
     }
 }
 
+/// The largest number up to `most` that passes, given that all below it pass too.
+fn largest(most: u64, passes: impl Fn(u64) -> bool) -> Option<u64> {
+    if passes(most) {
+        return Some(most);
+    }
+    let (mut good, mut bad) = (passes(0).then_some(0)?, most);
+    while bad - good > 1 {
+        let middle = good.midpoint(bad);
+        *(if passes(middle) { &mut good } else { &mut bad }) = middle;
+    }
+    Some(good)
+}
+
+/// What one resource leaves room for.
+#[derive(Clone, Copy)]
+enum Room {
+    WavesOnASimd(u32),
+    Groups(u32),
+}
+
 impl Launch<'_> {
-    fn waves_by_vgprs(&self, vgprs: u32) -> u32 {
-        self.processor.vgpr_file / vgprs.max(1).next_multiple_of(self.processor.vgpr_block)
-    }
-
-    fn waves_by_sgprs(&self, sgprs: u32) -> u32 {
-        match sgpr_steps(self.processor.generation) {
+    fn rooms(&self, demand: Demand) -> [(Limiter, Room); 4] {
+        let Processor { vgpr_file, vgpr_block, lds_limit, lds_granule, lds_pool, generation, .. } =
+            *self.processor;
+        let by_vgprs = |vgprs: u32| Room::WavesOnASimd(vgpr_file / vgprs.max(1).next_multiple_of(vgpr_block));
+        let by_sgprs = match sgpr_steps(generation) {
             [] => self.processor.max_waves,
-            steps => 10 - steps.iter().filter(|&&most| sgprs > most).count() as u32,
-        }
-    }
-
-    fn waves_by_groups(&self, lds_bytes: u64) -> u32 {
-        let Processor { max_waves, simds, wave_size, max_groups, lds_pool, .. } = *self.processor;
-        let slots = max_waves * simds;
-        let resident = |width: u32| {
-            // A group of one wave needs no barrier.
-            let barriers = if width == 1 { slots } else { max_groups };
-            u64::from((slots / width).min(barriers)).min(lds_pool / lds_bytes.max(1)) as u32
+            steps => 10 - steps.iter().filter(|&&most| demand.sgprs > most).count() as u32,
         };
-        let [narrow, wide] =
-            [self.group_size.start(), self.group_size.end()].map(|size| size.div_ceil(wave_size));
-        let mut waves = resident(wide) * wide;
-        if self.tries_small_groups && resident(narrow) * narrow > waves {
-            waves = resident(narrow) * (slots / resident(narrow)).min(wide);
-        }
-        waves.div_ceil(simds)
-    }
-
-    /// The waves that each limiter would allow if it were the only one.
-    pub fn allowances(&self, demand: Demand) -> [(Limiter, u32); 6] {
-        let most = self.processor.max_waves;
-        let by_size = self.waves_by_groups(0);
-        let by_lds = Some(self.waves_by_groups(demand.lds_bytes)).filter(|&waves| waves != by_size);
+        let by_lds = match demand.lds_bytes {
+            0 => u32::MAX,
+            bytes if bytes > lds_limit => 0,
+            bytes => (lds_pool / bytes.next_multiple_of(lds_granule)) as u32,
+        };
         [
-            (Limiter::Hardware, most),
-            (Limiter::Vgprs, self.waves_by_vgprs(demand.vgprs)),
-            (Limiter::Sgprs, self.waves_by_sgprs(demand.sgprs)),
-            (Limiter::Lds, by_lds.unwrap_or(most)),
-            (Limiter::GroupSize, if by_lds.is_some() { most } else { by_size }),
-            (Limiter::WavesPerEu, self.padded_vgprs.map_or(most, |vgprs| self.waves_by_vgprs(vgprs))),
+            (Limiter::Vgprs, by_vgprs(demand.vgprs)),
+            (Limiter::Sgprs, Room::WavesOnASimd(by_sgprs)),
+            (Limiter::Lds, Room::Groups(by_lds)),
+            (Limiter::WavesPerEu, by_vgprs(self.padded_vgprs.unwrap_or(0))),
         ]
-        .map(|(limiter, waves)| (limiter, waves.clamp(1, most)))
     }
 
+    /// The sizes that a group may have, in waves.
+    fn widths(&self) -> RangeInclusive<u32> {
+        let width = |size: &u32| size.div_ceil(self.processor.wave_size);
+        width(self.group_size.start())..=width(self.group_size.end())
+    }
+
+    /// Only whole groups are resident.
+    fn waves_at(&self, width: u32, rooms: &[(Limiter, Room)]) -> u32 {
+        let Processor { max_waves, simds, max_groups, .. } = *self.processor;
+        // A group of one wave needs no barrier.
+        let (mut waves, mut groups) = (max_waves, if width == 1 { u32::MAX } else { max_groups });
+        for &(_, room) in rooms {
+            match room {
+                Room::WavesOnASimd(most) => waves = waves.min(most),
+                Room::Groups(most) => groups = groups.min(most),
+            }
+        }
+        (groups.min(waves * simds / width) * width).div_ceil(simds)
+    }
+
+    fn best(&self, rooms: &[(Limiter, Room)]) -> u32 {
+        self.widths().map(|width| self.waves_at(width, rooms)).max().unwrap_or(0)
+    }
+
+    /// 0 if not even one group fits.
     pub fn waves(&self, demand: Demand) -> u32 {
-        self.allowances(demand).into_iter().map(|(_, waves)| waves).min().unwrap_or(1)
+        self.best(&self.rooms(demand))
+    }
+
+    /// The most threads in a group that fits, among the sizes up to the end of the range.
+    pub fn largest_group(&self, demand: Demand) -> u32 {
+        let rooms = self.rooms(demand);
+        let width = (1..=*self.widths().end()).rfind(|&width| self.waves_at(width, &rooms) > 0);
+        (width.unwrap_or(0) * self.processor.wave_size).min(*self.group_size.end())
     }
 
     /// Everything that would have to give way for one more wave.
     pub fn limiters(&self, demand: Demand) -> Vec<Limiter> {
-        match self.waves(demand) {
-            waves if waves == self.processor.max_waves => vec![Limiter::Hardware],
-            waves => self.allowances(demand).into_iter().filter(|a| a.1 == waves).map(|a| a.0).collect(),
+        let rooms = self.rooms(demand);
+        let (waves, by_size) = (self.best(&rooms), self.best(&[]));
+        if waves == self.processor.max_waves {
+            return vec![Limiter::Hardware];
         }
+        let binds = |room: &(Limiter, Room)| {
+            matches!(room.1, Room::WavesOnASimd(most) if most == waves)
+                || waves < by_size && self.best(&[*room]) == waves
+        };
+        let mut limiters: Vec<Limiter> = rooms.iter().filter(|room| binds(room)).map(|room| room.0).collect();
+        limiters.extend((waves == by_size).then_some(Limiter::GroupSize));
+        if limiters.is_empty() {
+            // Each would allow more at a size of its own, but no size suits them all.
+            limiters
+                .extend(rooms.iter().filter(|room| self.binds_somewhere(**room, waves)).map(|room| room.0));
+        }
+        limiters.sort_unstable();
+        limiters
+    }
+
+    fn binds_somewhere(&self, room: (Limiter, Room), waves: u32) -> bool {
+        let rules_out = |width| self.waves_at(width, &[]) > waves && self.waves_at(width, &[room]) <= waves;
+        self.widths().any(rules_out)
     }
 
     /// `None` if no saving gives more waves.
     pub fn next_step(&self, demand: Demand) -> Option<Step> {
         let now = self.waves(demand);
-        let allows_more = |vgprs, sgprs, lds_bytes| self.waves(Demand { vgprs, sgprs, lds_bytes }) > now;
-        // Only a size that lets another group in can make a difference.
-        let slots = u64::from(self.processor.max_waves * self.processor.simds);
-        let mut shares = (1..=slots).map(|groups| (self.processor.lds_pool / groups).min(demand.lds_bytes));
-        let lds_bytes = shares.find(|&bytes| allows_more(0, 0, bytes))?;
-        let target = Demand {
-            vgprs: (0..=demand.vgprs).rfind(|&vgprs| allows_more(vgprs, 0, lds_bytes))?,
-            sgprs: (0..=demand.sgprs).rfind(|&sgprs| allows_more(0, sgprs, lds_bytes))?,
-            lds_bytes,
+        let allows_more = |vgprs: u64, sgprs: u64, lds_bytes| {
+            self.waves(Demand { vgprs: vgprs as u32, sgprs: sgprs as u32, lds_bytes }) > now
         };
+        let lds_bytes = largest(demand.lds_bytes, |bytes| allows_more(0, 0, bytes))?;
+        let vgprs = largest(demand.vgprs.into(), |vgprs| allows_more(vgprs, 0, lds_bytes))?;
+        let sgprs = largest(demand.sgprs.into(), |sgprs| allows_more(vgprs, sgprs, lds_bytes))?;
+        let target = Demand { vgprs: vgprs as u32, sgprs: sgprs as u32, lds_bytes };
         let free = Demand {
             vgprs: demand.vgprs - target.vgprs,
             sgprs: demand.sgprs - target.sgprs,

@@ -3,10 +3,8 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 
 use super::norecurse::{Exposure, proven};
-use super::occupancy::{Demand, Launch, Limiter, Step};
 use super::*;
 use crate::model::calls::{Calls, FunctionCalls};
-use crate::model::processor::Processor;
 use crate::model::usage::{CallSite, Own};
 use crate::plan::testing::seeded;
 
@@ -19,6 +17,7 @@ fn function(frame_bytes: u64, vgprs: u32, callees: &[usize]) -> Node {
         is_entry: false,
         is_norecurse: false,
         calls_alias: false,
+        limits: Default::default(),
         calls: callees
             .iter()
             .map(|&callee| CallSite { callee: FuncId::new(callee), is_tail: false })
@@ -88,18 +87,6 @@ fn deepest_chain(nodes: &Nodes, chain: &mut Vec<FuncId>, id: FuncId) -> u64 {
     nodes[id].own().frame_bytes + below.unwrap_or(0)
 }
 
-fn any_processor() -> impl Strategy<Value = Processor> {
-    let features: Vec<&[&str]> = vec![
-        &[],
-        &["gfx8-insts"],
-        &["gfx8-insts", "gfx90a-insts"],
-        &["gfx10-insts", "wavefrontsize32"],
-        &["gfx10-insts", "gfx10-3-insts", "cumode"],
-        &["gfx10-insts", "gfx10-3-insts", "allocate1_5xvgprs", "wavefrontsize32"],
-    ];
-    proptest::sample::select(features).prop_map(|features| Processor::new("", features))
-}
-
 proptest! {
     #![proptest_config(seeded(600))]
 
@@ -134,31 +121,6 @@ proptest! {
             prop_assert!(totals.stack.bytes(id) >= deepest);
             prop_assert!(totals.stack.bytes(id) == deepest || totals.stack.sums_a_cycle(id));
         }
-    }
-
-    #[test]
-    fn the_next_step_is_enough_and_nothing_less_is(
-        processor in any_processor(),
-        (vgprs, sgprs, lds_bytes) in (0..=256u32, 0..=108u32, 0..=65536u64),
-        sizes in [1..=1024u32, 1..=1024u32],
-        tries_small_groups in any::<bool>(),
-    ) {
-        let group_size = sizes[0].min(sizes[1])..=sizes[0].max(sizes[1]);
-        let launch = Launch { processor: &processor, group_size, tries_small_groups, padded_vgprs: None };
-        let waves = launch.waves(Demand { vgprs, sgprs, lds_bytes });
-        let Some(Step { waves: more, free }) = launch.next_step(Demand { vgprs, sgprs, lds_bytes }) else {
-            prop_assert!(launch.waves(Demand::default()) <= waves);
-            return Ok(());
-        };
-        let target = Demand { vgprs: vgprs - free.vgprs, sgprs: sgprs - free.sgprs, lds_bytes: lds_bytes - free.lds_bytes };
-        prop_assert!(more > waves && launch.waves(target) == more);
-        let falls_short = |demand| launch.waves(demand) <= waves;
-        let one_vgpr_more = Demand { vgprs: target.vgprs + 1, ..target };
-        let one_sgpr_more = Demand { sgprs: target.sgprs + 1, ..target };
-        let one_byte_more = Demand { lds_bytes: target.lds_bytes + 1, ..target };
-        prop_assert!(free.vgprs == 0 || falls_short(one_vgpr_more));
-        prop_assert!(free.sgprs == 0 || falls_short(one_sgpr_more));
-        prop_assert!(free.lds_bytes == 0 || falls_short(one_byte_more));
     }
 }
 
@@ -195,17 +157,6 @@ fn a_deep_chain_needs_no_stack_and_gets_short_paths() {
         assert_eq!((path.steps.len(), path.omitted), (LONGEST_PATH, DEPTH - LONGEST_PATH));
         assert_eq!(path.steps.last(), Some(&FuncId::new(DEPTH - 1)));
     }
-}
-
-#[test]
-fn every_limiter_that_binds_is_named() {
-    let processor = Processor::new("gfx90a", &["gfx8-insts", "gfx90a-insts"]);
-    let launch =
-        Launch { processor: &processor, group_size: 256..=256, tries_small_groups: true, padded_vgprs: None };
-    let demand = Demand { vgprs: 104, sgprs: 40, lds_bytes: 16384 };
-    assert_eq!(launch.limiters(demand), [Limiter::Vgprs, Limiter::Lds]);
-    let free = Demand { vgprs: 8, sgprs: 0, lds_bytes: 3277 };
-    assert_eq!(launch.next_step(demand), Some(Step { waves: 5, free }));
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! A sentence for each broken budget.
 
 use super::causes::{finding, lds_cause, occupancy_cause, occupancy_limit, vgpr_cause};
+use crate::usage::advice;
 use crate::usage::budgets::{Breach, Budget, Violation};
 use crate::usage::schema::FindingKind;
-use crate::usage::summary::Row;
+use crate::usage::summary::{Kernel, Row};
 use crate::usage::words::{self, count};
 
 fn why_unbounded(row: Row<'_>) -> Option<&str> {
@@ -16,7 +17,9 @@ fn why_unbounded(row: Row<'_>) -> Option<&str> {
 fn cause(row: Row<'_>, budget: Budget, limit: u64) -> Option<String> {
     let spills = row.kernel.spills;
     if budget == Budget::MaxSpills && spills.own() >= spills.in_callee() {
-        return Some(format!("{} and {}", count(spills.vgprs, "VGPR"), count(spills.sgprs, "SGPR")));
+        let counts = format!("{} and {}", count(spills.vgprs, "VGPR"), count(spills.sgprs, "SGPR"));
+        let advice = row.kernel.occupancy.as_ref().and_then(advice::against_spills);
+        return Some(advice.map_or(counts.clone(), |advice| format!("{counts}; {advice}")));
     }
     let Some((report, kernel)) = row.detail() else {
         return row.kernel.occupancy.as_ref().filter(|_| budget == Budget::MinOccupancy).map(occupancy_limit);
@@ -70,6 +73,12 @@ fn complaint(row: Row<'_>, breach: Breach) -> String {
         Breach::BlockTooLarge { block, most } => {
             format!("cannot be launched with block = {block}: it allows at most {}", count(most, "thread"))
         }
+        Breach::BlockDoesNotFit { block, most } => {
+            format!(
+                "cannot be launched with block = {block}: its registers leave room for {}",
+                count(most, "thread")
+            )
+        }
         Breach::LaunchTooLarge { bytes, most } => {
             format!(
                 "cannot be launched: with its dynamic-lds it needs {bytes} bytes of LDS, and the GPU has {most}"
@@ -87,4 +96,16 @@ pub fn violation(violation: &Violation<'_>) -> String {
             "did not compile, so it cannot be held to a budget",
         ),
     }
+}
+
+pub fn best_cases(kernels: &[&Kernel]) -> Option<String> {
+    let first = words::full_name(&kernels.first()?.id);
+    let who = match kernels.len() - 1 {
+        0 => format!("kernel {first} meets"),
+        others => format!("kernel {first} and {} meet", count(others as u64, "other")),
+    };
+    Some(format!(
+        "{who} min-occupancy only with some launches; to check the real ones, give block and dynamic-lds in a \
+         settings file"
+    ))
 }

@@ -74,6 +74,10 @@ pub fn finding(report: &Report, finding: &Finding) -> String {
             let (declared, path) = (count(*declared, "byte"), words::stack_path(report, path));
             format!("declares {declared} of stack but {verb} {needed} ({path}). {remedy}")
         }
+        Finding::CannotLaunch { complaint, pays_for: None } => complaint.clone(),
+        Finding::CannotLaunch { complaint, pays_for: Some(largest) } => {
+            format!("{complaint}. It is charged for the registers of {}", words::label(largest))
+        }
         Finding::UnboundedStack { includes_registers, assumed_bytes, cause } => {
             let unknown = if *includes_registers { "stack and registers are" } else { "stack is" };
             let share = match *assumed_bytes {
@@ -82,11 +86,12 @@ pub fn finding(report: &Report, finding: &Finding) -> String {
             };
             format!("its {unknown} only a lower bound{share}, because it {}", unbounded(report, cause))
         }
-        Finding::SurplusRegisters { gaps, lost_waves, pays_for } => {
+        Finding::SurplusRegisters { gaps, is_need_known, lost_waves, pays_for } => {
             let gaps = gaps.iter().map(|gap| format!("{} for {}", declared(gap), gap.needed)).join(" and ");
             let cost = match *lost_waves {
                 0 => String::new(),
-                lost => format!(", which costs {}", count(lost, "wave")),
+                lost if *is_need_known => format!(", which costs {}", count(lost, "wave")),
+                lost => format!(", which costs up to {}", count(lost, "wave")),
             };
             let why = match pays_for {
                 Some((largest, cause)) => format!(
@@ -96,7 +101,10 @@ pub fn finding(report: &Report, finding: &Finding) -> String {
                 ),
                 None => "; the back end reserves the rest for reasons of its own".to_owned(),
             };
-            format!("declares {gaps} needed{cost}{why}")
+            format!(
+                "declares {gaps} {}{cost}{why}",
+                if *is_need_known { "needed" } else { "known to be needed" }
+            )
         }
         Finding::NeedlessDynamicStack { cause } => {
             format!("declares a dynamic stack that it does not need{}", because(report, cause.as_ref()))

@@ -6,5 +6,5 @@ mod causes;
 mod findings;
 
 pub use baseline::{changes_since, list as differences, regression, setbacks};
-pub use budgets::violation;
+pub use budgets::{best_cases, violation};
 pub use findings::finding;

@@ -8,6 +8,10 @@ use super::{Extent, Style, align, file_name};
 use crate::usage::schema::Bound;
 use crate::usage::summary::{Row, Summary};
 use crate::usage::words::{self, bounded, count, printable};
+use crate::usage::{advice, table};
+
+/// The JSON and the page have the advice for the rest.
+const MOST_ADVISED: usize = 10;
 
 fn summary_by_gpu(rows: &[Row<'_>]) -> String {
     let mut by_gpu: BTreeMap<&str, [usize; 4]> = BTreeMap::new();
@@ -71,6 +75,14 @@ fn line(row: Row<'_>, names_file: bool, extent: Extent) -> (Style, [String; 10])
     (style, cells)
 }
 
+fn advice_for(row: Row<'_>, extent: Extent) -> Option<String> {
+    let (kernel, occupancy) = (row.kernel, row.kernel.occupancy.as_ref()?);
+    let mut lines = advice::lines(occupancy, kernel.bounds.occupancy);
+    lines.extend(advice::cannot_launch(occupancy, kernel.declared.vgprs).map(|text| ("WARNING", text)));
+    let name = words::located(extent.name(&kernel.id), &kernel.id);
+    (!lines.is_empty()).then(|| format!("\n{name} ({})\n{}", printable(row.gpu()), table::indented(&lines)))
+}
+
 pub fn render(summaries: &[Summary], rows: &[Row<'_>], extent: Extent) -> String {
     const HEADINGS: [&str; 10] =
         ["VGPRs", "AGPRs", "SGPRs", "LDS", "Stack", "Spills", "Waves", "Limiter", "GPU", "Kernel"];
@@ -96,12 +108,16 @@ pub fn render(summaries: &[Summary], rows: &[Row<'_>], extent: Extent) -> String
             text += " (N) is what is needed. Spills are the kernel's own/the most in a callee. ! marks a warning.";
         }
         text += "\n";
+        if shown.iter().any(|row| row.kernel.bounds.occupancy == Bound::AtMost) {
+            text += table::BEST_CASE;
+        }
     }
     if rows.len() > most {
         text += &format!(
             "These are the first {most} of {kernels}. To see all, add --all, --csv FILE or --html FILE.\n"
         );
     }
+    text.extend(shown.iter().filter_map(|&row| advice_for(row, extent)).take(MOST_ADVISED));
     let failed = summaries.iter().flat_map(Summary::failed);
     text.extend(failed.map(|function| format!("Not compiled: {}\n", words::label(&function.id))));
     text
