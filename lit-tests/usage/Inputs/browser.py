@@ -20,6 +20,29 @@ FLAGS = [
     "--disable-sync",
     "--remote-debugging-pipe",
 ]
+# Without its code, a key reaches scripts but has no effect of its own.
+KEY_CODES = {
+    "Backspace": 8,
+    "Tab": 9,
+    "Enter": 13,
+    "PageDown": 34,
+    "End": 35,
+    "Home": 36,
+    "ArrowUp": 38,
+    "ArrowDown": 40,
+}
+CLIPPED = """[...document.querySelectorAll("header *, main *")].filter((e) => e.checkVisibility() && !e.closest("#spoken, .map"))
+  .flatMap((e) => [...e.childNodes]).filter((node) => node.nodeType === Node.TEXT_NODE && node.data.trim())
+  .filter((node) => {
+    const range = new Range();
+    range.selectNode(node);
+    const text = range.getBoundingClientRect();
+    for (let e = node.parentElement; e; e = e.parentElement) {
+      const box = e.getBoundingClientRect();
+      const clips = !e.parentElement || getComputedStyle(e).overflowX !== "visible";
+      if (clips && (text.left < box.left - 1 || text.right > box.right + 1)) return true;
+    }
+  }).map((node) => node.data)"""
 
 
 class Browser:
@@ -84,15 +107,39 @@ class Browser:
         self.call(
             "Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=scale, mobile=False
         )
+        self.settle()
 
     def open(self, page, fragment=""):
-        self.events.clear()
-        self.call("Page.navigate", url=Path(page).resolve().as_uri() + fragment)
-        while not self.seen("Page.loadEventFired"):
+        """Loads the page anew, even if it is the current one."""
+        for url in ("about:blank", Path(page).resolve().as_uri() + fragment):
+            self.events.clear()
+            self.navigate("Page.loadEventFired", "Page.navigate", url=url)
+
+    def navigate(self, event, method, **parameters):
+        before = len(self.seen(event))
+        self.call(method, **parameters)
+        while len(self.seen(event)) == before:
             self.receive()
+        self.settle()
+
+    def follow(self, fragment):
+        """As when a link into the open page is pasted into the address bar."""
+        url = self.evaluate("location.href").partition("#")[0] + fragment
+        self.navigate("Page.navigatedWithinDocument", "Page.navigate", url=url)
+
+    def go(self, steps):
+        """Back or Forward, which must not leave the page."""
+        history = self.call("Page.getNavigationHistory")
+        here, there = (history["entries"][history["currentIndex"] + step] for step in (0, steps))
+        assert here["url"].partition("#")[0] == there["url"].partition("#")[0], f"leaves for {there['url']}"
+        self.navigate("Page.navigatedWithinDocument", "Page.navigateToHistoryEntry", entryId=there["id"])
+
+    def settle(self):
+        """Waits for the events of a scroll, a resize or a new address."""
+        self.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
 
     def evaluate(self, expression):
-        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 
@@ -109,12 +156,25 @@ class Browser:
         for kind in ("mousePressed", "mouseReleased"):
             self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **place)
 
-    def press(self, key):
-        for kind in ("keyDown", "keyUp"):
-            self.call("Input.dispatchKeyEvent", type=kind, key=key)
+    def press(self, key, repeats=0):
+        fields = {"key": key, "windowsVirtualKeyCode": KEY_CODES[key]}
+        for count in range(1 + repeats):
+            text = "\r" if key == "Enter" else ""
+            self.call("Input.dispatchKeyEvent", type="keyDown", autoRepeat=count > 0, text=text, **fields)
+        self.call("Input.dispatchKeyEvent", type="keyUp", **fields)
 
     def type(self, text):
         self.call("Input.insertText", text=text)
+
+    def fill(self, selector, text):
+        """Replaces what a box holds."""
+        self.click(selector)
+        self.call("Input.dispatchKeyEvent", type="keyDown", commands=["selectAll"])
+        self.type(text) if text else self.press("Backspace")
+
+    def clipped(self):
+        """The texts that reach sideways out of the window, or out of an element that hides or scrolls the rest."""
+        return self.evaluate(CLIPPED)
 
     def screenshot(self, path):
         Path(path).write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))

@@ -71,8 +71,8 @@ def sorts_filters_and_selects(browser, kernels):
 
 
 def long_names_stay_usable(browser):
-    visible = {name[:40] for name in column(browser, 1)}
-    expect(len(visible), 300, "names that can be told apart by their first 40 letters")
+    expect(len(set(column(browser, 1))), 300, "names that can be told apart")
+    assert max(map(len, column(browser, 1))) < 70
     assert max(box["height"] for box in browser.boxes(ROWS)) < 48
     for width in (1440, 800, 400):
         browser.resize(width, 900)

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::json;
 
-use super::schema::Report;
+use super::names::{Label, Labels};
+use super::schema::{Identity, Report};
 use super::summary::{Row, Summary};
 
 const PAGE: &str = include_str!("page/page.html");
@@ -21,7 +22,10 @@ const SCRIPT: &str = concat!(
     include_str!("page/paths.js"),
     include_str!("page/details.js"),
     include_str!("page/load.js"),
+    include_str!("page/filter.js"),
+    include_str!("page/address.js"),
     include_str!("page/table.js"),
+    include_str!("page/selection.js"),
     include_str!("page/main.js"),
 );
 
@@ -35,8 +39,37 @@ fn page(data: &str) -> String {
     PAGE.replacen("/*style*/", STYLE, 1).replacen("/*script*/", SCRIPT, 1).replacen("/*report*/", &data, 1)
 }
 
+fn symbols(report: &Report) -> impl Iterator<Item = &Identity> {
+    report.kernels.iter().map(|kernel| &kernel.id).chain(report.functions.iter().map(|function| &function.id))
+}
+
+/// A report, with the labels of what it names, in its own order.
+#[derive(Serialize)]
+struct Labelled<'r> {
+    #[serde(flatten)]
+    report: &'r Report,
+    kernel_labels: Vec<&'r Label>,
+    function_labels: Vec<&'r Label>,
+    /// For each kernel.
+    variable_labels: Vec<Vec<Label>>,
+}
+
+fn labelled<'r>(report: &'r Report, labels: &'r Labels<'r>) -> Labelled<'r> {
+    let variable_labels = report.kernels.iter().map(|kernel| {
+        let ids = || kernel.lds.variables.iter().map(|variable| &variable.id);
+        let labels = Labels::among(ids());
+        ids().map(|id| labels.of(id).clone()).collect()
+    });
+    Labelled {
+        report,
+        kernel_labels: report.kernels.iter().map(|kernel| labels.of(&kernel.id)).collect(),
+        function_labels: report.functions.iter().map(|function| labels.of(&function.id)).collect(),
+        variable_labels: variable_labels.collect(),
+    }
+}
+
 pub fn render(report: &Report) -> String {
-    page(&to_json(report))
+    page(&to_json(&labelled(report, &Labels::among(symbols(report)))))
 }
 
 /// Values that many kernels share, each stored once as JSON.
@@ -56,19 +89,21 @@ impl<Key: Hash + Eq> Pool<Key> {
 }
 
 /// A library has each kernel once for each GPU, so a row is three indices: of its report, its name and its figures.
-pub fn render_build(title: &str, rows: &[Row<'_>], summaries: &[Summary]) -> String {
+pub fn render_build<'s>(title: &str, rows: &[Row<'s>], summaries: &'s [Summary]) -> String {
     let (mut reports, mut names, mut figures) = (Pool::new(), Pool::new(), Pool::new());
+    let details = summaries.iter().filter_map(|summary| summary.detail.as_deref());
+    let labels = Labels::among(rows.iter().map(|row| &row.kernel.id).chain(details.flat_map(symbols)));
     for summary in summaries {
         reports.index(std::ptr::from_ref(summary), || match &summary.detail {
-            Some(report) => to_json(report),
+            Some(report) => to_json(&labelled(report, &labels)),
             None => json!({"module": summary.module, "target": summary.target}).to_string(),
         });
     }
-    let indices = |row: &Row<'_>| {
+    let indices = |row: &Row<'s>| {
         let (kernel, id) = (row.kernel, &row.kernel.id);
         let report = reports.0[&std::ptr::from_ref(row.summary)];
         let source = id.source.as_ref().map(|at| (at.file.clone(), at.line));
-        let name = names.index((id.name.clone(), source), || to_json(id));
+        let name = names.index((id.name.clone(), source), || to_json(&(id, labels.of(id))));
         let own =
             to_json(&(&kernel.processor, kernel.declared, kernel.bounds, &kernel.occupancy, kernel.spills));
         [report, name, figures.index(own.clone(), || own)]

@@ -11,10 +11,11 @@ const LIMITERS = {
 };
 const SIGNS = { exact: "", at_least: "≥", at_most: "≤" };
 
-const limiters = (kernel) => kernel.occupancy?.limiters.map((limiter) => LIMITERS[limiter]).join(", ") ?? "?";
+const limiterNames = (list) => list.map((limiter) => LIMITERS[limiter]).join(", ");
+const limiters = ({ occupancy }) => (occupancy ? limiterNames(occupancy.limiters) : "?");
 const spilled = ({ spills }) => spills.sgprs + spills.vgprs;
 const spilledInCallee = ({ spills }) => (spills.callee_sgprs ?? 0) + (spills.callee_vgprs ?? 0);
-const hasWarning = (kernel) => kernel.findings.some((finding) => finding.severity === "warning");
+const hasWarning = (kernel) => kernel.hasFailed || kernel.findings.some((finding) => finding.severity === "warning");
 
 function beside(declared, needed, bound, isDynamic = false) {
   const shown = number(declared) + (isDynamic ? "+" : "");
@@ -30,7 +31,7 @@ const registerColumn = (title, field) => ({
 });
 
 const COLUMNS = [
-  { title: "Kernel", isText: true, key: (k) => k.label.rank },
+  { title: "Kernel", isText: true, key: labelText, needsNoFigures: true },
   {
     title: "Waves",
     startsLow: true,
@@ -38,7 +39,7 @@ const COLUMNS = [
     cell: ({ occupancy: it, bounds }) =>
       it ? [`${SIGNS[bounds.occupancy]}${it.waves}/${it.max_waves}`, meter(it.waves, it.max_waves)] : "?",
   },
-  { title: "Limiter", isText: true, key: limiters, cell: limiters },
+  { title: "Limiter", isText: true, key: limiters, cell: limiters, ifFailed: "not compiled" },
   registerColumn("VGPRs", "vgprs"),
   registerColumn("AGPRs", "agprs"),
   registerColumn("SGPRs", "sgprs"),
@@ -58,4 +59,18 @@ const COLUMNS = [
     cell: (k) => [spilled(k), spilledInCallee(k) > 0 && make("span.faint", ` / ${spilledInCallee(k)}`)],
   },
 ];
-const GPU_COLUMN = { title: "GPU", isText: true, key: (k) => k.origin.gpu, cell: (k) => k.origin.gpu };
+const GPU_COLUMN = { title: "GPU", isText: true, key: (k) => k.gpu, cell: (k) => k.gpu, needsNoFigures: true };
+
+const isKnown = (column, kernel) => !kernel.hasFailed || column.needsNoFigures;
+const cellOf = (column, kernel) => (isKnown(column, kernel) ? column.cell(kernel) : (column.ifFailed ?? "–"));
+
+/** Kernels without figures come last either way. */
+function sortKernels(kernels, column, ascends) {
+  for (const kernel of kernels) kernel.key = isKnown(column, kernel) ? column.key(kernel) : null;
+  // Texts are slow to compare, and many kernels share each.
+  const keys = [...new Set(kernels.map((kernel) => kernel.key))].filter((key) => key !== null);
+  keys.sort(column.isText ? byText : (a, b) => a - b);
+  const ranks = new Map((ascends ? keys : keys.reverse()).map((key, rank) => [key, rank]));
+  for (const kernel of kernels) kernel.rank = ranks.get(kernel.key) ?? keys.length;
+  kernels.sort((a, b) => a.rank - b.rank);
+}

@@ -1,6 +1,7 @@
 // The panel of the selected kernel.
 
 const NO_CAUSES = "A binary does not tell which function or variable causes a figure. The plugin's report does.";
+const NOT_COMPILED = "Not compiled: the back end failed on this kernel, so it has no figures.";
 
 function figuresView({ declared, needed, bounds }) {
   const row = (title, figures, signs) =>
@@ -21,23 +22,38 @@ function figuresView({ declared, needed, bounds }) {
   );
 }
 
-function detailsView(kernel) {
-  const { functions, module } = kernel.origin;
-  const isLong = kernel.demangled.length > 160;
-  const names = [isLong && kernel.demangled, kernel.demangled !== kernel.name && kernel.name].filter(Boolean);
-  const findings = (severity) =>
-    kernel.findings
-      .filter((finding) => finding.severity === severity)
-      .map(({ message }) => make(`p.${severity}`, make("b", severity === "note" ? "Note: " : "Warning: "), message));
+function namesView(kernel) {
+  const { name, demangled } = kernel;
+  const isLong = demangled.length > 160;
+  const names = [isLong && demangled, demangled !== name && name].filter(Boolean);
   return [
-    make("h2", parts(kernel)[0]),
-    kernel.demangled !== kernel.name && make("p.code", isLong ? `${kernel.demangled.slice(0, 159)}…` : kernel.demangled),
-    make("p.faint", [place(kernel), kernel.processor, module].filter(Boolean).join(", ")),
-    names.length > 0 && make("details", make("summary", "Full names"), names.map((name) => make("p.code", name))),
-    ...findings("warning"),
+    make("h2", titleOf(kernel)),
+    demangled !== name && make("p.code", isLong ? `${demangled.slice(0, 159)}…` : demangled),
+    make("p.faint", [place(kernel), kernel.gpu, kernel.origin.module].filter(Boolean).join(", ")),
+    names.length > 0 && make("details", make("summary", "Full names"), names.map((text) => make("p.code", text))),
+  ];
+}
+
+function findingsView({ findings }, severity) {
+  const view = ({ message }) => make(`p.${severity}`, make("b", severity === "note" ? "Note: " : "Warning: "), message);
+  return findings.filter((finding) => finding.severity === severity).map(view);
+}
+
+function detailsView(kernel) {
+  const { functions } = kernel.origin;
+  if (kernel.hasFailed) return [...namesView(kernel), make("p.warning", NOT_COMPILED)].filter(Boolean);
+  return [
+    ...namesView(kernel),
+    ...findingsView(kernel, "warning"),
     figuresView(kernel),
-    ...findings("note"),
+    ...findingsView(kernel, "note"),
     ...occupancyView(kernel),
     ...(kernel.paths ? [...ldsView(kernel, functions), ...pathsView(kernel, functions)] : [make("p.note", NO_CAUSES)]),
   ].filter(Boolean);
+}
+
+function missingView({ name, gpu, file, copy }) {
+  const where = [gpu && ` for ${gpu}`, file && ` in ${file}`, copy && `, copy ${copy}`];
+  const message = make("p.warning", "This report has no kernel ", make("span.code", name), where, ". Choose one from the table.");
+  return Object.assign(message, { role: "alert" });
 }

@@ -12,11 +12,12 @@ function make(selector, ...children) {
 const titled = (title, element) => Object.assign(element, { title });
 const byId = (id) => document.getElementById(id);
 const number = (value) => value.toLocaleString("en-US");
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (part, whole) => `${(100 * part) / Math.max(whole, 1)}%`;
 const place = ({ source }) => (source ? `${source.file}:${source.line}` : "");
 
 function meter(part, whole) {
   const bar = make("span");
   bar.style.width = percent(part, whole);
-  return make("span.meter", bar);
+  return Object.assign(make("span.meter", bar), { ariaHidden: "true" });
 }

@@ -14,6 +14,7 @@ function ldsView({ lds, declared, bounds }, functions) {
   const whole = Math.max(declared.lds_bytes, lds.mapped_bytes);
   const heading = make("h3", `LDS: ${number(declared.lds_bytes)} bytes`, bounds.lds !== "exact" && ", and more at launch");
   if (!whole && !lds.variables.length) return [heading];
+  const title = titlesAmong(lds.variables);
   // Steps of the golden angle keep neighbours apart in colour.
   const hues = new Map(lds.variables.map((variable, index) => [variable, 215 + 137.5 * index]));
   const paint = (variable, element) => {
@@ -26,14 +27,14 @@ function ldsView({ lds, declared, bounds }, functions) {
     element.append(size / whole > 0.07 ? name : "");
     return titled(`${name}: ${number(size)} bytes at ${number(offset)}`, element);
   };
-  const block = (variable) => span(paint(variable, make("div.block")), variable, parts(variable)[0]);
+  const block = (variable) => span(paint(variable, make("div.block")), variable, title(variable));
   const lanes = lanesOf(lds.variables.filter((v) => !v.dynamic)).map((lane) => make("div.lane", lane.map(block)));
   const unmapped = { offset: lds.mapped_bytes, size: declared.lds_bytes - lds.mapped_bytes };
   if (unmapped.size > 0) lanes[0].append(span(make("div.block.unmapped"), unmapped, "the back end's own"));
 
   const row = (variable) => {
-    const steps = variable.path.map((step) => (step.omitted_before ? "… → " : "") + parts(functions.get(step.function))[0]);
-    const partners = variable.shares_with.map((index) => parts(lds.variables[index])[0]);
+    const steps = variable.path.map((step) => (step.omitted_before ? "… → " : "") + titleOf(functions.get(step.function)));
+    const partners = variable.shares_with.map((index) => title(lds.variables[index]));
     const facts = [
       steps.length ? steps.join(" → ") : "never reached",
       variable.looked_up && "found through a table",
@@ -56,7 +57,7 @@ function ldsView({ lds, declared, bounds }, functions) {
   const ticks = [0, whole / 2, whole].map((tick) => make("span", number(Math.round(tick))));
   return [
     heading,
-    whole > 0 && make("div.map", lanes, make("div.axis", ticks)),
+    whole > 0 && Object.assign(make("div.map", lanes, make("div.axis", ticks)), { role: "img", ariaLabel: "Map of LDS" }),
     lds.variables.length > 0 && make("table.variables", headings, lds.variables.map(row)),
     lds.omitted_variables > 0 && make("p.note", `${number(lds.omitted_variables)} smaller variables are not shown.`),
     ...lds.overlay_notes.map((note) => make("p.note", note)),

@@ -1,36 +1,80 @@
 // Turns the page's data into a list of kernels.
 
-/** The data is one report of the pass, or a build whose rows point into pools of names and figures. */
-function load(data) {
-  const reports = data.reports ?? [data];
-  const byName = (list = []) => new Map(list.map((entry) => [entry.name, entry]));
-  const origins = reports.map((report) => ({
-    module: data.rows && report.module,
+const byName = (list = []) => new Map(list.map((entry) => [entry.name, entry]));
+const NO_FINDINGS = [];
+
+function attachLabels({ kernels = [], functions = [], kernel_labels, function_labels, variable_labels }) {
+  const attach = (symbols, labels) => symbols.forEach((symbol, index) => (symbol.label = labels[index]));
+  attach(kernels, kernel_labels);
+  attach(functions, function_labels);
+  kernels.forEach((kernel, index) => attach(kernel.lds.variables, variable_labels[index]));
+}
+
+/** What the kernels of each report share. `file` is set if the page has several. */
+function originsOf(reports, isBuild) {
+  const files = shortPaths(reports.map((report) => report.module));
+  return reports.map((report) => ({
+    module: isBuild ? report.module : "",
+    file: files.size > 1 ? files.get(report.module) : "",
     gpu: report.target.replace(/^.*?--/, ""),
     functions: byName(report.functions),
     kernels: byName(report.kernels),
   }));
-  const labels = distinctNames(data.names ?? data.kernels);
-  const byText = new Intl.Collator("en", { numeric: true }).compare;
-  const texts = labels.map((label) => [label.join(""), label]);
-  texts.sort((a, b) => byText(a[0], b[0])).forEach(([, label], rank) => (label.rank = rank));
-  if (!data.rows) {
-    const kernels = data.kernels.map((kernel, index) => ({ ...kernel, origin: origins[0], label: labels[index] }));
-    // The kernels that most need a look come first.
-    kernels.sort((a, b) => hasWarning(b) - hasWarning(a) || a.occupancy.waves - b.occupancy.waves);
-    for (const kernel of kernels) kernel.link = encodeURIComponent(kernel.name);
+}
+
+function failedKernels(origin) {
+  const failed = [...origin.functions.values()].filter((symbol) => symbol.kind === "failed_kernel");
+  return failed.map((symbol) => ({ ...symbol, hasFailed: true, findings: NO_FINDINGS, origin }));
+}
+
+function kernelsOfReport({ kernels }, origin) {
+  // The kernels that most need a look come first.
+  const worstFirst = (a, b) => hasWarning(b) - hasWarning(a) || a.occupancy.waves - b.occupancy.waves;
+  return kernels.map((kernel) => ({ ...kernel, origin })).sort(worstFirst);
+}
+
+/** A build's rows point into pools of reports, names and figures. */
+function kernelsOfBuild(data, origins) {
+  return data.rows.map(([report, index, figures]) => {
+    const [origin, [{ name, demangled, source }, label]] = [origins[report], data.names[index]];
+    const [processor, declared, bounds, occupancy, spills] = data.figures[figures];
+    const whole = origin.kernels.get(name);
+    if (whole) return { ...whole, origin };
+    return { name, demangled, source, label, processor, declared, bounds, occupancy, spills, findings: NO_FINDINGS, origin };
+  });
+}
+
+/** Sets each kernel's `gpu`, and numbers those of one name, GPU and file: static ones of several sources. */
+function placeKernels(kernels) {
+  const places = new Map();
+  for (const kernel of kernels) {
+    const { processor, origin } = kernel;
+    kernel.gpu = !processor || origin.gpu.split(":")[0] === processor ? origin.gpu : processor;
+    const key = `${kernel.gpu} ${origin.module}`;
+    if (!places.has(key)) places.set(key, new Map());
+    const names = places.get(key);
+    if (!names.has(kernel.name)) names.set(kernel.name, []);
+    names.get(kernel.name).push(kernel);
+  }
+  const groups = [...places.values()].flatMap((names) => [...names.values()].filter((group) => group.length > 1));
+  for (const group of groups) {
+    group.sort((a, b) => byText(place(a), place(b))).forEach((kernel, index) => (kernel.copy = index + 1));
+  }
+}
+
+/** The data is one report of the pass, or a build. */
+function load(data) {
+  const [reports, isBuild] = [data.reports ?? [data], Boolean(data.rows)];
+  reports.forEach(attachLabels);
+  const origins = originsOf(reports, isBuild);
+  const compiled = isBuild ? kernelsOfBuild(data, origins) : kernelsOfReport(data, origins[0]);
+  const kernels = origins.flatMap(failedKernels).concat(compiled);
+  placeKernels(kernels);
+  if (!isBuild) {
     const about = `${data.target}, LLVM ${data.llvm_version}, ${data.producer}`;
     return { title: data.module, about, reports, kernels, columns: COLUMNS };
   }
-  const findings = [];
-  const kernels = data.rows.map(([report, index, figures], link) => {
-    const [origin, label, { name, demangled, source }] = [origins[report], labels[index], data.names[index]];
-    const [processor, declared, bounds, occupancy, spills] = data.figures[figures];
-    const whole = origin.kernels.get(name);
-    if (whole) return { ...whole, origin, label, link };
-    return { name, demangled, source, processor, declared, bounds, occupancy, spills, findings, origin, label, link };
-  });
   const gpus = [...new Set(origins.map((origin) => origin.gpu))].sort(byText).join(", ");
-  const about = `${number(reports.length)} code ${reports.length === 1 ? "object" : "objects"} for ${gpus}`;
+  const about = `${counted(reports.length, "code object")} for ${gpus}`;
   return { title: data.title, about, reports, kernels, columns: [...COLUMNS, GPU_COLUMN] };
 }

@@ -6,12 +6,11 @@ function showHeader({ title, about, reports, kernels }) {
   const warned = kernels.filter(hasWarning).length;
   byId("origin").append(
     about,
-    make("span.alarm", warned > 0 && ` — ${warned} ${warned === 1 ? "kernel declares" : "kernels declare"} too little`),
+    make("span.alarm", warned > 0 && ` — ${counted(warned, "kernel")} with a warning`),
   );
-  const alerts = reports.flatMap(({ warnings = [], back_end_errors = [], functions = [] }) => [
+  const alerts = reports.flatMap(({ warnings = [], back_end_errors = [] }) => [
     ...warnings,
     ...back_end_errors.map((error) => `Back end: ${error}`),
-    ...functions.filter((f) => f.kind === "failed_kernel").map((f) => `Not compiled: ${f.demangled}`),
   ]);
   byId("alerts").append(make("div", [...new Set(alerts)].map((alert) => make("p.warning", alert))));
 }
@@ -19,5 +18,5 @@ function showHeader({ title, about, reports, kernels }) {
 addEventListener("DOMContentLoaded", () => {
   const build = load(JSON.parse(byId("report").textContent));
   showHeader(build);
-  new KernelTable(build);
+  new KernelSelection(build);
 });

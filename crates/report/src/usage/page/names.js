@@ -1,39 +1,24 @@
-// Short labels for long names.
+// Names as the page shows them. A symbol's label is [scope, unqualified name, arguments], and no other symbol has it.
 
-/** A demangled name as its unqualified name and the arguments that follow it. */
-function splitName(name) {
-  let [depth, start, end] = [0, 0, 0];
-  for (let i = 0; i < name.length; i++) {
-    if (depth === 0 && name.startsWith("operator", i)) return [name.slice(i), ""];
-    if ("<(".includes(name[i])) depth++;
-    else if (">)".includes(name[i])) depth--;
-    else if (depth === 0 && name.startsWith("::", i)) start = end = ++i + 1;
-    else if (depth === 0 && name[i] === " " && end === i) start = end = i + 1;
-    else if (depth === 0 && end === i) end++;
-  }
-  return end > start ? [name.slice(start, end), name.slice(end)] : [name, ""];
+const byText = new Intl.Collator("en", { numeric: true }).compare;
+const titleOf = ({ label: [scope, base] }) => scope + base;
+const labelText = ({ label }) => label.join("");
+
+/** The title alone, unless another of `symbols` has it too. */
+function titlesAmong(symbols) {
+  const counts = new Map();
+  for (const symbol of symbols) counts.set(titleOf(symbol), (counts.get(titleOf(symbol)) ?? 0) + 1);
+  return (symbol) => (counts.get(titleOf(symbol)) > 1 ? labelText(symbol) : titleOf(symbol));
 }
-
-const parts = (symbol) => (symbol.demangled === symbol.name ? [symbol.name, ""] : splitName(symbol.demangled));
 
 function shortName(symbol) {
-  const [base, rest] = parts(symbol);
-  return titled(symbol.demangled, make("span.code", base, make("span.faint", rest.slice(0, 200))));
+  return titled(symbol.demangled, make("span.code", titleOf(symbol), make("span.faint", symbol.label[2])));
 }
 
-/** Instances of one template differ late in their names, so each is shown from where it begins to differ. */
-function distinctNames(kernels) {
-  const common = (a = "", b = "") => {
-    let length = 0;
-    while (length < a.length && a[length] === b[length]) length++;
-    return length;
-  };
-  const names = kernels.map(parts);
-  const sorted = [...new Set(names.map((name) => name.join("")))].sort();
-  const shared = new Map(sorted.map((s, i) => [s, Math.max(common(s, sorted[i - 1]), common(s, sorted[i + 1]))]));
-  return names.map(([base, rest]) => {
-    const same = rest.slice(0, Math.max(shared.get(base + rest) - base.length, 0));
-    const cut = Math.max(same.lastIndexOf(" "), same.lastIndexOf("<"), same.lastIndexOf(":")) + 1;
-    return [base, cut > 16 ? `${rest[0]}…${rest.slice(cut)}` : rest];
-  });
+/** Maps each path to its shortest ending, in whole components, that no other path has. */
+function shortPaths(paths) {
+  const endings = (path) => path.split("/").map((_, index, components) => components.slice(-1 - index).join("/"));
+  const [distinct, counts] = [[...new Set(paths)], new Map()];
+  for (const ending of distinct.flatMap(endings)) counts.set(ending, (counts.get(ending) ?? 0) + 1);
+  return new Map(distinct.map((path) => [path, endings(path).find((ending) => counts.get(ending) === 1) ?? path]));
 }

@@ -1,104 +1,140 @@
-// The table of kernels.
+// The table of kernels. It draws a window of its rows, which grows as either end comes into view.
 
-/** The table gets this many more rows whenever its end comes into view. */
 const BATCH = 300;
 
 class KernelTable {
-  constructor({ kernels, columns }) {
-    Object.assign(this, { kernels, columns, body: byId("kernels").tBodies[0], names: new Map() });
-    this.headings = columns.map((column) => this.heading(column));
-    byId("kernels").tHead.rows[0].append(...this.headings);
-    byId("filter").addEventListener("input", () => this.refresh());
-    const scroller = byId("scroller");
-    scroller.addEventListener("scroll", () => {
-      if (scroller.scrollTop + 2 * scroller.clientHeight > scroller.scrollHeight) this.extend();
+  kernels = [];
+  words = [];
+  /** The index in `kernels` of the first row that is drawn. */
+  start = 0;
+  width = innerWidth;
+
+  constructor(columns, { onSort, onChoose }) {
+    const table = byId("kernels");
+    Object.assign(this, { columns, table, body: table.tBodies[0], scroller: byId("scroller") });
+    this.headings = columns.map((column) => this.heading(column, onSort));
+    table.tHead.rows[0].append(...this.headings);
+    this.body.addEventListener("click", ({ target }) => {
+      const row = target.closest("tr");
+      if (row) onChoose(this.kernels[this.start + row.sectionRowIndex]);
     });
-    addEventListener("hashchange", () => this.followLink());
-    this.refresh();
-    this.followLink();
+    this.scroller.addEventListener("scroll", () => this.grow());
+    addEventListener("resize", () => this.refit());
   }
 
-  heading(column) {
+  heading(column, onSort) {
     const heading = make(column.isText ? "th.text" : "th", make("button", column.title));
+    heading.scope = "col";
     heading.addEventListener("click", () => {
       const order = heading.getAttribute("aria-sort");
       const ascends = order ? order === "descending" : Boolean(column.isText || column.startsLow);
       for (const other of this.headings) other.removeAttribute("aria-sort");
       heading.setAttribute("aria-sort", ascends ? "ascending" : "descending");
-      for (const kernel of this.kernels) kernel.key = column.key(kernel);
-      this.kernels.sort((a, b) => (ascends ? 1 : -1) * ((a.key > b.key) - (a.key < b.key)));
-      this.refresh();
+      onSort(column, ascends);
     });
     return heading;
   }
 
-  row(kernel) {
-    const [base, rest] = kernel.label;
-    const mark = hasWarning(kernel) && make("span.alarm", "! ");
-    const name = make("td.name", make("div", mark, make("b", base)), make("div.faint", rest));
-    const cells = this.columns.slice(1).map((column) => make(column.isText ? "td.text" : "td", column.cell(kernel)));
-    const row = make("tr", titled(kernel.demangled, name), cells);
-    row.tabIndex = -1;
-    row.addEventListener("click", () => {
-      this.select(kernel);
-      history.replaceState(null, "", `#${kernel.link}`);
+  nameCell(kernel) {
+    const [scope, base, rest] = kernel.label;
+    const mark = hasWarning(kernel) && Object.assign(make("span.alarm", "! "), { role: "img", ariaLabel: "Warning:" });
+    const where = [kernel.origin.file, kernel.copy && `copy ${kernel.copy}`, kernel.copy && place(kernel)];
+    const lines = [rest, where.filter(Boolean).join(", ")].filter(Boolean).map((line) => make("div.faint", line));
+    const title = make("div", mark, scope, scope && make("wbr"), make("b", base));
+    return titled(kernel.demangled, make("td.name", title, lines, excerpts(kernel, this.words)));
+  }
+
+  row(index) {
+    const kernel = this.kernels[index];
+    const cells = this.columns.slice(1).map((column) => {
+      const cell = make(column.isText ? "td.text" : "td", cellOf(column, kernel));
+      cell.dataset.title = column.title;
+      return cell;
     });
-    row.addEventListener("keydown", (event) => {
-      if (event.key === "ArrowDown" && !row.nextElementSibling) this.extend();
-      const next = { ArrowDown: row.nextElementSibling, ArrowUp: row.previousElementSibling }[event.key];
-      if (!next) return;
-      event.preventDefault();
-      next.click();
-      next.focus();
-    });
-    return row;
+    return Object.assign(make("tr", this.nameCell(kernel), cells), { tabIndex: -1, ariaRowIndex: index + 2 });
   }
 
-  rowOf(kernel) {
-    return (kernel.row ??= this.row(kernel));
+  rows(start, end) {
+    return Array.from({ length: Math.min(end, this.kernels.length) - start }, (_, offset) => this.row(start + offset));
   }
 
-  extend() {
-    const count = this.body.rows.length;
-    this.body.append(...this.shown.slice(count, count + BATCH).map((kernel) => this.rowOf(kernel)));
+  /** Rows that are too wide for one line get several. */
+  fit() {
+    this.table.classList.remove("stacked");
+    this.table.classList.toggle("stacked", this.scroller.scrollWidth > this.scroller.clientWidth);
   }
 
-  matches(kernel, words) {
-    // Kept for each name, not for each kernel: a library has every name once for each GPU.
-    if (!this.names.has(kernel.label)) this.names.set(kernel.label, `${kernel.demangled} ${kernel.name}`.toLowerCase());
-    const { gpu, module } = kernel.origin;
-    kernel.facts ??= [limiters(kernel), hasWarning(kernel) ? "warning" : "", module && gpu, module].join(" ").toLowerCase();
-    return words.every((word) => kernel.facts.includes(word) || this.names.get(kernel.label).includes(word));
+  /** Rows change their height with the window's width. */
+  refit() {
+    if (this.width === innerWidth) return;
+    this.width = innerWidth;
+    this.fit();
+    const pageTop = scrollY;
+    if (this.current) this.reveal(this.current, false);
+    scrollTo(0, pageTop);
   }
 
-  refresh() {
-    const words = byId("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
-    this.shown = words.length ? this.kernels.filter((kernel) => this.matches(kernel, words)) : this.kernels;
+  grow() {
+    const { scroller, body } = this;
+    const end = this.start + body.rows.length;
+    if (end < this.kernels.length && scroller.scrollTop + 2 * scroller.clientHeight > scroller.scrollHeight) {
+      body.append(...this.rows(end, end + BATCH));
+    }
+    if (this.start > 0 && scroller.scrollTop < scroller.clientHeight) {
+      const [top, height] = [scroller.scrollTop, scroller.scrollHeight];
+      body.prepend(...this.rows(this.start - BATCH, this.start));
+      this.start -= BATCH;
+      scroller.scrollTop = top + scroller.scrollHeight - height;
+    }
+    if (scroller.scrollWidth > scroller.clientWidth) this.table.classList.add("stacked");
+    byId("first").hidden = scroller.scrollTop < scroller.clientHeight;
+  }
+
+  drawAround(index) {
+    this.start = index - (index % BATCH);
+    this.body.replaceChildren(...this.rows(this.start, this.start + BATCH));
+    this.fit();
+    this.scroller.scrollTop = 0;
+  }
+
+  /** Takes other rows. `mark` draws them. */
+  list(kernels, words) {
+    Object.assign(this, { kernels, words, start: 0 });
+    this.table.ariaRowCount = kernels.length + 1;
     this.body.replaceChildren();
-    this.extend();
-    byId("scroller").scrollTop = 0;
-    byId("shown").textContent = `${number(this.shown.length)} of ${number(this.kernels.length)} kernels`;
-    if (!this.shown.includes(this.selected)) this.select(this.shown[0]);
   }
 
-  followLink() {
-    const linked = this.kernels.find((kernel) => `#${kernel.link}` === location.hash);
-    if (!linked) return;
-    this.select(linked);
-    // A row far down is not worth drawing all those before it.
-    const index = this.shown.indexOf(linked);
-    while (index < 10 * BATCH && index >= this.body.rows.length) this.extend();
-    linked.row.scrollIntoView({ block: "nearest" });
+  /** Marks a kernel's row, or none, and brings it into view. */
+  mark(kernel) {
+    const index = Math.max(this.kernels.indexOf(kernel), 0);
+    const hadFocus = this.body.contains(document.activeElement);
+    const isFar = !this.body.rows[index - this.start];
+    if (isFar) this.drawAround(index);
+    this.current?.removeAttribute("aria-current");
+    if (this.current) this.current.tabIndex = -1;
+    const row = (this.current = this.body.rows[index - this.start]);
+    if (row) {
+      row.tabIndex = 0;
+      if (kernel) row.setAttribute("aria-current", "true");
+      if (hadFocus) this.focus();
+      this.reveal(row, isFar);
+    }
+    this.grow();
   }
 
-  select(kernel) {
-    this.selected?.row.removeAttribute("aria-current");
-    if (this.selected) this.selected.row.tabIndex = -1;
-    this.selected = kernel;
-    byId("details").replaceChildren(...(kernel ? detailsView(kernel) : [make("p.faint", "No kernel to show.")]));
-    byId("details").scrollTop = 0;
-    if (!kernel) return;
-    this.rowOf(kernel).setAttribute("aria-current", "true");
-    kernel.row.tabIndex = 0;
+  reveal(row, isCentred) {
+    const { scroller } = this;
+    scroller.style.scrollPaddingTop = `${this.table.tHead.offsetHeight}px`;
+    const below = row.getBoundingClientRect().bottom - scroller.getBoundingClientRect().bottom;
+    if (isCentred && below > 0) scroller.scrollTop += below + scroller.clientHeight / 3;
+    row.scrollIntoView({ block: "nearest" });
+  }
+
+  focus() {
+    this.current?.focus({ preventScroll: true });
+  }
+
+  rowsInView() {
+    return Math.max(Math.floor(this.scroller.clientHeight / (this.current?.offsetHeight || Infinity)) - 1, 1);
   }
 }

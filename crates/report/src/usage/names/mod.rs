@@ -1,42 +1,43 @@
 //! Short forms of the names of kernels, functions and variables.
 
+mod distinct;
+mod syntax;
+
 use amdgpu_rs_core::model::symbol::{SourceLine, Symbol};
 use amdgpu_rs_core::text::printable;
 
+pub(super) use self::distinct::{Label, Labels};
+use self::syntax::{ANONYMOUS, Parts, Token, tokens};
 use super::schema::Identity;
 
 /// The longest name that a table row or a call path shows whole.
 const LONGEST_NAME: usize = 72;
 
-/// Replaces what stands more than `depth` brackets deep with dots.
-fn fold(name: &str, [open, close]: [char; 2], depth: usize) -> String {
-    let (mut folded, mut level) = (String::new(), 0);
-    for c in name.chars() {
-        level -= usize::from(c == close && level > 0);
-        if level <= depth {
-            folded.push(c);
-        }
-        level += usize::from(c == open);
-        folded += if c == open && level == depth + 1 { "..." } else { "" };
-    }
-    folded
+/// Replaces template arguments that stand more than `depth` deep with dots.
+fn fold(name: &str, depth: usize) -> String {
+    let shown = tokens(name).into_iter().filter(|token| token.angles <= depth);
+    let opens_fold = |token: &Token<'_>| token.is_bracket && token.text == "<" && token.angles == depth;
+    shown.map(|token| if opens_fold(&token) { "<..." } else { token.text }).collect()
+}
+
+/// Without its return type, its parameters and anonymous namespaces.
+fn bare(demangled: &str) -> String {
+    let Parts { scope, base, arguments } = Parts::of(demangled);
+    let name = [scope, base, arguments].concat().replace(&format!("{ANONYMOUS}::"), "");
+    let is_shown = |token: &Token<'_>| token.parentheses == 0 && !matches!(token.text, "(" | ")");
+    let shown: String = tokens(&name).into_iter().filter(is_shown).map(|token| token.text).collect();
+    shown.trim_end().to_owned()
 }
 
 /// A name without parameters that fits a line. Template arguments go next, the innermost first.
 pub fn brief(id: &Identity) -> String {
-    let mut name = printable(&id.demangled).into_owned();
-    if id.demangled != id.name {
-        let plain = name.trim_start_matches("void ").replace("(anonymous namespace)::", "");
-        let pieces = plain.split("operator()").map(|piece| fold(piece, ['(', ')'], 0).replace("(...)", ""));
-        name = pieces.collect::<Vec<_>>().join("operator()");
-    }
+    let name = if id.demangled == id.name { id.name.clone() } else { bare(&id.demangled) };
+    let name = printable(&name);
     let fits = |text: &String| text.chars().count() <= LONGEST_NAME;
-    [usize::MAX - 1, 1, 0].into_iter().map(|depth| fold(&name, ['<', '>'], depth)).find(fits).unwrap_or_else(
-        || {
-            let letters: Vec<char> = fold(&name, ['<', '>'], 0).chars().collect();
-            format!("...{}", String::from_iter(&letters[letters.len() + 3 - LONGEST_NAME..]))
-        },
-    )
+    [usize::MAX, 1, 0].into_iter().map(|depth| fold(&name, depth)).find(fits).unwrap_or_else(|| {
+        let letters: Vec<char> = fold(&name, 0).chars().collect();
+        format!("...{}", String::from_iter(&letters[letters.len() + 3 - LONGEST_NAME..]))
+    })
 }
 
 pub fn located(text: String, id: &Identity) -> String {
@@ -74,6 +75,15 @@ mod tests {
     fn parameters_are_left_out() {
         assert_eq!(of("void f<int>(int (*)(int))::tile"), "f<int>::tile");
         assert_eq!(of("(anonymous namespace)::Sum::operator()(int) const"), "Sum::operator() const");
+    }
+
+    #[test]
+    fn only_operators_are_taken_for_operators() {
+        assert_eq!(of("apply_operator()"), "apply_operator");
+        assert_eq!(of("apply_operator() (.intern.9f)"), "apply_operator");
+        let long = "long, ".repeat(20);
+        assert_eq!(of(&format!("bool V<{long}int>::operator<<int>(int)")), "V<...>::operator<<...>");
+        assert_eq!(of(&format!("V<{long}int>::operator<(int)::tile")), "V<...>::operator<::tile");
     }
 
     #[test]
