@@ -40,12 +40,14 @@ pub enum FileKind {
     Html,
     Baseline,
     Manifest,
+    Launches,
     /// What the names of a split module's parts start with.
     PartPrefix,
 }
 
 impl FileKind {
-    const ALL: [Self; 5] = [Self::Json, Self::Html, Self::Baseline, Self::Manifest, Self::PartPrefix];
+    const ALL: [Self; 6] =
+        [Self::Json, Self::Html, Self::Baseline, Self::Manifest, Self::Launches, Self::PartPrefix];
 
     pub fn key(self) -> &'static str {
         match self {
@@ -53,6 +55,7 @@ impl FileKind {
             Self::Html => "html",
             Self::Baseline => "baseline",
             Self::Manifest => "manifest",
+            Self::Launches => "toml",
             Self::PartPrefix => "out",
         }
     }

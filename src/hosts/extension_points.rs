@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::io::{self, Write};
 
 use super::compile_step::{self, Outcome};
+use super::pass_list::{Entry, ListError};
 use super::pipeline::Pipeline;
 use super::settings::Settings;
 use super::skip::Reason;
@@ -74,7 +75,14 @@ impl ExtensionPoints {
     }
 
     pub fn passes_at(&self, point: Point, machine: Machine<'_>) -> Vec<Element> {
-        let passes = if is_amdgcn(machine) { self.choose(point, machine) } else { Vec::new() };
+        let passes = match point {
+            _ if is_amdgcn(machine) => self.choose(point, machine),
+            Point::CompileEnd if self.tool == Tool::Compiler => {
+                let text = Settings::of(Some(machine)).get(environment::PASSES).unwrap_or_default();
+                self.elements(pass_list::parse_for_host(&text), point, machine)
+            }
+            _ => Vec::new(),
+        };
         let is_start = matches!(point, Point::CompileStart | Point::LinkStart);
         self.owes_passes.set(self.owes_passes.get() && (is_start || passes.is_empty()));
         passes
@@ -119,7 +127,17 @@ impl ExtensionPoints {
             return vec![Element::failing(BAD_FLAG, NO_OP_SPELLING, complaint)];
         }
         let text = settings.get(environment::PASSES).unwrap_or_default();
-        match pass_list::parse(&text) {
+        self.elements(pass_list::parse(&text), point, machine)
+    }
+
+    fn elements(
+        &self,
+        list: Result<Vec<Entry<'_>>, ListError>,
+        point: Point,
+        machine: Machine<'_>,
+    ) -> Vec<Element> {
+        match list {
+            Ok(entries) if entries.is_empty() => Vec::new(),
             Ok(entries) => {
                 let pipeline = Pipeline::in_build(self.tool, point == Point::LinkLowering, machine);
                 entries.into_iter().map(|entry| pipeline.add(entry.request, entry.spelling)).collect()

@@ -70,7 +70,8 @@ fn labelled(kind: FileKind, path: &str, label: &str) -> String {
         return format!("{path}{}{label}-", if name.is_empty() { "" } else { "-" });
     }
     if name.is_empty() {
-        return format!("{folder}{label}.{}", if kind == FileKind::Html { "html" } else { "json" });
+        let extension = if matches!(kind, FileKind::Html | FileKind::Launches) { kind.key() } else { "json" };
+        return format!("{folder}{label}.{extension}");
     }
     let (stem, extension) = name.split_at(name.rfind('.').filter(|&dot| dot > 0).unwrap_or(name.len()));
     format!("{folder}{stem}-{label}{extension}")

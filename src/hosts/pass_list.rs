@@ -44,10 +44,17 @@ fn entry(spelling: &str) -> Result<Entry<'_>, ListError> {
     Ok(Entry { request, spelling })
 }
 
-/// The passes to run. Lowering comes first unless the text gives it a place.
+/// The passes for host code. The others' faults are for the device's half of the compile to report.
+pub fn parse_for_host(text: &OsStr) -> Result<Vec<Entry<'_>>, ListError> {
+    let is_for_host = |spelling: &&str| spelling.starts_with(PassKind::RecordLaunches.name().in_pipelines);
+    elements(text.to_str().unwrap_or_default()).into_iter().filter(is_for_host).map(entry).collect()
+}
+
+/// The passes for device code. Lowering comes first unless the text gives it a place.
 pub fn parse(text: &OsStr) -> Result<Vec<Entry<'_>>, ListError> {
     let text = text.to_str().ok_or(ListError::NotText)?;
     let mut entries: Vec<Entry<'_>> = elements(text).into_iter().map(entry).try_collect()?;
+    entries.retain(|entry| entry.request.kind() != PassKind::RecordLaunches);
     if !entries.iter().any(|entry| entry.request.kind() == PassKind::LowerLds) {
         entries.insert(0, entry(PassKind::LowerLds.name().in_pipelines)?);
     }

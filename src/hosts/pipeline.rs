@@ -89,6 +89,7 @@ impl Pipeline {
 impl BuildStep {
     fn unit(&self, module: &Module<'_>, host: &Host<'_>) -> Unit {
         let cpu = match self.cpu.as_str() {
+            _ if !module.triple().starts_with("amdgcn") => Some("host".to_owned()),
             "" | "generic" | "generic-hsa" => module.functions().find_map(|function| host.cpu_of(function)),
             cpu => Some(cpu.to_owned()),
         };

@@ -7,7 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::subtarget::feature_list;
 use super::sys::Text;
-use super::{Function, Host, Module, Scratch, Standalone, Value, command_line, tool, version};
+use super::{
+    Frame, Function, Host, Module, Scratch, StackSlot, Standalone, Value, command_line, tool, version,
+};
 
 unsafe extern "C" {
     fn amdgpu_rs_compile(module: LLVMModuleRef, machine: *mut c_void, level: c_int, listener: Listener);
@@ -32,6 +34,10 @@ enum Event {
     /// The name of the target machine's processor, and those of its features.
     MachineCpu,
     MachineFeatures,
+    /// A function whose instructions are selected, and the bytes of its arguments on the stack.
+    Selected,
+    /// An alloca of that function, and its bytes.
+    Slot,
     /// A function and the name of a spill instruction in it, before SGPR spills are lowered.
     ScalarSpill,
     /// The same, before the frame is laid out.
@@ -92,6 +98,7 @@ pub struct MachineCode<'m> {
     pub frame_bytes: u64,
     pub has_dynamic_alloca: bool,
     pub calls: Vec<MachineCall<'m>>,
+    pub frame: Frame<'m>,
 }
 
 #[derive(Default)]
@@ -106,6 +113,7 @@ pub struct Compilation<'m> {
     /// Unreferenced functions that were left out because they crash this LLVM's back end.
     pub dropped: Vec<Function<'m>>,
     spilled: FxHashMap<Function<'m>, RegisterCounts>,
+    frames: FxHashMap<Function<'m>, Frame<'m>>,
 }
 
 impl RegisterCounts {
@@ -151,6 +159,15 @@ impl<'m> Compilation<'m> {
             Event::Dropped => self.dropped.push(subject?.as_function()?),
             Event::MachineCpu => self.cpu = words().into_owned(),
             Event::MachineFeatures => self.features = feature_list(&words()),
+            Event::Selected => {
+                let function = subject?.as_function()?;
+                let frame = Frame { slots: Vec::new(), argument_bytes: number, locals: function.locals() };
+                self.frames.insert(function, frame);
+            }
+            Event::Slot => {
+                let slot = StackSlot { alloca: subject?, bytes: number, uses: subject?.uses() };
+                self.frames.get_mut(&subject?.as_instruction()?.function())?.slots.push(slot);
+            }
             Event::ScalarSpill | Event::VectorSpill => {
                 let spilled = self.spilled.entry(subject?.as_function()?).or_default();
                 match (event, spill_width(&words())?) {
@@ -173,6 +190,7 @@ impl<'m> Compilation<'m> {
                     frame_bytes: 0,
                     has_dynamic_alloca: number != 0,
                     calls: Vec::new(),
+                    frame: self.frames.remove(&function).unwrap_or_default(),
                 });
             }
             Event::Features => self.functions.last_mut()?.features = feature_list(&words()),

@@ -27,6 +27,8 @@ enum Purpose {
     Manifest,
     #[error("the HTML report")]
     Page,
+    #[error("the launches")]
+    Launches,
 }
 
 /// The files that requests name, each with its purposes.
@@ -38,6 +40,7 @@ fn files_of(request: &Request) -> Vec<(FileId, Purpose, PathBuf)> {
             (&options.files, (0..options.parts).map(|number| options.file(number)).collect())
         }
         Request::ResourceUsage(options) => (&options.files, Vec::new()),
+        Request::RecordLaunches(options) => (&options.files, Vec::new()),
         _ => return Vec::new(),
     };
     let kinds = [
@@ -45,6 +48,7 @@ fn files_of(request: &Request) -> Vec<(FileId, Purpose, PathBuf)> {
         (FileKind::Baseline, Purpose::Report),
         (FileKind::Html, Purpose::Page),
         (FileKind::Manifest, Purpose::Manifest),
+        (FileKind::Launches, Purpose::Launches),
     ];
     let named = kinds.into_iter().filter_map(|(kind, purpose)| Some((purpose, files.get(kind)?.to_owned())));
     let parts = parts.into_iter().enumerate().map(|(number, path)| (Purpose::Part(number), path));
@@ -69,6 +73,7 @@ fn describe(kept: Purpose, written: Purpose, path: &Path) -> String {
         Purpose::Part(_) => FileKind::PartPrefix,
         Purpose::Manifest => FileKind::Manifest,
         Purpose::Page => FileKind::Html,
+        Purpose::Launches => FileKind::Launches,
     };
     format!("{written} would overwrite {kept}; give {}= another name", key.key())
 }

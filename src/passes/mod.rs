@@ -4,6 +4,7 @@
 pub mod const_expr;
 mod exposure;
 mod file_clashes;
+mod launches;
 pub mod lds;
 pub mod read;
 mod request;

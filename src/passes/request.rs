@@ -1,6 +1,6 @@
 //! The passes by name, and a request for one with its parameters parsed.
 
-use super::{const_expr, lds, split, usage};
+use super::{const_expr, launches, lds, split, usage};
 use crate::llvm::PassName;
 use crate::options::{Files, ParameterError, Parameters};
 
@@ -11,15 +11,17 @@ pub enum PassKind {
     SplitModule,
     ResourceUsage,
     PrintResourceUsage,
+    RecordLaunches,
 }
 
 impl PassKind {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::LowerLds,
         Self::ExpandConstExprs,
         Self::SplitModule,
         Self::ResourceUsage,
         Self::PrintResourceUsage,
+        Self::RecordLaunches,
     ];
 
     pub fn named(name: &str) -> Option<Self> {
@@ -33,6 +35,7 @@ impl PassKind {
             Self::SplitModule => ("amdgpu-split-module", "amdgpu-rs::SplitModule"),
             Self::ResourceUsage => ("amdgpu-resource-usage", "amdgpu-rs::ResourceUsage"),
             Self::PrintResourceUsage => ("print<amdgpu-resource-usage>", "amdgpu-rs::ResourceUsagePrinter"),
+            Self::RecordLaunches => ("amdgpu-record-launches", "amdgpu-rs::RecordLaunches"),
         };
         PassName { in_pipelines, in_logs }
     }
@@ -45,6 +48,8 @@ pub enum Request {
     SplitModule(split::Options),
     ResourceUsage(usage::Options),
     PrintResourceUsage,
+    /// The one pass for host code.
+    RecordLaunches(launches::Options),
 }
 
 impl Request {
@@ -54,6 +59,7 @@ impl Request {
             PassKind::ExpandConstExprs => const_expr::Options::parse(parameters).map(Self::ExpandConstExprs),
             PassKind::SplitModule => split::Options::parse(parameters).map(Self::SplitModule),
             PassKind::ResourceUsage => usage::Options::parse(parameters).map(Self::ResourceUsage),
+            PassKind::RecordLaunches => launches::Options::parse(parameters).map(Self::RecordLaunches),
             PassKind::PrintResourceUsage => {
                 Parameters::parse(parameters, &[]).map(|_| Self::PrintResourceUsage)
             }
@@ -67,6 +73,7 @@ impl Request {
             Self::SplitModule(_) => PassKind::SplitModule,
             Self::ResourceUsage(_) => PassKind::ResourceUsage,
             Self::PrintResourceUsage => PassKind::PrintResourceUsage,
+            Self::RecordLaunches(_) => PassKind::RecordLaunches,
         }
     }
 
@@ -75,7 +82,7 @@ impl Request {
         match self {
             Self::LowerLds(_) | Self::ExpandConstExprs(_) => true,
             Self::ResourceUsage(options) => options.annotate,
-            Self::SplitModule(_) | Self::PrintResourceUsage => false,
+            Self::SplitModule(_) | Self::PrintResourceUsage | Self::RecordLaunches(_) => false,
         }
     }
 
@@ -88,6 +95,7 @@ impl Request {
         match self {
             Self::SplitModule(options) => Some(&mut options.files),
             Self::ResourceUsage(options) => Some(&mut options.files),
+            Self::RecordLaunches(options) => Some(&mut options.files),
             Self::LowerLds(_) | Self::ExpandConstExprs(_) | Self::PrintResourceUsage => None,
         }
     }

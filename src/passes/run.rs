@@ -8,7 +8,7 @@ use amdgpu_rs_report::usage::schema::Report;
 use super::file_clashes::NamedFiles;
 use super::request::Request;
 use super::usage::{Measurer, Publisher};
-use super::{const_expr, lds, split, usage};
+use super::{const_expr, launches, lds, split, usage};
 use crate::fault_injection;
 use crate::llvm::{Changed, Host, Module, Refusal, Revision, phase};
 
@@ -44,7 +44,14 @@ impl RunState {
     ) -> Result<Changed, Refusal> {
         fault_injection::panic_if_wanted("panic-in-pass");
         let triple = module.triple();
-        if !triple.starts_with("amdgcn") {
+        let is_for_host = matches!(request, Request::RecordLaunches(_));
+        if is_for_host && triple.starts_with("amdgcn") {
+            module.warn(
+                "amdgpu-record-launches does not run, because it reads host code, and this is device code",
+            );
+            return Ok(Changed::No);
+        }
+        if !is_for_host && !triple.starts_with("amdgcn") {
             // An edit has nothing to do here, but files and budgets would be missed.
             if request.reports() || !request.edits() {
                 let name = request.kind().name().in_pipelines;
@@ -52,7 +59,8 @@ impl RunState {
             }
             return Ok(Changed::No);
         }
-        if matches!(request, Request::SplitModule(_) | Request::ResourceUsage(_)) {
+        if matches!(request, Request::SplitModule(_) | Request::ResourceUsage(_) | Request::RecordLaunches(_))
+        {
             NamedFiles::new(&self.requests, module).check(request)?;
         }
         match request {
@@ -69,6 +77,7 @@ impl RunState {
                 phase("constant expressions", || const_expr::run(module, options))
             }
             Request::SplitModule(options) => split::run(module, host, options).map(|()| Changed::No),
+            Request::RecordLaunches(options) => launches::run(module, options).map(|()| Changed::No),
             Request::ResourceUsage(options) => {
                 let publisher = Publisher::new(options)?;
                 if !options.annotate {

@@ -29,6 +29,8 @@ enum class Event : uint32_t {
   Dropped,
   MachineCpu,
   MachineFeatures,
+  Selected,
+  Slot,
   ScalarSpill,
   VectorSpill,
   Finished,
@@ -75,6 +77,19 @@ struct ErrorCatcher final : DiagnosticHandler {
     return true;
   }
 };
+
+void tellSlots(const MachineFunction &MF, Listener Tell) {
+  const MachineFrameInfo &Frame = MF.getFrameInfo();
+  int64_t ArgumentBytes = 0;
+  for (int Index = Frame.getObjectIndexBegin(); Index < 0; ++Index)
+    if (!Frame.isDeadObjectIndex(Index))
+      ArgumentBytes =
+          std::max(ArgumentBytes, Frame.getObjectOffset(Index) + Frame.getObjectSize(Index));
+  Tell(Event::Selected, &MF.getFunction(), "", ArgumentBytes);
+  for (int Index = 0; Index < Frame.getObjectIndexEnd(); ++Index)
+    if (!Frame.isDeadObjectIndex(Index) && Frame.getObjectAllocation(Index))
+      Tell(Event::Slot, Frame.getObjectAllocation(Index), "", Frame.getObjectSize(Index));
+}
 
 void tellSpills(const MachineFunction &MF, Event What, Listener Tell) {
   const TargetInstrInfo &Instructions = *MF.getSubtarget().getInstrInfo();
@@ -134,7 +149,12 @@ template <Event What> struct Probe final : MachineFunctionPass {
   }
 
   bool runOnMachineFunction(MachineFunction &MF) override {
-    What == Event::Finished ? tellFinishedCode(MF, Tell) : tellSpills(MF, What, Tell);
+    if (What == Event::Selected)
+      tellSlots(MF, Tell);
+    else if (What == Event::Finished)
+      tellFinishedCode(MF, Tell);
+    else
+      tellSpills(MF, What, Tell);
     return false;
   }
 };
@@ -176,6 +196,8 @@ public:
     if (Info && Info->getPassArgument() == "DummyCGSCCPass" &&
         std::exchange(MustDropUnreferenced, false))
       PassManager::add(new DropUnreferenced(Tell));
+    else if (Name.starts_with("Finalize ISel"))
+      PassManager::add(new Probe<Event::Selected>(Tell));
     else if (Name == "SI lower SGPR spill instructions")
       PassManager::add(new Probe<Event::ScalarSpill>(Tell));
     else if (Name.starts_with("Prologue/Epilogue Insertion"))

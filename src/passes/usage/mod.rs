@@ -5,6 +5,7 @@
 mod annotate;
 mod annotations;
 mod code_object;
+mod frames;
 mod limits;
 mod measure;
 mod options;

@@ -13,6 +13,7 @@ use index_vec::IndexVec;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::frames::Frames;
 use super::{code_object, limits};
 use crate::llvm::command_line::{self, Flag};
 use crate::llvm::{Compilation, Function, MachineCode, Module, version};
@@ -53,6 +54,7 @@ fn pointer(body: Body, targets: impl IntoIterator<Item = FuncId>) -> Node {
         is_norecurse: false,
         calls_alias: false,
         limits: Default::default(),
+        frame: Vec::new(),
         calls,
     }
 }
@@ -98,6 +100,7 @@ impl<'m> Numbering<'_, 'm> {
             is_norecurse: self.functions.handles[id].has_attribute("norecurse"),
             calls_alias: callees.any(|callee| callee.as_alias().is_some()),
             limits: limits::registers(self.functions.handles[id]),
+            frame: Vec::new(),
             calls,
         }
     }
@@ -163,6 +166,13 @@ pub fn read<'m>(
     };
     let object = CodeObject::parse(&object).map_err(|error| unreadable(&error))?;
     let (mut nodes, ids) = read_nodes(module, &compiled, has_failed);
+    let frames = Frames::new(module, &compiled);
+    for (code, &id) in compiled.iter().zip(&ids) {
+        if nodes[id].is_compiled() {
+            nodes[id].frame = frames.objects(code);
+        }
+    }
+    let mut promoted = frames.promoted_arrays();
     let kernels: Vec<_> =
         compiled.iter().zip(ids).filter(|(code, _)| read::role(code.function) == Role::Kernel).collect();
     let declared = code_object::declared_by(&object, kernels.iter().map(|(code, _)| code.function.name()))
@@ -173,6 +183,7 @@ pub fn read<'m>(
         declared,
         group_size: limits::group_size(code.function),
         caps_waves: limits::caps_waves(code.function),
+        promoted: promoted.remove(&code.function).unwrap_or_default(),
     });
     let kernels: Vec<Kernel> =
         kernels.filter(|kernel| nodes[kernel.id].is_compiled()).sorted_by_key(|kernel| kernel.id).collect();

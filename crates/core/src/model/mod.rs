@@ -3,6 +3,7 @@
 pub mod call_graph;
 pub mod calls;
 pub mod flow;
+pub mod frame;
 pub mod gpu;
 pub mod lds;
 pub mod lds_map;

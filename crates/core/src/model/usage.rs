@@ -6,6 +6,7 @@ use index_vec::IndexVec;
 
 use super::call_graph::{CallGraph, Precision};
 use super::calls::{Calls, FuncId, FunctionCalls};
+use super::frame::{FrameObject, PromotedArray};
 use super::processor::Processor;
 use super::symbol::Symbol;
 
@@ -66,6 +67,7 @@ pub struct Node {
     pub is_norecurse: bool,
     pub calls_alias: bool,
     pub limits: RegisterLimits,
+    pub frame: Vec<FrameObject>,
     /// Sorted, each once.
     pub calls: Vec<CallSite>,
 }
@@ -106,6 +108,7 @@ pub struct Kernel {
     pub group_size: RangeInclusive<u32>,
     /// Whether `"amdgpu-waves-per-eu"` gives a maximum.
     pub caps_waves: bool,
+    pub promoted: Vec<PromotedArray>,
 }
 
 #[derive(Clone, Debug)]

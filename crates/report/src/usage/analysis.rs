@@ -14,6 +14,14 @@ pub(super) struct Analysis<'a> {
     pub totals: &'a Totals,
     /// The callable functions with the most VGPRs, AGPRs and SGPRs of their own.
     pub largest: [Option<FuncId>; 3],
+    /// The most stack that a thread may have. It is known only if the back end found a frame over it.
+    pub stack_limit: Option<u64>,
+}
+
+/// From `stack frame size (144016) exceeds limit (131056) in function 'f'`.
+fn stack_limit(error: &str) -> Option<u64> {
+    let (_, rest) = error.split_once("stack frame size (")?.1.split_once(") exceeds limit (")?;
+    rest.split_once(')')?.0.parse().ok()
 }
 
 impl<'a> Analysis<'a> {
@@ -27,6 +35,7 @@ impl<'a> Analysis<'a> {
             program,
             totals,
             largest: [most(|own| own.vgprs), most(|own| own.agprs), most(|own| own.sgprs)],
+            stack_limit: program.back_end_errors.iter().find_map(|error| stack_limit(error)),
         }
     }
 

@@ -53,8 +53,9 @@ pub fn build(mut report: Report, program: &Program, totals: &Totals, maps: &[Ker
     report.warnings.extend(analysis.processor_mismatch());
     let maps: FxHashMap<&str, &KernelLds> = maps.iter().map(|map| (map.kernel.name.as_str(), map)).collect();
     let describe = |kernel: &Kernel| {
-        let map = maps.get(program.nodes[kernel.id].symbol.name.as_str());
-        let entry = analysis.kernel(kernel, map.map(|map| lds::map(map)).unwrap_or_default());
+        let name = program.nodes[kernel.id].symbol.name.as_str();
+        let map = maps.get(name).map(|map| lds::map(map)).unwrap_or_default();
+        let entry = analysis.kernel(kernel, lds::with_promoted(map, name, &kernel.promoted));
         let findings = Diagnosis { analysis, report: &report, id: kernel.id, kernel: &entry }.findings();
         (entry, findings)
     };
@@ -228,6 +229,7 @@ impl Analysis<'_> {
                 spills: spiller.map(|spills| self.steps(spills.path(id))).unwrap_or_default(),
             },
             lds,
+            scratch: self.scratch(id),
             findings: Vec::new(),
         }
     }

@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::schema::{Function, Kernel, Report, Step};
+use super::schema::{Function, Kernel, Report};
 
-fn steps(kernel: &mut Kernel) -> impl Iterator<Item = &mut Step> {
+fn function_names(kernel: &mut Kernel) -> impl Iterator<Item = &mut String> {
     let paths = &mut kernel.paths;
     let own = [&mut paths.vgprs, &mut paths.agprs, &mut paths.sgprs, &mut paths.stack, &mut paths.spills];
-    own.into_iter().chain(kernel.lds.variables.iter_mut().map(|variable| &mut variable.path)).flatten()
+    let steps =
+        own.into_iter().chain(kernel.lds.variables.iter_mut().map(|variable| &mut variable.path)).flatten();
+    steps.map(|step| &mut step.function).chain(kernel.scratch.iter_mut().map(|object| &mut object.function))
 }
 
 /// Returns the name that the function is listed under, if that is not its own.
@@ -43,8 +45,8 @@ pub fn combine(units: impl IntoIterator<Item = Report>) -> Report {
             .drain(..)
             .filter_map(|function| Some((function.id.name.clone(), list(&mut functions, function)?)));
         let renamed: FxHashMap<String, String> = listed.collect();
-        for step in unit.kernels.iter_mut().flat_map(steps) {
-            renamed.get(&step.function).inspect(|name| step.function.clone_from(name));
+        for function in unit.kernels.iter_mut().flat_map(function_names) {
+            renamed.get(function).inspect(|name| function.clone_from(name));
         }
         match &mut whole {
             None => whole = Some(unit),

@@ -27,6 +27,7 @@ impl Diagnosis<'_> {
         let findings = [
             self.too_few_registers(),
             shortage,
+            self.stack_over_limit(),
             self.cannot_launch(),
             self.unbounded_stack(),
             self.surplus_registers(),
@@ -76,6 +77,12 @@ impl Diagnosis<'_> {
     fn too_few_registers(&self) -> Option<Finding> {
         let gaps = self.shortages();
         (!gaps.is_empty()).then_some(Finding::TooFewRegisters { gaps })
+    }
+
+    fn stack_over_limit(&self) -> Option<Finding> {
+        let (limit, Kernel { declared, needed, scratch, .. }) = (self.analysis.stack_limit?, self.kernel);
+        let bytes = declared.stack_bytes.max(needed.stack_bytes);
+        (bytes > limit).then(|| Finding::StackOverLimit { bytes, limit, largest: scratch.clone() })
     }
 
     fn cannot_launch(&self) -> Option<Finding> {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::schema::{FindingKind, Identity, Severity, Step};
+use super::schema::{FindingKind, Identity, ScratchObject, Severity, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Register {
@@ -64,6 +64,11 @@ pub enum Finding {
         sums_a_cycle: bool,
         path: Vec<Step>,
     },
+    StackOverLimit {
+        bytes: u64,
+        limit: u64,
+        largest: Vec<ScratchObject>,
+    },
     CannotLaunch {
         complaint: String,
         /// The function whose registers it is charged for, if it needs fewer.
@@ -109,6 +114,7 @@ impl Finding {
         match self {
             Self::TooFewRegisters { .. } => FindingKind::TooFewRegisters,
             Self::MissingDynamicStack { .. } | Self::TooLittleStack { .. } => FindingKind::TooLittleStack,
+            Self::StackOverLimit { .. } => FindingKind::StackOverLimit,
             Self::CannotLaunch { .. } => FindingKind::CannotLaunch,
             Self::UnboundedStack { .. } => FindingKind::UnboundedStack,
             Self::SurplusRegisters { .. } => FindingKind::SurplusRegisters,
@@ -119,12 +125,13 @@ impl Finding {
         }
     }
 
-    /// A kernel that can corrupt memory, or fail to start, gets a warning.
+    /// A kernel that can corrupt memory, or cannot run, gets a warning.
     pub fn severity(&self) -> Severity {
         match self.kind() {
-            FindingKind::TooFewRegisters | FindingKind::TooLittleStack | FindingKind::CannotLaunch => {
-                Severity::Warning
-            }
+            FindingKind::TooFewRegisters
+            | FindingKind::TooLittleStack
+            | FindingKind::CannotLaunch
+            | FindingKind::StackOverLimit => Severity::Warning,
             _ => Severity::Note,
         }
     }

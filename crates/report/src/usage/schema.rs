@@ -2,7 +2,7 @@
 //!
 //! Fields may be added within a version. None may be renamed, removed or given another meaning.
 
-use amdgpu_rs_core::model::symbol::Symbol;
+use amdgpu_rs_core::model::symbol::{SourceLine, Symbol};
 use serde::{Deserialize, Serialize};
 
 pub const VERSION: u64 = 1;
@@ -48,6 +48,9 @@ pub struct Kernel {
     pub calls: CallFacts,
     pub paths: Paths,
     pub lds: LdsMap,
+    /// The largest objects in its frame and in those of its callees.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scratch: Vec<ScratchObject>,
     pub findings: Vec<Finding>,
 }
 
@@ -242,8 +245,44 @@ pub struct Variable {
     pub size: u64,
     pub dynamic: bool,
     pub looked_up: bool,
+    /// A private array that the back end moved here.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub promoted: bool,
     pub shares_with: Vec<usize>,
     pub path: Vec<Step>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ScratchReason {
+    RunTimeSize,
+    Unoptimized,
+    PassedByValue,
+    Returned,
+    AddressPassed,
+    AddressEscapes,
+    Volatile,
+    RunTimeIndex,
+    ChosenAtRunTime,
+    StackArguments,
+    Registers,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ScratchObject {
+    pub name: Option<String>,
+    pub source: Option<Source>,
+    /// Whose frame holds it.
+    pub function: String,
+    pub argument: bool,
+    /// Of one copy; 0 if it is only known at run time.
+    pub bytes: u64,
+    pub copies: u32,
+    pub reason: ScratchReason,
+    /// The reason in words, with its place and a remedy.
+    pub message: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -259,6 +298,7 @@ pub enum FindingKind {
     TooFewRegisters,
     TooLittleStack,
     CannotLaunch,
+    StackOverLimit,
     SurplusRegisters,
     SurplusStack,
     UnboundedStack,
@@ -331,8 +371,14 @@ pub struct Total {
 
 impl From<&Symbol> for Identity {
     fn from(symbol: &Symbol) -> Self {
-        let source = symbol.source.as_ref().map(|at| Source { file: at.file.clone(), line: at.line });
+        let source = symbol.source.as_ref().map(Source::from);
         Identity { name: symbol.name.clone(), demangled: symbol.demangled.clone(), source }
+    }
+}
+
+impl From<&SourceLine> for Source {
+    fn from(at: &SourceLine) -> Self {
+        Source { file: at.file.clone(), line: at.line }
     }
 }
 

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::advice;
 use super::schema::{Bound, Kernel, Report, Severity, Step, Variable};
 use super::words::{self, bounded, count};
+use super::{advice, scratch};
 
 /// Names come last, so that neither their length nor their script upsets a column.
 const HEADINGS: [&str; 10] =
@@ -65,6 +65,14 @@ fn align(rows: &[[String; 10]]) -> String {
 }
 
 fn variable(report: &Report, variable: &Variable) -> String {
+    if variable.promoted {
+        return format!(
+            "{} B: {}, a private array that the back end moved here, once for each thread allowed; a lower launch \
+             bound takes less",
+            variable.size,
+            words::label(&variable.id)
+        );
+    }
     let size = if variable.dynamic { "dynamic".to_owned() } else { format!("{} B", variable.size) };
     let reach = match &variable.path[..] {
         [] => ", never reached".to_owned(),
@@ -101,6 +109,7 @@ pub fn causes(report: &Report, kernel: &Kernel) -> Vec<(&'static str, String)> {
     lines.extend(
         registers.into_iter().filter(|line| line.1.len() > 1).map(|(heading, _, text)| (heading, text)),
     );
+    lines.extend(scratch::lines(report, kernel));
     lines.extend(kernel.lds.variables.iter().map(|placed| ("LDS", variable(report, placed))));
     if kernel.lds.omitted_variables > 0 {
         lines.push(("LDS", format!("and {} smaller variables", kernel.lds.omitted_variables)));

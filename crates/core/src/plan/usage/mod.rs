@@ -7,6 +7,7 @@ pub mod occupancy;
 mod occupancy_tests;
 mod peak;
 pub mod register_cap;
+pub mod scratch;
 mod stack;
 #[cfg(test)]
 mod tests;
@@ -57,6 +58,7 @@ pub struct Totals {
     /// The stack without anything assumed.
     pub known_stack: Stacks,
     pub cycles: IndexVec<FuncId, Cycle>,
+    pub scratch: scratch::Largest,
 }
 
 impl Totals {
@@ -90,6 +92,7 @@ impl Totals {
             stack: Stacks::new(nodes, &calls, &cycles, assumptions),
             known_stack: Stacks::new(nodes, &calls, &cycles, Assumptions::default()),
             cycles,
+            scratch: scratch::Largest::new(nodes, &calls),
         }
     }
 

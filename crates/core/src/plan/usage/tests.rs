@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use super::norecurse::{Exposure, proven};
 use super::*;
 use crate::model::calls::{Calls, FunctionCalls};
+use crate::model::frame::{FrameObject, Reason};
 use crate::model::usage::{CallSite, Own};
 use crate::plan::testing::seeded;
 
@@ -18,6 +19,7 @@ fn function(frame_bytes: u64, vgprs: u32, callees: &[usize]) -> Node {
         is_norecurse: false,
         calls_alias: false,
         limits: Default::default(),
+        frame: Vec::new(),
         calls: callees
             .iter()
             .map(|&callee| CallSite { callee: FuncId::new(callee), is_tail: false })
@@ -93,6 +95,23 @@ proptest! {
     #[test]
     fn totals_pass_the_checker(nodes in any_nodes()) {
         prop_assert_eq!(check(&nodes, ASSUMED, &Totals::new(&nodes, ASSUMED)), Ok(()));
+    }
+
+    #[test]
+    fn the_largest_objects_are_those_of_all_that_is_reached(
+        mut nodes in any_nodes(),
+        frames in vec(vec((0..9u64, 0..3usize), 0..5), 14),
+    ) {
+        let reasons = [Reason::Volatile, Reason::Registers, Reason::RunTimeSize];
+        for (node, frame) in nodes.iter_mut().zip(frames) {
+            node.frame = frame.into_iter().map(|(bytes, reason)| FrameObject::unnamed(bytes, reasons[reason])).collect();
+        }
+        let (totals, calls) = (Totals::new(&nodes, ASSUMED), usage::call_graph(&nodes));
+        for id in nodes.indices() {
+            let reached = calls.below([id]).ones().map(FuncId::new).collect::<Vec<_>>();
+            let all = reached.into_iter().flat_map(|id| (0..nodes[id].frame.len()).map(move |index| (id, index)));
+            prop_assert_eq!(totals.scratch.below(id), scratch::choose(&nodes, all));
+        }
     }
 
     #[test]

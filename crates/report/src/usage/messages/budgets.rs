@@ -1,6 +1,6 @@
 //! A sentence for each broken budget.
 
-use super::causes::{finding, lds_cause, occupancy_cause, occupancy_limit, vgpr_cause};
+use super::causes::{fillers, finding, lds_cause, occupancy_cause, occupancy_limit, vgpr_cause};
 use crate::usage::advice;
 use crate::usage::budgets::{Breach, Budget, Violation};
 use crate::usage::schema::FindingKind;
@@ -29,7 +29,8 @@ fn cause(row: Row<'_>, budget: Budget, limit: u64) -> Option<String> {
         Budget::MaxStack => {
             let surplus =
                 finding(kernel, FindingKind::SurplusStack).filter(|_| kernel.needed.stack_bytes <= limit);
-            surplus.unwrap_or_else(|| words::stack_path(report, &kernel.paths.stack))
+            surplus
+                .unwrap_or_else(|| words::stack_path(report, &kernel.paths.stack) + &fillers(&kernel.scratch))
         }
         Budget::MaxVgprs => vgpr_cause(report, kernel),
         Budget::MinOccupancy => occupancy_cause(report, kernel),

@@ -4,15 +4,24 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use crate::usage::schema::{FindingKind, Kernel, Limiter, Occupancy, Report};
+use crate::usage::schema::{FindingKind, Kernel, Limiter, Occupancy, Report, ScratchObject};
+use crate::usage::scratch;
 use crate::usage::words::{self, count};
+
+const SHOWN: usize = 3;
 
 pub(super) fn finding(kernel: &Kernel, kind: FindingKind) -> Option<String> {
     kernel.finding(kind).map(|finding| format!("it {}", finding.message))
 }
 
+/// The end of a sentence about a stack that is too large.
+pub(super) fn fillers(objects: &[ScratchObject]) -> String {
+    let sized = objects.iter().filter(|object| object.bytes > 0).take(SHOWN);
+    let list = sized.map(|object| format!("{} ({} B)", scratch::label(object), object.bytes)).join(", ");
+    if list.is_empty() { list } else { format!("; it holds {list}") }
+}
+
 pub(super) fn lds_cause(report: &Report, kernel: &Kernel) -> String {
-    const SHOWN: usize = 3;
     let largest = kernel.lds.variables.iter().filter(|v| !v.dynamic).sorted_by_key(|v| Reverse(v.size));
     let variables = largest.take(SHOWN).map(|variable| {
         let reach = match &variable.path[..] {

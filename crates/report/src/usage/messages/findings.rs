@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::causes::fillers;
 use crate::usage::findings::{Cause, Finding, Pessimism, Register, RegisterGap, Unbounded};
 use crate::usage::schema::Report;
 use crate::usage::words::{self, count};
@@ -74,6 +75,9 @@ pub fn finding(report: &Report, finding: &Finding) -> String {
             let (declared, path) = (count(*declared, "byte"), words::stack_path(report, path));
             format!("declares {declared} of stack but {verb} {needed} ({path}). {remedy}")
         }
+        Finding::StackOverLimit { bytes, limit, largest } => {
+            format!("needs {bytes} bytes of stack, and a thread may have {limit}{}", fillers(largest))
+        }
         Finding::CannotLaunch { complaint, pays_for: None } => complaint.clone(),
         Finding::CannotLaunch { complaint, pays_for: Some(largest) } => {
             format!("{complaint}. It is charged for the registers of {}", words::label(largest))
@@ -130,7 +134,7 @@ pub fn finding(report: &Report, finding: &Finding) -> String {
         ),
         Finding::LdsMapDiffers { declared, mapped } => {
             let why = if declared > mapped {
-                "the rest is the back end's: private arrays that it moved to LDS, alignment, or its own layout"
+                "the rest is the back end's: alignment, or its own layout"
             } else {
                 "the back end lays the variables out in its own way, so their offsets may differ too"
             };
