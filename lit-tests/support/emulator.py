@@ -97,3 +97,8 @@ class Device:
         arguments = [list(encode(argument)) for argument in arguments]
         shape = {"groups": three(groups), "threads": three(threads)}
         return self.ask(launch={"kernel": kernel, "arguments": arguments, **shape, **options})
+
+    def conflicts(self, kernel, *arguments, **options):
+        """Launches, and lists each instruction that touched LDS: its address, instruction, ways and extra_turns."""
+        self.launch(kernel, *arguments, count_conflicts=True, **options)
+        return self.ask(conflicts=None)

@@ -7,6 +7,7 @@ use amdgpu_rs_cache::Key;
 use amdgpu_rs_core::model::symbol_graph::{Holding, Kind, SymbolId};
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use amdgpu_rs_core::plan::cut::Unit;
+use amdgpu_rs_report::usage::settings::Settings;
 use index_vec::{IndexVec, define_index_type, index_vec};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -15,6 +16,7 @@ use super::Detour;
 use super::cut::CutModule;
 use super::names::stem;
 use crate::llvm::{Encoder, Global, Item, ItemView, Module, PartSource, SourceFile};
+use crate::passes::read;
 use crate::passes::symbols::PRINTF_FORMATS;
 
 /// What a unit has of one symbol.
@@ -245,11 +247,21 @@ impl<'m> Walk<'_, '_, 'm> {
     }
 }
 
+/// The blocks that the settings give the unit's kernels.
+fn blocks(cut: &CutModule<'_>, blueprint: &Blueprint<'_>, settings: &Settings) -> Vec<String> {
+    let members = blueprint.members.iter().map(|member| member.0).take_while(|_| settings.has_blocks());
+    let kernels = members.filter(|&id| cut.graph.nodes[id].kind == Kind::Entry);
+    let launches = kernels.map(|id| settings.launch_of(&(&read::symbol(cut.symbols.globals[id])).into()));
+    let given = launches.enumerate().filter(|(_, launch)| launch.block.is_some());
+    given.map(|(number, launch)| format!("{number} {:?} {:?}", launch.block, launch.shape)).collect()
+}
+
 pub fn draw_all<'m>(
     module: &Module<'m>,
     source: &PartSource<'m>,
     cut: &CutModule<'m>,
     job: Key,
+    settings: &Settings,
 ) -> Result<Vec<Blueprint<'m>>, Detour> {
     let globals = &cut.symbols.globals;
     let mut items = Items {
@@ -323,6 +335,7 @@ pub fn draw_all<'m>(
             .field(job.0)
             .field(record)
             .number(blueprint.owns_assembly.into())
+            .list(blocks(cut, &blueprint, settings))
             .list(blueprint.has_assembly.then_some(assembly.0))
             .finish();
         Ok(Blueprint { key, ..blueprint })

@@ -25,6 +25,7 @@ use std::path::PathBuf;
 use amdgpu_rs_cache::remote::Remote;
 use amdgpu_rs_cache::{Key, Machine, SizeLimit, Slots, Store};
 use amdgpu_rs_report::usage::schema::Report;
+use amdgpu_rs_report::usage::settings::Settings;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -65,6 +66,8 @@ pub struct Job {
     pub shows_remarks: bool,
     /// With their spellings. Those that edit come before those that report.
     pub requests: Vec<(Request, String)>,
+    /// Bank conflicts depend on the blocks that these give.
+    pub settings: Settings,
 }
 
 pub enum Built {
@@ -147,7 +150,8 @@ fn build_units(
     phase("cache: subtargets", || make_subtargets(module, host));
 
     let mut source = PartSource::new(module);
-    let blueprints = phase("cache: keys", || blueprint::draw_all(module, &source, &cut, job.key(&text)?))?;
+    let blueprints =
+        phase("cache: keys", || blueprint::draw_all(module, &source, &cut, job.key(&text)?, &job.settings))?;
     let mut found =
         phase("cache: look up", || entries.get_all(&blueprints.iter().map(|unit| unit.key).collect_vec()));
     let misses = found.iter().positions(Option::is_none).collect_vec();

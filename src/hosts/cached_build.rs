@@ -143,6 +143,7 @@ impl CachedBuild {
                 .map(|word| word.clone().into_bytes())
                 .collect(),
             shows_remarks: arguments.shows_remarks,
+            settings: Request::settings(requests.iter().map(|(request, _)| request)),
             requests,
         })
     }

@@ -5,6 +5,7 @@ use std::ffi::{c_int, c_void};
 use llvm_sys::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::memory_instructions::{self, MemoryInstruction};
 use super::subtarget::feature_list;
 use super::sys::Text;
 use super::{
@@ -38,6 +39,8 @@ enum Event {
     Selected,
     /// An alloca of that function, and its bytes.
     Slot,
+    /// A function whose machine code is about to leave SSA form, and the address of that code.
+    Merged,
     /// A function and the name of a spill instruction in it, before SGPR spills are lowered.
     ScalarSpill,
     /// The same, before the frame is laid out.
@@ -97,6 +100,8 @@ pub struct MachineCode<'m> {
     pub uses_flat_scratch: bool,
     pub frame_bytes: u64,
     pub has_dynamic_alloca: bool,
+    /// `None` if this LLVM's pipeline has no place to look at them.
+    pub memory_instructions: Option<Vec<MemoryInstruction<'m>>>,
     pub calls: Vec<MachineCall<'m>>,
     pub frame: Frame<'m>,
 }
@@ -112,6 +117,7 @@ pub struct Compilation<'m> {
     pub errors: Vec<String>,
     /// Unreferenced functions that were left out because they crash this LLVM's back end.
     pub dropped: Vec<Function<'m>>,
+    memory_instructions: FxHashMap<Function<'m>, Vec<MemoryInstruction<'m>>>,
     spilled: FxHashMap<Function<'m>, RegisterCounts>,
     frames: FxHashMap<Function<'m>, Frame<'m>>,
 }
@@ -176,6 +182,11 @@ impl<'m> Compilation<'m> {
                     _ => {}
                 }
             }
+            Event::Merged => {
+                // SAFETY: the shim lends live machine code, and the back end is done with that function's IR.
+                let found = unsafe { memory_instructions::of(number as *const c_void) };
+                self.memory_instructions.insert(subject?.as_function()?, found);
+            }
             Event::Finished => {
                 let function = subject?.as_function()?;
                 self.functions.push(MachineCode {
@@ -187,6 +198,7 @@ impl<'m> Compilation<'m> {
                     saved: RegisterCounts::default(),
                     uses_vcc: false,
                     uses_flat_scratch: false,
+                    memory_instructions: self.memory_instructions.remove(&function),
                     frame_bytes: 0,
                     has_dynamic_alloca: number != 0,
                     calls: Vec::new(),

@@ -89,6 +89,11 @@ impl<'m> Block<'m> {
         }
     }
 
+    pub fn last(self) -> Instruction<'m> {
+        // SAFETY: the block is live, and ends in a terminator.
+        unsafe { Instruction::from_raw(LLVMGetLastInstruction(self.0)) }
+    }
+
     /// The first instruction that others may be put before.
     pub fn top(self) -> Instruction<'m> {
         let mut candidates = self.instructions().filter(|i| !matches!(i.opcode(), Opcode::Phi | Opcode::Pad));

@@ -102,12 +102,17 @@ impl Opcode {
 impl Value<'_> {
     /// What an instruction or a constant expression does.
     pub fn operation(self) -> Option<Opcode> {
-        if let Some(instruction) = self.as_instruction() {
-            return Some(instruction.opcode());
+        self.raw_opcode().map(Opcode::from_raw)
+    }
+
+    pub(super) fn raw_opcode(self) -> Option<u32> {
+        if self.as_instruction().is_some() {
+            // SAFETY: it is a live instruction.
+            return Some(unsafe { instruction_opcode(self.raw()) });
         }
         let expression = self.as_constant().filter(|constant| constant.is_expression())?;
         // SAFETY: it is a live constant expression.
-        Some(Opcode::from_raw(unsafe { expression_opcode(expression.raw()) }))
+        Some(unsafe { expression_opcode(expression.raw()) })
     }
 }
 

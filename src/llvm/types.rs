@@ -32,13 +32,19 @@ impl<'m> Type<'m> {
         self.0
     }
 
-    fn is(self, kind: llvm_sys::LLVMTypeKind) -> bool {
+    pub(super) fn is(self, kind: llvm_sys::LLVMTypeKind) -> bool {
         // SAFETY: the type is live.
         unsafe { type_kind(self.0) == kind as u32 }
     }
 
     pub fn is_integer(self) -> bool {
         self.is(llvm_sys::LLVMTypeKind::LLVMIntegerTypeKind)
+    }
+
+    /// `half`, `float` or `double`.
+    pub fn is_float(self) -> bool {
+        use llvm_sys::LLVMTypeKind::*;
+        [LLVMHalfTypeKind, LLVMFloatTypeKind, LLVMDoubleTypeKind].into_iter().any(|kind| self.is(kind))
     }
 
     pub fn array(self, length: u64) -> Type<'m> {

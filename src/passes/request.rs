@@ -1,5 +1,7 @@
 //! The passes by name, and a request for one with its parameters parsed.
 
+use amdgpu_rs_report::usage::settings::Settings;
+
 use super::{const_expr, launches, lds, split, usage};
 use crate::llvm::PassName;
 use crate::options::{Files, ParameterError, Parameters};
@@ -53,6 +55,15 @@ pub enum Request {
 }
 
 impl Request {
+    /// Those of the first report that names a settings file. That report refuses a bad one.
+    pub fn settings<'a>(requests: impl IntoIterator<Item = &'a Request>) -> Settings {
+        let path = requests.into_iter().find_map(|request| match request {
+            Request::ResourceUsage(options) => options.config.as_deref(),
+            _ => None,
+        });
+        Settings::load(path, Default::default()).unwrap_or_default()
+    }
+
     pub fn parse(kind: PassKind, parameters: &str) -> Result<Self, ParameterError> {
         match kind {
             PassKind::LowerLds => lds::Requested::parse(parameters).map(Self::LowerLds),

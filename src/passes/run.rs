@@ -113,7 +113,8 @@ impl RunState {
     }
 
     fn measurer<'a, 'm>(&'a self, module: &'a Module<'m>, host: &'a Host<'a>) -> Measurer<'a, 'm> {
-        Measurer { module, host, lds_map: self.lds_map.as_deref(), partitions: self.downstream.partitions }
+        let (lds_map, settings) = (self.lds_map.as_deref(), Request::settings(&self.requests));
+        Measurer { module, host, lds_map, partitions: self.downstream.partitions, settings }
     }
 
     /// The report of the module as it stands. Its warnings are given once, when it is made.

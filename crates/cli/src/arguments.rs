@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use amdgpu_rs_cache::SizeLimit;
@@ -184,6 +185,9 @@ pub struct Check {
     /// The most spilled registers, vector and scalar together
     #[arg(long, value_name = "N")]
     max_spills: Option<u32>,
+    /// The most ways of an LDS bank conflict, where 1 is none; needs reports of the pass
+    #[arg(long, value_name = "N")]
+    max_bank_ways: Option<NonZeroU32>,
     /// Hold a stack of unknown size to its known part
     #[arg(long)]
     allow_unbounded_stack: bool,
@@ -195,9 +199,17 @@ pub struct Check {
 
 impl Check {
     pub fn budgets(&self) -> Budgets {
-        let Check { max_lds, max_stack, max_vgprs, min_occupancy, max_spills, .. } = *self;
+        let Check { max_lds, max_stack, max_vgprs, min_occupancy, max_spills, max_bank_ways, .. } = *self;
         let allow_unbounded_stack = self.allow_unbounded_stack.then_some(true);
-        Budgets { max_lds, max_stack, max_vgprs, min_occupancy, max_spills, allow_unbounded_stack }
+        Budgets {
+            max_lds,
+            max_stack,
+            max_vgprs,
+            min_occupancy,
+            max_spills,
+            max_bank_ways,
+            allow_unbounded_stack,
+        }
     }
 }
 

@@ -32,6 +32,7 @@ enum Request {
     },
     Launch(Launch),
     Opcodes,
+    Conflicts,
 }
 
 fn answer(line: &str, objdump: &Path, device: &mut Option<Device>) -> Result<serde_json::Value> {
@@ -46,6 +47,7 @@ fn answer(line: &str, objdump: &Path, device: &mut Option<Device>) -> Result<ser
         (Request::Variable(name), Some(device)) => json!(device.variable(&name)?),
         (Request::Read { address, size }, Some(device)) => json!(device.memory.copy_out(address, size)?),
         (Request::Launch(launch), Some(device)) => json!(device.launch(&launch)?),
+        (Request::Conflicts, Some(device)) => json!(device.conflicts()?),
         (Request::Opcodes, Some(device)) => json!(device.listing.executed_opcodes()),
     })
 }

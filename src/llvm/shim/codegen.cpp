@@ -31,6 +31,7 @@ enum class Event : uint32_t {
   MachineFeatures,
   Selected,
   Slot,
+  Merged,
   ScalarSpill,
   VectorSpill,
   Finished,
@@ -153,6 +154,8 @@ template <Event What> struct Probe final : MachineFunctionPass {
       tellSlots(MF, Tell);
     else if (What == Event::Finished)
       tellFinishedCode(MF, Tell);
+    else if (What == Event::Merged)
+      Tell(What, &MF.getFunction(), "", reinterpret_cast<uintptr_t>(&MF));
     else
       tellSpills(MF, What, Tell);
     return false;
@@ -200,6 +203,8 @@ public:
       PassManager::add(new Probe<Event::Selected>(Tell));
     else if (Name == "SI lower SGPR spill instructions")
       PassManager::add(new Probe<Event::ScalarSpill>(Tell));
+    else if (Name.starts_with("Eliminate PHI nodes"))
+      PassManager::add(new Probe<Event::Merged>(Tell));
     else if (Name.starts_with("Prologue/Epilogue Insertion"))
       PassManager::add(new Probe<Event::VectorSpill>(Tell));
     else if (Name == "Free MachineFunction")

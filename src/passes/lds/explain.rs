@@ -8,14 +8,14 @@ use amdgpu_rs_core::model::call_graph::{CallGraph, Precision};
 use amdgpu_rs_core::model::calls::FuncId;
 use amdgpu_rs_core::model::lds::{KernelId, VarId};
 use amdgpu_rs_core::model::lds_map::{KernelLds, PlacedVariable, listing_limit};
-use amdgpu_rs_core::model::symbol::Symbol;
+use amdgpu_rs_core::model::symbol::{SourceLine, Symbol};
 use amdgpu_rs_core::plan::lds::{Plan, Problem};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::NAME;
 use super::overlay::Overlay;
 use super::survey::{Placement, Survey};
+use super::{NAME, shapes};
 use crate::llvm::{Global, Host, Remark, RemarkKind};
 use crate::passes::read;
 
@@ -73,6 +73,7 @@ impl<'m> Symbols<'m> {
             offset,
             size: survey.lds.variables[variable].size,
             path: path_to(variable),
+            strides: survey.strides[variable].clone(),
             ..PlacedVariable::default()
         };
         let kernel = self.of(survey.kernel(kernel).global());
@@ -87,6 +88,7 @@ pub struct Explainer<'a, 'm> {
     plan: &'a Plan,
     overlay: &'a Overlay<'m>,
     symbols: Symbols<'m>,
+    lines: RefCell<FxHashMap<VarId, Rc<[SourceLine]>>>,
 }
 
 impl<'a, 'm> Explainer<'a, 'm> {
@@ -97,7 +99,15 @@ impl<'a, 'm> Explainer<'a, 'm> {
         plan: &'a Plan,
         overlay: &'a Overlay<'m>,
     ) -> Self {
-        Explainer { host, survey, problem, plan, overlay, symbols: Symbols::default() }
+        Explainer {
+            host,
+            survey,
+            problem,
+            plan,
+            overlay,
+            symbols: Symbols::default(),
+            lines: RefCell::default(),
+        }
     }
 
     pub fn kernel(&self, kernel: KernelId) -> KernelLds {
@@ -121,6 +131,11 @@ impl<'a, 'm> Explainer<'a, 'm> {
             for other in (index + 1..placed.len()).take_while(|&other| placed[other].1 < end) {
                 lds.variables[index].shares_with.push(other);
                 lds.variables[other].shares_with.push(index);
+            }
+            if !lds.variables[index].shares_with.is_empty() {
+                let find = || shapes::accessing_lines(self.survey.variables[variable]).into();
+                lds.variables[index].lines =
+                    Rc::clone(self.lines.borrow_mut().entry(variable).or_insert_with(find));
             }
         }
         lds

@@ -10,6 +10,7 @@ mod explain;
 mod options;
 mod overlay;
 pub mod reserved_names;
+mod shapes;
 mod static_size;
 mod storage;
 mod survey;

@@ -10,7 +10,7 @@ use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{NAME, Options};
+use super::{NAME, Options, shapes};
 use crate::llvm::{Function, GlobalVar, Host, Instruction, MetadataKind, Module, Opcode, Value};
 use crate::passes::const_expr::Expansion;
 use crate::passes::read::{self, Functions};
@@ -36,6 +36,7 @@ pub struct Survey<'m> {
     pub calls: Calls,
     pub functions: Functions<'m>,
     pub variables: IndexVec<VarId, GlobalVar<'m>>,
+    pub strides: IndexVec<VarId, Vec<u64>>,
     pub ids: FxHashMap<Value<'m>, VarId>,
     pub placements: IndexVec<VarId, Placement>,
     pub expansion: Expansion<'m>,
@@ -162,6 +163,7 @@ impl<'m> Survey<'m> {
                 uses: index_vec![Vec::new(); users.len()],
                 has_constructors: CONSTRUCTOR_LISTS.iter().any(|list| module.find_global(list).is_some()),
             },
+            strides: variables.iter().map(|&variable| shapes::strides(module, variable)).collect(),
             ids: variables.iter_enumerated().map(|(id, variable)| (variable.value(), id)).collect(),
             placements: variables.iter().map(|&variable| placement(variable, absolute_symbol)).collect(),
             unnumbered_barrier: barriers

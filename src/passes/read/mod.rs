@@ -23,10 +23,15 @@ impl<'m> Functions<'m> {
     }
 }
 
+/// What a report calls a global.
+pub fn name(global: Global<'_>) -> String {
+    let name = Some(global.name_text()).filter(|name| !name.is_empty());
+    name.unwrap_or_else(|| global.symbol().trim_start_matches('@').to_owned())
+}
+
 /// How a global is shown to people. Demangling is slow, so ask only for what will be shown.
 pub fn symbol(global: Global<'_>) -> Symbol {
-    let name = Some(global.name_text()).filter(|name| !name.is_empty());
-    let name = name.unwrap_or_else(|| global.symbol().trim_start_matches('@').to_owned());
+    let name = name(global);
     let source = global.source_line().map(|(file, line)| SourceLine { file, line });
     Symbol { demangled: llvm::demangle(name.as_bytes()), name, source }
 }

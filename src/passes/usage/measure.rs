@@ -5,13 +5,15 @@ use amdgpu_rs_core::model::lds_map::KernelLds;
 use amdgpu_rs_core::model::usage::Program;
 use amdgpu_rs_core::plan::usage::{self, Totals};
 use amdgpu_rs_report::usage::schema::{self, FunctionKind, Report};
+use amdgpu_rs_report::usage::settings::Settings;
 use amdgpu_rs_report::usage::{self as report, Measurement};
 use itertools::Itertools;
 
 use super::annotations::Annotations;
+use super::banks::{self, Selected};
 use super::program;
 use crate::codegen::{self, Crashes};
-use crate::llvm::{Compilation, Host, Module, Refusal, Scratch, version};
+use crate::llvm::{Compilation, Host, Module, Refusal, Scratch, phase, version};
 use crate::passes::{lds, read};
 
 pub struct Measurer<'a, 'm> {
@@ -21,6 +23,8 @@ pub struct Measurer<'a, 'm> {
     pub lds_map: Option<&'a [KernelLds]>,
     /// The number of pieces that the host will generate code in.
     pub partitions: u32,
+    /// Their launches decide which lanes make up a wave.
+    pub settings: Settings,
 }
 
 fn header(module: &Module<'_>) -> Report {
@@ -45,12 +49,16 @@ pub fn report_of_compiled<'m>(
     module: &Module<'m>,
     compilation: Compilation<'m>,
     lds_map: &[KernelLds],
+    settings: &Settings,
 ) -> Result<Report, String> {
+    let selected = Selected::of(&compilation);
     let program = program::read(module, compilation, &|_| false)?;
-    match program.back_end_errors.first() {
-        Some(error) => Err(error.clone()),
-        None => Ok(measurement(header(module), &program, lds_map).into_report()),
+    if let Some(error) = program.back_end_errors.first() {
+        return Err(error.clone());
     }
+    let mut report = measurement(header(module), &program, lds_map).into_report();
+    banks::add_findings(&mut report, module, &selected, lds_map, settings);
+    Ok(report)
 }
 
 impl Measurer<'_, '_> {
@@ -103,11 +111,17 @@ impl Measurer<'_, '_> {
             }
         });
         scratch.empty_functions(|function| crashes.blame(function));
-        let mut program = scratch.compile(self.host, |module, compilation| {
-            program::read(module, compilation, &|function| crashes.blame(function))
-        })?;
-        program.back_end_errors.extend(crashes.messages());
-        Ok(measurement(header(self.module), &program, self.lds_map.unwrap_or(&described)))
+        let lds_map = self.lds_map.unwrap_or(&described);
+        scratch.compile(self.host, |module, compilation| {
+            let selected = Selected::of(&compilation);
+            let mut program = program::read(module, compilation, &|function| crashes.blame(function))?;
+            program.back_end_errors.extend(crashes.messages());
+            let mut measured = measurement(header(self.module), &program, lds_map);
+            phase("report: banks", || {
+                banks::add_findings(&mut measured.report, module, &selected, lds_map, &self.settings)
+            });
+            Ok(measured)
+        })
     }
 
     fn report_of_failure(&self, crashes: &Crashes) -> Report {

@@ -4,6 +4,7 @@
 
 mod annotate;
 mod annotations;
+mod banks;
 mod code_object;
 mod frames;
 mod limits;

@@ -9,7 +9,7 @@ use amdgpu_rs_report::usage::baseline::Baseline;
 use amdgpu_rs_report::usage::schema::{Identity, Report, Severity};
 use amdgpu_rs_report::usage::settings::Settings;
 use amdgpu_rs_report::usage::summary::Summary;
-use amdgpu_rs_report::usage::{budgets, html, messages, table, words};
+use amdgpu_rs_report::usage::{banks, budgets, html, messages, table, words};
 use itertools::Itertools;
 
 use super::options::Options;
@@ -139,6 +139,9 @@ impl<'a> Publisher<'a> {
         let violations = budgets::violations(&self.settings, summary);
         let mut failures = violations.iter().map(messages::violation).collect_vec();
         if let Some(note) = messages::best_cases(&budgets::best_cases(&self.settings, summary)) {
+            print(&format!("note: amdgpu-resource-usage: {note}\n"));
+        }
+        if let Some(note) = banks::budget::caveat(&self.settings, std::slice::from_ref(summary)) {
             print(&format!("note: amdgpu-resource-usage: {note}\n"));
         }
         if let Some((path, baseline)) = &self.baseline {

@@ -3,10 +3,10 @@ use std::slice::from_ref;
 
 use amdgpu_rs_report::usage::budgets::{self, Violation};
 use amdgpu_rs_report::usage::diff::{self, Verdict};
-use amdgpu_rs_report::usage::messages;
 use amdgpu_rs_report::usage::summary::{Row, Summary, gpu_of_target, rows};
 use amdgpu_rs_report::usage::views::changes;
 use amdgpu_rs_report::usage::words::{self, count};
+use amdgpu_rs_report::usage::{banks, messages};
 use anyhow::{Result, bail};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -92,6 +92,7 @@ pub fn passes(arguments: &Check) -> Result<bool> {
     let best_cases =
         new.iter().flat_map(|summary| budgets::best_cases(&reader.settings, summary)).collect_vec();
     messages::best_cases(&best_cases).inspect(|note| terminal::warn(note));
+    banks::budget::caveat(&reader.settings, &new).inspect(|note| terminal::warn(note));
     if kernels == 0 && failures.is_empty() {
         bail!("there is no kernel to check");
     }

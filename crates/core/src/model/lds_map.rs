@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::symbol::Symbol;
+use super::symbol::{SourceLine, Symbol};
 
 #[derive(Clone, Debug, Default)]
 pub struct KernelLds {
@@ -32,6 +32,10 @@ pub struct PlacedVariable {
     pub is_looked_up: bool,
     /// Indices into the kernel's `variables` of those that `overlay` put on the same bytes.
     pub shares_with: Vec<usize>,
+    /// The bytes that each index of its array type steps by, from the first to the last.
+    pub strides: Vec<u64>,
+    /// The lines that access it, if it shares its bytes and debug info tells.
+    pub lines: Rc<[SourceLine]>,
 }
 
 impl KernelLds {

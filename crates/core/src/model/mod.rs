@@ -6,6 +6,7 @@ pub mod flow;
 pub mod frame;
 pub mod gpu;
 pub mod lds;
+pub mod lds_code;
 pub mod lds_map;
 pub mod processor;
 pub mod symbol;

@@ -1,5 +1,6 @@
 //! Planners: plain data in, plain data out. Each has a checker that shares no logic with it.
 
+pub mod banks;
 mod check_references;
 pub mod cut;
 mod holdings;

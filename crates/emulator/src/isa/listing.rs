@@ -73,6 +73,10 @@ impl Listing {
         }
     }
 
+    pub fn text(&self, pc: u64) -> &str {
+        self.instructions.get(&pc).map_or("", |instruction| &instruction.text)
+    }
+
     pub fn describe(&self, pc: u64) -> String {
         let Some(instruction) = self.instructions.get(&pc) else { return format!("{pc:#x}") };
         let (start, name) = &self.functions[instruction.function];

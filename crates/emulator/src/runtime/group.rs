@@ -4,6 +4,7 @@ use super::Dispatch;
 use crate::fault::{Fault, Result, ensure, fault};
 use crate::isa::PER_LANE;
 use crate::isa::listing::Listing;
+use crate::state::banks::Counts;
 use crate::state::lds::Lds;
 use crate::state::memory::{ARGUMENTS, Memory, PACKET, STACKS};
 use crate::state::registers::{EXEC, Register};
@@ -72,10 +73,16 @@ fn blame(fault: Fault, dispatch: &Dispatch<'_>, id: [u16; 3], wave: &Wave, listi
 }
 
 /// Returns the number of instructions.
-pub fn run(dispatch: &Dispatch<'_>, id: [u16; 3], listing: &mut Listing, memory: &mut Memory) -> Result<u64> {
+pub fn run(
+    dispatch: &Dispatch<'_>,
+    id: [u16; 3],
+    listing: &mut Listing,
+    memory: &mut Memory,
+    conflicts: &mut Option<Counts>,
+) -> Result<u64> {
     let waves = (0..dispatch.threads.div_ceil(LANES)).map(|index| start(dispatch, id, index, memory));
     let mut waves = waves.collect::<Result<Vec<_>>>()?;
-    let (mut lds, mut steps) = (Lds::new(dispatch.lds), 0);
+    let (mut lds, mut steps) = (Lds::new(dispatch.lds, conflicts.take()), 0);
     while waves.iter().any(|wave| wave.status != Status::Ended) {
         // A barrier does not wait for waves that have ended.
         if waves.iter().all(|wave| wave.status != Status::Running) {
@@ -99,5 +106,6 @@ pub fn run(dispatch: &Dispatch<'_>, id: [u16; 3], listing: &mut Listing, memory:
             }
         }
     }
+    *conflicts = lds.conflicts;
     Ok(steps)
 }

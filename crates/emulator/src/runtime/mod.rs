@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::fault::{Result, ensure, fault};
 use crate::isa::listing::Listing;
-use crate::state::memory::Memory;
+use crate::state::banks::{Count, Counts};
+use crate::state::memory::{IMAGE, Memory};
 use image::{Image, Symbol};
 use kernel::Kernel;
 
@@ -33,6 +34,7 @@ pub struct Launch {
     stack: u32,
     /// How many instructions a work-group may run.
     steps: u64,
+    count_conflicts: bool,
 }
 
 impl Default for Launch {
@@ -46,6 +48,7 @@ impl Default for Launch {
             dynamic_lds: 0,
             stack: 1024,
             steps: 20_000_000,
+            count_conflicts: false,
         }
     }
 }
@@ -92,6 +95,18 @@ pub struct Device {
     pub memory: Memory,
     pub listing: Listing,
     image: Image,
+    /// Of the last launch, if it asked for them.
+    conflicts: Option<Counts>,
+}
+
+/// An executed instruction that touched LDS.
+#[derive(Serialize)]
+pub struct Conflict<'a> {
+    /// In the code object.
+    address: u64,
+    instruction: &'a str,
+    #[serde(flatten)]
+    count: Count,
 }
 
 impl Device {
@@ -103,7 +118,8 @@ impl Device {
         let constructors =
             image.kernels.iter().filter(|(_, kernel)| kernel.metadata.kind.as_deref() == Some("init"));
         let constructors: Vec<_> = constructors.map(|(name, _)| name.clone()).collect();
-        let mut device = Self { memory, listing: Listing::disassemble(path, objdump)?, image };
+        let mut device =
+            Self { memory, listing: Listing::disassemble(path, objdump)?, image, conflicts: None };
         for kernel in constructors {
             device.launch(&Launch { kernel, ..Launch::default() })?;
         }
@@ -123,6 +139,14 @@ impl Device {
         self.image.symbols.get(name).ok_or_else(|| fault!(Refused, "{name} is not exported"))
     }
 
+    pub fn conflicts(&self) -> Result<Vec<Conflict<'_>>> {
+        let counts =
+            self.conflicts.as_ref().ok_or_else(|| fault!(Refused, "the last launch counted no conflicts"))?;
+        let conflict =
+            |(&pc, &count)| Conflict { address: pc - IMAGE, instruction: self.listing.text(pc), count };
+        Ok(counts.iter().map(conflict).collect())
+    }
+
     /// Runs the work-groups one after another, and returns the number of instructions.
     pub fn launch(&mut self, launch: &Launch) -> Result<u64> {
         let kernel = self.image.kernels.get(&launch.kernel);
@@ -132,10 +156,17 @@ impl Device {
         )?;
         arguments::map(&dispatch, &mut self.memory)?;
         let mut steps = 0;
+        self.conflicts = launch.count_conflicts.then(Counts::new);
         for z in 0..launch.groups[2] {
             for y in 0..launch.groups[1] {
                 for x in 0..launch.groups[0] {
-                    steps += group::run(&dispatch, [x, y, z], &mut self.listing, &mut self.memory)?;
+                    steps += group::run(
+                        &dispatch,
+                        [x, y, z],
+                        &mut self.listing,
+                        &mut self.memory,
+                        &mut self.conflicts,
+                    )?;
                 }
             }
         }

@@ -1,5 +1,6 @@
 //! A work-group's LDS, and who has touched each byte of it since the last barrier.
 
+use super::banks::{self, Counts};
 use super::bytes::Bytes;
 use super::counters::{Counters, Ticket};
 use crate::fault::{Result, ensure, fault};
@@ -40,15 +41,18 @@ pub struct Lds {
     phase: u64,
     /// The bytes whose `filling` is set.
     filling: Vec<usize>,
+    /// `None` unless the launch asks for them.
+    pub conflicts: Option<Counts>,
 }
 
 impl Lds {
-    pub fn new(size: usize) -> Self {
+    pub fn new(size: usize, conflicts: Option<Counts>) -> Self {
         Self {
             bytes: Bytes::unwritten(size),
             history: vec![History::default(); size],
             phase: 0,
             filling: vec![],
+            conflicts,
         }
     }
 
@@ -84,6 +88,9 @@ impl Lds {
                     self.filling.push(byte);
                 }
             }
+        }
+        if let Some(counts) = &mut self.conflicts {
+            banks::count(counts, access);
         }
         Ok(&mut self.bytes)
     }

@@ -1,5 +1,6 @@
 //! Registers and memories, each of which checks the accesses to it.
 
+pub mod banks;
 pub mod bytes;
 pub mod counters;
 pub mod lds;

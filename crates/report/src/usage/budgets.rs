@@ -1,8 +1,11 @@
 //! Limits that fail a run of the pass, or the command's check.
 
+use std::num::NonZeroU32;
+
 use amdgpu_rs_core::model::gpu::Gpu;
 use serde::Deserialize;
 
+use super::banks;
 use super::schema::{Bound, FunctionKind};
 use super::settings::Settings;
 use super::summary::{Function, Kernel, Row, Summary};
@@ -15,6 +18,7 @@ pub struct Budgets {
     pub max_vgprs: Option<u32>,
     pub min_occupancy: Option<u32>,
     pub max_spills: Option<u32>,
+    pub max_bank_ways: Option<NonZeroU32>,
     /// Holds a stack of unknown size to its known part.
     pub allow_unbounded_stack: Option<bool>,
 }
@@ -26,6 +30,7 @@ pub enum Budget {
     MaxVgprs,
     MinOccupancy,
     MaxSpills,
+    MaxBankWays,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +45,10 @@ pub enum Breach {
         limit: u64,
     },
     UnknownOccupancy {
+        limit: u64,
+    },
+    /// It has LDS, and its bank conflicts were not looked for.
+    UnknownBanks {
         limit: u64,
     },
     /// The settings launch it with more threads than it allows.
@@ -67,8 +76,14 @@ pub enum Violation<'s> {
 }
 
 impl Budget {
-    const ALL: [Self; 5] =
-        [Self::MaxLds, Self::MaxStack, Self::MaxVgprs, Self::MinOccupancy, Self::MaxSpills];
+    const ALL: [Self; 6] = [
+        Self::MaxLds,
+        Self::MaxStack,
+        Self::MaxVgprs,
+        Self::MinOccupancy,
+        Self::MaxSpills,
+        Self::MaxBankWays,
+    ];
 
     pub fn key(self) -> &'static str {
         match self {
@@ -77,16 +92,19 @@ impl Budget {
             Self::MaxVgprs => "max-vgprs",
             Self::MinOccupancy => "min-occupancy",
             Self::MaxSpills => "max-spills",
+            Self::MaxBankWays => "max-bank-ways",
         }
     }
 
-    fn value(self, kernel: &Kernel) -> Option<u64> {
+    fn value(self, row: Row<'_>) -> Option<u64> {
+        let kernel = row.kernel;
         match self {
             Self::MaxLds => Some(kernel.lds_bytes()),
             Self::MaxStack => Some(kernel.stack_bytes()),
             Self::MaxVgprs => Some(kernel.vgprs().into()),
             Self::MinOccupancy => kernel.waves().map(u64::from),
             Self::MaxSpills => Some(kernel.spills.worst()),
+            Self::MaxBankWays => banks::budget::certain_ways(row),
         }
     }
 }
@@ -100,6 +118,7 @@ impl Budgets {
             max_vgprs: self.max_vgprs.or(other.max_vgprs),
             min_occupancy: self.min_occupancy.or(other.min_occupancy),
             max_spills: self.max_spills.or(other.max_spills),
+            max_bank_ways: self.max_bank_ways.or(other.max_bank_ways),
             allow_unbounded_stack: self.allow_unbounded_stack.or(other.allow_unbounded_stack),
         }
     }
@@ -115,13 +134,17 @@ impl Budgets {
             Budget::MaxVgprs => self.max_vgprs.map(u64::from),
             Budget::MinOccupancy => self.min_occupancy.map(u64::from),
             Budget::MaxSpills => self.max_spills.map(u64::from),
+            Budget::MaxBankWays => self.max_bank_ways.map(|ways| ways.get().into()),
         }
     }
 
-    fn check(&self, budget: Budget, kernel: &Kernel) -> Option<Breach> {
-        let limit = self.limit(budget)?;
-        let Some(value) = budget.value(kernel) else {
-            return (limit > 0).then_some(Breach::UnknownOccupancy { limit });
+    fn check(&self, budget: Budget, row: Row<'_>) -> Option<Breach> {
+        let (limit, kernel) = (self.limit(budget)?, row.kernel);
+        let Some(value) = budget.value(row) else {
+            return match budget {
+                Budget::MaxBankWays => Some(Breach::UnknownBanks { limit }),
+                _ => (limit > 0).then_some(Breach::UnknownOccupancy { limit }),
+            };
         };
         let is_broken = if budget == Budget::MinOccupancy { value < limit } else { value > limit };
         if is_broken {
@@ -152,7 +175,8 @@ fn impossible_launch(kernel: &Kernel) -> Option<Breach> {
 pub fn violations<'s>(settings: &Settings, summary: &'s Summary) -> Vec<Violation<'s>> {
     let broken = summary.kernels.iter().flat_map(|kernel| {
         let budgets = settings.budgets_for(&kernel.id);
-        let breaches = Budget::ALL.map(|budget| budgets.check(budget, kernel)).into_iter().flatten();
+        let breaches =
+            Budget::ALL.map(|budget| budgets.check(budget, Row { summary, kernel })).into_iter().flatten();
         breaches
             .chain(impossible_launch(kernel))
             .map(move |breach| Violation::Kernel(Row { summary, kernel }, breach))

@@ -31,6 +31,7 @@ pub fn map(layout: &KernelLds) -> LdsMap {
         variables: layout.variables.iter().map(variable).collect(),
         omitted_variables: layout.omitted_variables,
         overlay_notes: layout.overlay_notes.clone(),
+        banks: None,
     }
 }
 

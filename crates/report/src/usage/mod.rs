@@ -4,6 +4,7 @@
 
 pub mod advice;
 mod analysis;
+pub mod banks;
 pub mod baseline;
 pub mod budgets;
 mod build;

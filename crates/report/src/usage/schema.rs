@@ -5,6 +5,8 @@
 use amdgpu_rs_core::model::symbol::{SourceLine, Symbol};
 use serde::{Deserialize, Serialize};
 
+use super::banks::schema::Banks;
+
 pub const VERSION: u64 = 1;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -235,6 +237,9 @@ pub struct LdsMap {
     #[serde(default, skip_serializing_if = "is_default")]
     pub omitted_variables: usize,
     pub overlay_notes: Vec<String>,
+    /// `None` if they were not looked for, or only for another launch.
+    #[serde(flatten)]
+    pub banks: Option<Banks>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

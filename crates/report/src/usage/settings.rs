@@ -1,5 +1,6 @@
 //! The settings file: budgets for all kernels, and budgets and launches for some.
 
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
@@ -82,14 +83,31 @@ struct Entry {
     max_vgprs: Option<u32>,
     min_occupancy: Option<u32>,
     max_spills: Option<u32>,
+    max_bank_ways: Option<NonZeroU32>,
     allow_unbounded_stack: Option<bool>,
 }
 
 impl Entry {
     fn budgets(&self) -> Budgets {
-        let Entry { max_lds, max_stack, max_vgprs, min_occupancy, max_spills, allow_unbounded_stack, .. } =
-            *self;
-        Budgets { max_lds, max_stack, max_vgprs, min_occupancy, max_spills, allow_unbounded_stack }
+        let Entry {
+            max_lds,
+            max_stack,
+            max_vgprs,
+            min_occupancy,
+            max_spills,
+            max_bank_ways,
+            allow_unbounded_stack,
+            ..
+        } = *self;
+        Budgets {
+            max_lds,
+            max_stack,
+            max_vgprs,
+            min_occupancy,
+            max_spills,
+            max_bank_ways,
+            allow_unbounded_stack,
+        }
     }
 }
 
@@ -146,6 +164,10 @@ impl Settings {
         })
     }
 
+    pub fn has_blocks(&self) -> bool {
+        self.entries.iter().any(|entry| entry.block.is_some())
+    }
+
     pub fn has_budgets(&self) -> bool {
         self.budgets.has_limits() || self.entries.iter().any(|entry| entry.budgets().has_limits())
     }
@@ -172,6 +194,7 @@ impl Settings {
             {
                 report.kernels[index].occupancy = occupancy.clone();
                 report.kernels[index].bounds.occupancy = kernel.bounds.occupancy;
+                super::banks::follow_launch(&mut report.kernels[index]);
             }
         }
     }

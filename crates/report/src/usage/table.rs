@@ -115,6 +115,7 @@ pub fn causes(report: &Report, kernel: &Kernel) -> Vec<(&'static str, String)> {
         lines.push(("LDS", format!("and {} smaller variables", kernel.lds.omitted_variables)));
     }
     lines.extend(kernel.lds.overlay_notes.iter().map(|note| ("LDS", words::printable(note).into_owned())));
+    lines.extend(super::banks::lines(kernel));
     lines
 }
 

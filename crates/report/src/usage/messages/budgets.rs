@@ -1,11 +1,11 @@
 //! A sentence for each broken budget.
 
 use super::causes::{fillers, finding, lds_cause, occupancy_cause, occupancy_limit, vgpr_cause};
-use crate::usage::advice;
 use crate::usage::budgets::{Breach, Budget, Violation};
 use crate::usage::schema::FindingKind;
 use crate::usage::summary::{Kernel, Row};
 use crate::usage::words::{self, count};
+use crate::usage::{advice, banks};
 
 fn why_unbounded(row: Row<'_>) -> Option<&str> {
     let finding = row.detail().and_then(|(_, kernel)| kernel.finding(FindingKind::UnboundedStack));
@@ -34,6 +34,7 @@ fn cause(row: Row<'_>, budget: Budget, limit: u64) -> Option<String> {
         }
         Budget::MaxVgprs => vgpr_cause(report, kernel),
         Budget::MinOccupancy => occupancy_cause(report, kernel),
+        Budget::MaxBankWays => banks::budget::cause(kernel)?,
         Budget::MaxSpills => {
             format!("the callee that spills most is at {}", words::path(report, &kernel.paths.spills))
         }
@@ -54,6 +55,7 @@ fn broken(row: Row<'_>, budget: Budget, limit: u64, value: u64) -> String {
         Budget::MaxVgprs => format!("uses {}, over", count(value, "VGPR")),
         Budget::MinOccupancy => format!("has an occupancy of {}, under", count(value, "wave")),
         Budget::MaxSpills => format!("spills {}, over", count(value, "register")),
+        Budget::MaxBankWays => format!("has an LDS bank conflict of {value} ways, over"),
     };
     let cause = cause(row, budget, limit).filter(|cause| !cause.is_empty());
     let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
@@ -70,6 +72,10 @@ fn complaint(row: Row<'_>, breach: Breach) -> String {
         Breach::UnknownOccupancy { limit } => format!(
             "cannot be held to min-occupancy={limit}: this release cannot tell its occupancy on '{}'",
             words::printable(&row.kernel.processor)
+        ),
+        Breach::UnknownBanks { limit } => format!(
+            "cannot be held to max-bank-ways={limit}: its bank conflicts are not known. Only amdgpu-resource-usage \
+             finds them; check a report that this release's pass wrote with the same block"
         ),
         Breach::BlockTooLarge { block, most } => {
             format!("cannot be launched with block = {block}: it allows at most {}", count(most, "thread"))

@@ -1,0 +1,303 @@
+//! From the verdicts on a kernel's accesses to its conflicts and its counts.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::judge::{self, Execution, UNBOUNDED};
+use super::phases::Service;
+use super::remedy::{self, Remedy, Use};
+use super::run::Runner;
+use super::tally::{Site, Tally, Verdict};
+use super::value::{Doubt, Lanes, each};
+use super::variables::{self, Variable};
+use crate::model::lds_code::{Access, RoutineId};
+
+/// Accesses that conflict alike.
+#[derive(Clone, Debug)]
+pub struct Conflict {
+    /// More than one if the code does not tell them apart, and none if the address is in no known variable.
+    pub variables: Vec<usize>,
+    pub ways: u32,
+    /// Whether no execution has more.
+    pub is_exact: bool,
+    pub access: Access,
+    pub loop_depth: u32,
+    pub count: u32,
+    pub picture: Picture,
+    pub remedies: Vec<Remedy>,
+    /// Why there is no remedy, if there is none.
+    pub obstacle: Obstacle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    UnknownVariable,
+    /// Some access that may be to the variable is not known.
+    UnknownUse,
+    /// The back end chose the layout.
+    NotUsers,
+    Limit,
+    NothingHelps,
+}
+
+/// The accesses that are not known for one reason.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Unknown {
+    pub accesses: u32,
+    /// Both are of the one that may be worst.
+    pub most_ways: Option<u32>,
+    pub source: Option<u32>,
+}
+
+/// One execution that has the ways.
+#[derive(Clone, Debug)]
+pub struct Picture {
+    pub banks: u32,
+    /// For each lane that runs, with 0 for whatever is unknown and the same in all.
+    pub addresses: Vec<Option<u32>>,
+    /// The lanes of the worst phase; `None` if the phases are not documented.
+    pub phase: Option<Lanes>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    /// The worst first.
+    pub conflicts: Vec<Conflict>,
+    /// Those with a conflict and those that are not known are among them.
+    pub accesses: u32,
+    pub conflicting: u32,
+    pub unknown: BTreeMap<Doubt, Unknown>,
+    /// No access has more, by the phases that are documented or else likeliest.
+    pub most_ways: Option<u32>,
+}
+
+fn picture(service: &Service, run: &Execution, align: u8, wave_size: u32) -> Picture {
+    let lanes = run.reach.sure & !run.address.unknown;
+    let layouts = judge::layouts(&run.address, lanes, align.into());
+    let addresses = layouts.min_by_key(|layout| service.certain_ways(layout, lanes)).unwrap_or([0; 64]);
+    // An index that counts down from something unknown would start below 0.
+    let lowest = each(lanes).map(|lane| addresses[lane] as i32).min().unwrap_or(0).min(0) as u32 & !255;
+    let address = |lane: usize| (lanes >> lane & 1 != 0).then(|| addresses[lane].wrapping_sub(lowest));
+    Picture {
+        banks: service.guess.map_or(service.banks, |guess| guess.most_banks),
+        addresses: (0..wave_size as usize).map(address).collect(),
+        phase: service.guess.is_none().then(|| service.worst_phase(&addresses, lanes, true).1),
+    }
+}
+
+impl Picture {
+    fn lane_stride(&self) -> Option<u64> {
+        let steps = self.addresses.iter().flatten().tuple_windows().map(|(a, b)| a.abs_diff(*b));
+        steps.filter(|&step| step > 0).min().map(u64::from)
+    }
+}
+
+pub struct Assessor<'r, 'a> {
+    pub runner: &'r mut Runner<'a>,
+    pub tally: Tally,
+    pub variables: &'r [Variable],
+    /// All that the kernel may run, and those of them that may run where no wave was followed.
+    pub routines: &'r [RoutineId],
+    pub skipped: FxHashSet<RoutineId>,
+    /// Whether the block's first wave was taken to be whole without knowing it.
+    pub assumes_size: bool,
+    pub remedy_work: u64,
+}
+
+impl<'a> Assessor<'_, 'a> {
+    fn access(&self, site: Site) -> &'a Access {
+        &self.runner.code.routine(site.routine).accesses[site.access as usize]
+    }
+
+    fn line(&self, line: Option<u32>) -> Option<(&'a str, u32)> {
+        line.map(|line| &self.runner.code.lines[line as usize]).map(|at| (&*at.file, at.line))
+    }
+
+    fn candidates(&self, site: Site, run: &Execution) -> Option<Vec<usize>> {
+        let line = self.access(site).source.map(|line| &self.runner.code.lines[line as usize]);
+        variables::candidates(self.variables, run, line)
+    }
+
+    /// Why an access may run in ways that the tally lacks.
+    fn gap(&self, routine: RoutineId, access: &Access) -> Option<Doubt> {
+        match () {
+            () if self.runner.code.is_flat(access) && !self.runner.entry.has_flat_lds => None,
+            () if !access.is_traced => Some(Doubt::Untraced),
+            () if self.skipped.contains(&routine) => Some(Doubt::Call),
+            () => (!self.tally.is_complete).then_some(Doubt::Limit),
+        }
+    }
+
+    /// Lanes that would overrun their variable show that the block is smaller than assumed.
+    fn withdraw_overruns(&mut self) {
+        for verdict in self.tally.sites.values_mut().filter(|_| self.assumes_size) {
+            if verdict.witness.as_ref().is_some_and(|run| variables::is_out_of_bounds(self.variables, run)) {
+                (verdict.ways.least, verdict.ways.doubt, verdict.witness) = (1, Doubt::Block, None);
+            }
+        }
+    }
+
+    fn count(&self, findings: &mut Findings) -> bool {
+        let mut by_access: FxHashMap<(RoutineId, u32), Vec<&Verdict>> = FxHashMap::default();
+        for (site, verdict) in &self.tally.sites {
+            by_access.entry((site.routine, site.access)).or_default().push(verdict);
+        }
+        let (mut has_gaps, mut most_of_all) = (false, 1);
+        let bounded = |ways: u32| (ways != UNBOUNDED).then_some(ways);
+        for &routine in self.routines {
+            for (index, access) in (0..).zip(&self.runner.code.routine(routine).accesses) {
+                let (verdicts, gap) =
+                    (by_access.remove(&(routine, index)).unwrap_or_default(), self.gap(routine, access));
+                let doubts =
+                    verdicts.iter().filter(|verdict| verdict.ways.most > 1).map(|verdict| verdict.ways.doubt);
+                let most = verdicts
+                    .iter()
+                    .map(|verdict| verdict.ways.most)
+                    .chain(gap.map(|_| UNBOUNDED))
+                    .fold(1, u32::max);
+                has_gaps |= gap.is_some();
+                most_of_all = most_of_all.max(most);
+                findings.accesses +=
+                    u32::from(!verdicts.is_empty() || gap.is_some() || !self.runner.code.is_flat(access));
+                if verdicts.iter().any(|verdict| verdict.witness.is_some()) {
+                    findings.conflicting += 1;
+                } else if let Some(doubt) = doubts.chain(gap).min() {
+                    let this = Unknown { accesses: 0, most_ways: bounded(most), source: access.source };
+                    let worst = findings.unknown.entry(doubt).or_insert(this);
+                    let rank = |one: &Unknown| {
+                        (
+                            Reverse(one.most_ways.unwrap_or(UNBOUNDED)),
+                            one.source.is_none(),
+                            self.line(one.source),
+                        )
+                    };
+                    *worst =
+                        Unknown { accesses: worst.accesses + 1, ..std::cmp::min_by_key(*worst, this, rank) };
+                }
+            }
+        }
+        findings.most_ways = bounded(most_of_all);
+        has_gaps
+    }
+
+    fn conflict(&mut self, site: Site) -> Option<Conflict> {
+        let (verdict, access) = (&self.tally.sites[&site], self.access(site));
+        let (run, service) = (verdict.witness.as_ref()?, self.runner.service(access).clone());
+        let mut variables = self.candidates(site, run).unwrap_or_default();
+        // Only those that share bytes with the likeliest are worth naming beside it.
+        if let Some(first) = variables.first().map(|&first| &self.variables[first]) {
+            let end = |variable: &Variable| variable.offset + variable.size.max(1);
+            variables.retain(|&other| {
+                self.variables[other].offset < end(first) && first.offset < end(&self.variables[other])
+            });
+        }
+        Some(Conflict {
+            variables,
+            ways: verdict.ways.least,
+            is_exact: verdict.ways.least == verdict.ways.most && service.guess.is_none(),
+            access: access.clone(),
+            loop_depth: site.loop_depth,
+            count: 1,
+            picture: picture(&service, run, access.align, self.runner.wave_size),
+            remedies: Vec::new(),
+            obstacle: Obstacle::UnknownUse,
+        })
+    }
+
+    fn remedies(&mut self, conflict: &Conflict, has_gaps: bool) -> Result<Vec<Remedy>, Obstacle> {
+        let first = &self.variables[*conflict.variables.first().ok_or(Obstacle::UnknownVariable)?];
+        // Names for the same bytes can share a remedy; other overlaps cannot.
+        let is_alike = |&other: &usize| {
+            let other = &self.variables[other];
+            (other.offset, other.size, &other.strides) == (first.offset, first.size, &first.strides)
+        };
+        match () {
+            () if !conflict.variables.iter().all(is_alike) => return Err(Obstacle::UnknownVariable),
+            () if !first.is_users => return Err(Obstacle::NotUsers),
+            () if has_gaps => return Err(Obstacle::UnknownUse),
+            () if self.remedy_work == 0 => return Err(Obstacle::Limit),
+            () => {}
+        }
+        let mut uses = Vec::new();
+        for (&site, verdict) in &self.tally.sites {
+            let mut executions = Vec::new();
+            for run in &verdict.executions {
+                let candidates = self.candidates(site, run);
+                if candidates
+                    .as_ref()
+                    .is_none_or(|found| found.iter().any(|one| conflict.variables.contains(one)))
+                {
+                    if run.ways.most == UNBOUNDED || (candidates.is_none() && run.ways.most > 1) {
+                        return Err(Obstacle::UnknownUse);
+                    }
+                    executions.push(run);
+                }
+            }
+            self.remedy_work = self.remedy_work.saturating_sub(verdict.executions.len() as u64 / 2);
+            if verdict.ways.most == UNBOUNDED && !executions.is_empty() {
+                return Err(Obstacle::UnknownUse);
+            }
+            let access = self.access(site);
+            if !executions.is_empty() {
+                uses.push(Use {
+                    service: self.runner.service(access).clone(),
+                    align: access.align.into(),
+                    executions,
+                });
+            }
+        }
+        let found = remedy::find(first, &uses, conflict.picture.lane_stride(), &mut self.remedy_work);
+        let obstacle = if self.remedy_work == 0 { Obstacle::Limit } else { Obstacle::NothingHelps };
+        Some(found).filter(|found| !found.is_empty()).ok_or(obstacle)
+    }
+
+    pub fn findings(mut self) -> Findings {
+        self.withdraw_overruns();
+        let mut findings = Findings::default();
+        let has_gaps = self.count(&mut findings);
+        let sites =
+            self.tally.sites.iter().filter(|(_, verdict)| verdict.witness.is_some()).map(|(&site, _)| site);
+        let mut positions = FxHashMap::default();
+        for site in sites.collect_vec() {
+            let Some(new) = self.conflict(site) else { continue };
+            let Access { instruction, source, inlined_at, .. } = new.access;
+            let key = (
+                new.variables.clone(),
+                new.ways,
+                new.is_exact,
+                new.loop_depth,
+                instruction,
+                source,
+                inlined_at,
+            );
+            let position = *positions.entry(key).or_insert(findings.conflicts.len());
+            match findings.conflicts.get_mut(position) {
+                Some(old) => old.count += 1,
+                None => findings.conflicts.push(new),
+            }
+        }
+        let code = self.runner.code;
+        findings.conflicts.sort_by_key(|conflict| {
+            let line = self.line(conflict.access.source);
+            let instruction = &code.instructions[conflict.access.instruction as usize];
+            (
+                Reverse((conflict.ways, conflict.loop_depth, conflict.count)),
+                line,
+                instruction,
+                conflict.variables.clone(),
+            )
+        });
+        let mut found: FxHashMap<Vec<usize>, Result<Vec<Remedy>, Obstacle>> = FxHashMap::default();
+        for conflict in &mut findings.conflicts {
+            match found.entry(conflict.variables.clone()).or_insert_with(|| self.remedies(conflict, has_gaps))
+            {
+                Ok(remedies) => conflict.remedies = remedies.clone(),
+                Err(obstacle) => conflict.obstacle = *obstacle,
+            }
+        }
+        findings
+    }
+}

@@ -1,0 +1,172 @@
+//! One value from two, where paths meet or a loop comes round.
+
+use std::rc::Rc;
+
+use super::arithmetic::{Calculator, MOST_CASES};
+use super::value::{Doubt, Lanes, Value, low_bits};
+use crate::model::lds_code::Space;
+
+fn common_space(a: &Value, b: &Value) -> Space {
+    match (a.space, b.space) {
+        (ours, theirs) if ours == theirs => ours,
+        (Space::Lds | Space::SomeLds, Space::Lds | Space::SomeLds) => Space::SomeLds,
+        _ => Space::Any,
+    }
+}
+
+/// The answer where there is nothing to merge.
+fn trivially(a: &Value, b: &Value) -> Option<Value> {
+    if b.is_poison || a.is_same(b) { Some(a.clone()) } else { a.is_poison.then(|| b.clone()) }
+}
+
+impl Calculator {
+    /// Each lane has `a` if it is in the first set, and `b` if it is in the second. If it is in both, it may have either.
+    pub fn blend(&mut self, a: &Value, b: &Value, [in_a, in_b]: [Lanes; 2]) -> Value {
+        if in_a == 0 || in_b == 0 {
+            return if in_b == 0 { a.clone() } else { b.clone() };
+        }
+        if let Some(value) = trivially(a, b) {
+            return value;
+        }
+        let lost = |value: &Value, lanes: Lanes| lanes & !value.unknown == 0;
+        let blended = if lost(a, in_a) && lost(b, in_b) && a.space == Space::Lds && a.constant != b.constant {
+            // Neither hint holds for both.
+            return Value {
+                space: common_space(a, &Value { space: Space::SomeLds, ..b.clone() }),
+                ..a.clone()
+            }
+            .blurred(!0, b.doubt);
+        } else if lost(a, in_a) {
+            b.clone().blurred(in_a, a.doubt)
+        } else if lost(b, in_b) {
+            a.clone().blurred(in_b, b.doubt)
+        } else if a.symbol == b.symbol {
+            self.blend_known(a, b, [in_a, in_b])
+        } else if let (Some(a), Some(b)) = (self.spelled_out(a), self.spelled_out(b)) {
+            self.blend_known(&a, &b, [in_a, in_b])
+        } else {
+            a.clone().blurred(!0, Doubt::Index)
+        };
+        Value { space: common_space(a, b), ..blended }
+    }
+
+    fn blend_known(&mut self, a: &Value, b: &Value, [in_a, in_b]: [Lanes; 2]) -> Value {
+        let pick = |x: [u64; 64], y: [u64; 64]| {
+            std::array::from_fn(|lane| [y, x][(in_a >> lane & 1) as usize][lane])
+        };
+        let blended = Value { symbol: a.symbol, ..self.zip_rows(a, b, a.bits, pick) };
+        let mut differing = in_a & in_b;
+        if differing != 0 {
+            let difference = self.zip(a, b, a.bits, |x, y| x ^ y);
+            differing &= !self.lanes_with(&difference, 0);
+        }
+        blended
+            .blurred(a.unknown & in_a, a.doubt)
+            .blurred(b.unknown & in_b, b.doubt)
+            .blurred(differing, Doubt::Index)
+            .exact_to(a.exact_bits.min(b.exact_bits), false)
+    }
+
+    /// `b - a` without their symbols, if that is the same in all lanes that both know.
+    fn distance(&mut self, a: &Value, b: &Value) -> Option<u64> {
+        let known = self.active & !(a.unknown | b.unknown);
+        let difference = self.zip(b, a, a.bits, u64::wrapping_sub);
+        difference.as_constant(known).filter(|_| known != 0)
+    }
+
+    /// `a` plus anything that has only these bits.
+    fn displaced(&mut self, a: &Value, b: &Value, possible: u64) -> Value {
+        let is_faithful = a.is_faithful && b.is_faithful && a.exact_bits == b.exact_bits;
+        Value { symbol: self.symbols.fresh(possible & a.mask()), space: common_space(a, b), ..a.clone() }
+            .tainted_by(b)
+            .exact_to(a.exact_bits.min(b.exact_bits), is_faithful)
+    }
+
+    /// The whole wave has `a`, or the whole wave has `b`.
+    pub fn either(&mut self, a: &Value, b: &Value) -> Value {
+        if let Some(value) = trivially(a, b) {
+            return value;
+        }
+        let (are_plain, distance) = (a.is_plain() && b.is_plain(), self.distance(a, b));
+        match distance {
+            Some(distance) if are_plain && distance.is_power_of_two() => self.displaced(a, b, distance),
+            _ if are_plain
+                && a.cases() + b.cases() <= MOST_CASES / 4
+                && self.active & !(a.unknown | b.unknown) != 0 =>
+            {
+                let rows: Rc<[_]> =
+                    [a, b].iter().flat_map(|v| (0..v.cases()).map(|case| v.row(case))).collect();
+                let both = Value::of_rows(rows, self.symbols.fresh_id(), a.bits, self.active);
+                Value { space: common_space(a, b), ..both }.tainted_by(a).tainted_by(b)
+            }
+            Some(distance) => {
+                self.displaced(a, b, !low_bits((distance | a.possible() | b.possible()).trailing_zeros()))
+            }
+            None if a.is_uniform(self.active) && b.is_uniform(self.active) => {
+                let space = common_space(a, &Value { space: Space::SomeLds, ..b.clone() });
+                Value {
+                    space: if a.space == Space::Lds { space } else { common_space(a, b) },
+                    ..self.opaque(&[], a.bits)
+                }
+            }
+            None => self.blend(a, b, [self.active; 2]),
+        }
+    }
+
+    pub fn select(&mut self, condition: &Value, a: &Value, b: &Value) -> Value {
+        let active = self.active;
+        if condition.as_constant(active).is_none() && condition.is_uniform(active) {
+            return self.either(a, b);
+        }
+        let [never, always] =
+            [0, 1].map(|bit| if condition.is_plain() { self.lanes_with(condition, bit) } else { 0 });
+        let mut chosen = self.blend(a, b, [active & !never, active & !always]);
+        if condition.unknown & chosen.unknown != 0 {
+            chosen.doubt = chosen.doubt.min(condition.doubt);
+        }
+        chosen
+    }
+
+    /// What a loop's variable may be in any later round, or `None` if `old` already covers `new`.
+    /// A symbol from `first_own` on was made for this loop, and stands for any value that has its bits.
+    pub fn widen(&mut self, old: &Value, new: &Value, first_own: u32) -> Option<Value> {
+        let (active, space) = (self.active, common_space(old, new));
+        if new.is_poison || old.is_same(new) {
+            return None;
+        }
+        if old.is_poison {
+            return Some(new.clone());
+        }
+        if active & !old.unknown == 0 {
+            return (space != old.space).then(|| Value { space, ..old.clone() });
+        }
+        let Some(distance) = self.distance(old, new).filter(|_| old.cases() == 1 && new.cases() == 1) else {
+            return Some(match old.is_uniform(active) && new.is_uniform(active) {
+                true => self.displaced(
+                    &Value {
+                        rows: None,
+                        choice: 0,
+                        constant: old.row(0)[active.ilog2() as usize],
+                        ..old.clone()
+                    },
+                    new,
+                    !0,
+                ),
+                false => Value { space, ..old.clone() }
+                    .blurred(!0, if new.unknown == 0 { Doubt::Index } else { new.doubt }),
+            })
+            .filter(|wider| !is_no_wider(wider, old, first_own));
+        };
+        let wider = self.displaced(
+            old,
+            new,
+            !low_bits((distance | old.possible() | new.possible()).trailing_zeros()),
+        );
+        Some(wider).filter(|wider| !is_no_wider(wider, old, first_own))
+    }
+}
+
+fn is_no_wider(wider: &Value, old: &Value, first_own: u32) -> bool {
+    let facts = |v: &Value| (v.possible(), v.cases(), v.unknown, v.exact_bits, v.is_faithful, v.space);
+    old.symbol.is_none_or(|symbol| symbol.id >= first_own) && facts(wider) == facts(old)
+}

@@ -1,0 +1,152 @@
+//! The order in which a wave runs a routine's blocks, and where its lanes come together again.
+
+use itertools::Itertools;
+use petgraph::algo::dominators;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{DfsPostOrder, Walker};
+
+use crate::model::lds_code::{Block, End, Op, Operand, Routine, Step};
+
+const DEEPEST_LOOP: usize = 12;
+/// How far back to look for the branch whose lanes meet at a block.
+const LONGEST_REGION: usize = 2048;
+
+/// A block at its position. Every edge leads to a later position, or to the header of a loop that it is in.
+pub struct Place {
+    pub block: u32,
+    /// For a loop's header, the position after the loop.
+    pub loop_end: Option<usize>,
+    pub loop_depth: u32,
+    /// An earlier position that the very same lanes pass.
+    pub twin: Option<usize>,
+}
+
+pub struct Order {
+    pub places: Vec<Place>,
+    /// By block.
+    pub positions: Vec<usize>,
+    /// Registers that are read after their loop without a phi, each after the position of its header. Sorted.
+    pub leaks: Vec<(usize, u32)>,
+}
+
+/// For each block, the headers of its loops from the outermost on, as ranks. `None` if a loop has two entries.
+fn nest(blocks: &[Block], ranked: &[usize], ranks: &[usize]) -> Option<Vec<Vec<usize>>> {
+    let mut sources = vec![Vec::new(); blocks.len()];
+    for &block in ranked {
+        blocks[block].end.targets().iter().for_each(|&target| sources[target as usize].push(block));
+    }
+    let mut loops: Vec<Vec<usize>> = vec![Vec::new(); blocks.len()];
+    for (rank, &header) in ranked.iter().enumerate() {
+        let mut pending =
+            sources[header].iter().copied().filter(|&source| ranks[source] >= rank).collect_vec();
+        if !pending.is_empty() {
+            loops[header].push(rank);
+        }
+        while let Some(block) = pending.pop() {
+            if ranks[block] < rank || loops[block].len() > DEEPEST_LOOP {
+                return None;
+            }
+            if loops[block].last() != Some(&rank) {
+                loops[block].push(rank);
+                pending.extend(&sources[block]);
+            }
+        }
+    }
+    Some(loops)
+}
+
+fn operands(block: &Block) -> impl Iterator<Item = Operand> {
+    let of_steps = block.steps.iter().flat_map(|step| {
+        let (few, many): ([Option<&Operand>; 3], &[Operand]) = match step {
+            Step::Let { op: Op::Binary(_, a, b), .. } => ([Some(a), Some(b), None], &[]),
+            Step::Let { op: Op::Select(a, b, c), .. } => ([Some(a), Some(b), Some(c)], &[]),
+            Step::Let { op: Op::Copy(a) | Op::Unary(_, a) | Op::Load(_, a), .. }
+            | Step::SetCell(_, a)
+            | Step::Access(_, a) => ([Some(a), None, None], &[]),
+            Step::Let { op: Op::Opaque(many), .. } | Step::Call { arguments: many, .. } => ([None; 3], many),
+            Step::Let { .. } => ([None; 3], &[]),
+        };
+        few.into_iter().flatten().chain(many).copied()
+    });
+    of_steps.chain(match block.end {
+        End::Branch { condition: operand, .. } | End::Return(Some(operand)) => Some(operand),
+        _ => None,
+    })
+}
+
+impl Order {
+    /// `None` for control flow that a wave does not run in such an order.
+    pub fn of(routine: &Routine) -> Option<Self> {
+        let blocks = &routine.blocks;
+        if blocks.first()?.end.targets().is_empty() {
+            let places = vec![Place { block: 0, loop_end: None, loop_depth: 0, twin: None }];
+            return Some(Order { places, positions: vec![0], leaks: Vec::new() });
+        }
+        let edges =
+            (0..).zip(blocks).flat_map(|(from, block)| block.end.targets().iter().map(move |&to| (from, to)));
+        let (graph, entry) = (DiGraph::<(), ()>::from_edges(edges), NodeIndex::new(0));
+        let mut ranked = DfsPostOrder::new(&graph, entry).iter(&graph).map(NodeIndex::index).collect_vec();
+        ranked.reverse();
+        let number = |list: &[usize]| {
+            let mut numbers = vec![usize::MAX; blocks.len()];
+            list.iter().enumerate().for_each(|(number, &block)| numbers[block] = number);
+            numbers
+        };
+        let ranks = number(&ranked);
+        let loops = nest(blocks, &ranked, &ranks)?;
+        let key = |block: usize| loops[block].iter().copied().chain([ranks[block]]);
+        let ordered = ranked.iter().copied().sorted_by(|&a, &b| key(a).cmp(key(b))).collect_vec();
+        let positions = number(&ordered);
+
+        let dominators = dominators::simple_fast(&graph, entry);
+        let twin = |block: usize| {
+            let mut above = dominators.strict_dominators(NodeIndex::new(block))?.map(NodeIndex::index);
+            let fork = above.find(|&fork| loops[fork].len() <= loops[block].len())?;
+            let (from, to) = (positions[fork], positions[block]);
+            let stays_inside = |&inner: &usize| {
+                let is_inside = |&target: &u32| (from + 1..=to).contains(&positions[target as usize]);
+                !matches!(blocks[inner].end, End::Return(_))
+                    && blocks[inner].end.targets().iter().all(is_inside)
+            };
+            (loops[fork] == loops[block]
+                && to - from <= LONGEST_REGION
+                && ordered[from..to].iter().all(stays_inside))
+            .then_some(from)
+        };
+        let place = |&block: &usize| Place {
+            block: block as u32,
+            loop_end: None,
+            loop_depth: loops[block].len() as u32,
+            twin: twin(block),
+        };
+        let mut places = ordered.iter().map(place).collect_vec();
+        for (position, &block) in ordered.iter().enumerate() {
+            loops[block]
+                .iter()
+                .for_each(|&header| places[positions[ranked[header]]].loop_end = Some(position + 1));
+        }
+
+        let mut innermost = vec![None; routine.registers as usize];
+        for &block in &ordered {
+            let results = blocks[block].steps.iter().filter_map(|step| match step {
+                Step::Let { result, .. } | Step::Call { result: Some((result, _)), .. } => Some(*result),
+                _ => None,
+            });
+            for result in results.chain(blocks[block].phis.iter().map(|phi| phi.result)) {
+                innermost[result as usize] = loops[block].last().copied();
+            }
+        }
+        let reads = ordered.iter().flat_map(|&block| {
+            let inputs = blocks[block].phis.iter().flat_map(|phi| &phi.inputs);
+            operands(&blocks[block])
+                .map(move |read| (block, read))
+                .chain(inputs.map(|&(from, read)| (from as usize, read)))
+        });
+        let leaks = reads.filter_map(|(block, read)| {
+            let Operand::Register(register) = read else { return None };
+            let header = innermost[register as usize].filter(|header| !loops[block].contains(header))?;
+            Some((positions[ranked[header]], register))
+        });
+        Some(Order { leaks: leaks.sorted_unstable().dedup().collect(), places, positions })
+    }
+}

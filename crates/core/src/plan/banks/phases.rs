@@ -1,0 +1,114 @@
+//! How a GPU serves one LDS instruction: its banks, and the lanes that it takes together.
+
+use super::value::{LANES, Lanes, each, low_bits};
+
+pub const WORD: u32 = 4;
+/// What every documented phase moves, at the least.
+const BYTES_A_TURN: u32 = 128;
+/// The fewest lanes in any documented phase.
+const NARROWEST_PHASE: u32 = 8;
+
+const READ_B128_32_BANKS: [u32; 4] = [0x00f0_000f, 0x000f_00f0, 0xf000_0f00, 0x0f00_f000];
+const READ_B128_64_BANKS: [u32; 2] = [0x0ff0_f00f, 0xf00f_0ff0];
+
+/// Each lane's first byte.
+pub type Addresses = [u32; LANES];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Service {
+    pub bytes: u32,
+    pub banks: u32,
+    /// Where nothing is documented, adjacent lanes.
+    pub phases: Vec<Lanes>,
+    pub guess: Option<Guess>,
+}
+
+/// What is certain where no table says which lanes share a phase.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Guess {
+    pub most_banks: u32,
+    pub most_phases: u32,
+}
+
+fn adjacent(lanes: u32, wave_size: u32) -> Vec<Lanes> {
+    (0..wave_size / lanes).map(|phase| low_bits(lanes) << (phase * lanes)).collect()
+}
+
+fn in_both_halves(phases: &[u32]) -> Vec<Lanes> {
+    [0, 32].iter().flat_map(|half| phases.iter().map(move |&phase| Lanes::from(phase) << half)).collect()
+}
+
+fn has_32_banks(gpu: &str) -> bool {
+    gpu.starts_with("gfx90") || gpu.starts_with("gfx94") || gpu == "gfx9-generic"
+}
+
+/// Whether AMD has published the phases of the GPU's reads.
+pub fn is_documented(gpu: &str) -> bool {
+    has_32_banks(gpu) || gpu == "gfx950"
+}
+
+impl Service {
+    /// `bytes` are a lane's, or those of one half of a `ds_read2`.
+    pub fn of(gpu: &str, wave_size: u32, instruction: &str, bytes: u32) -> Self {
+        let has_32_banks = has_32_banks(gpu);
+        let single = instruction.replace("read2st64", "read").replace("read2", "read");
+        let (banks, phases) = match (has_32_banks, gpu, &*single, bytes) {
+            (true, _, "ds_read_b32", 4) => (32, adjacent(32, 64)),
+            (true, _, "ds_read_b64", 8) => (32, adjacent(16, 64)),
+            (true, _, "ds_read_b128", 16) => (32, in_both_halves(&READ_B128_32_BANKS)),
+            (true, _, "ds_write_b128", 16) => (32, adjacent(8, 64)),
+            (_, "gfx950", "ds_read_b32", 4) => (64, adjacent(64, 64)),
+            (_, "gfx950", "ds_read_b64", 8) => (64, adjacent(32, 64)),
+            (_, "gfx950", "ds_read_b128", 16) => (64, in_both_halves(&READ_B128_64_BANKS)),
+            _ => {
+                let lanes = (BYTES_A_TURN / bytes.next_power_of_two().max(WORD)).max(1);
+                let families = ["gfx9", "gfx10", "gfx11", "gfx120", "gfx12-"];
+                let has_known_rate =
+                    instruction.starts_with("ds_") && families.iter().any(|name| gpu.starts_with(name));
+                let guess = Guess {
+                    most_banks: if has_32_banks { 32 } else { 64 },
+                    most_phases: wave_size / if has_known_rate { lanes } else { lanes.min(NARROWEST_PHASE) },
+                };
+                return Service { bytes, banks: 32, phases: adjacent(lanes, wave_size), guess: Some(guess) };
+            }
+        };
+        Service { bytes, banks, phases, guess: None }
+    }
+
+    /// The most different words that these lanes have in one bank. Unless lanes `may_share`, all their words differ.
+    fn depth(&self, addresses: &Addresses, lanes: Lanes, banks: u32, may_share: bool) -> u32 {
+        const MOST_WORDS: usize = 5 * LANES + 1;
+        // A list for each bank, linked by indices that count from 1.
+        let (mut heads, mut depths) = ([0_u16; 64], [0_u8; 64]);
+        let (mut listed, mut count) = ([(0_u32, 0_u16); MOST_WORDS], 0);
+        for address in each(lanes).map(|lane| addresses[lane]) {
+            for word in address / WORD..=address / WORD + (address % WORD + self.bytes.min(16) - 1) / WORD {
+                let bank = (word & (banks - 1)) as usize;
+                let mut next = if may_share { heads[bank] } else { 0 };
+                while next != 0 && listed[usize::from(next)].0 != word {
+                    next = listed[usize::from(next)].1;
+                }
+                if next == 0 {
+                    count += 1;
+                    (listed[usize::from(count)], heads[bank]) = ((word, heads[bank]), count);
+                    depths[bank] += 1;
+                }
+            }
+        }
+        depths.into_iter().max().unwrap_or(0).into()
+    }
+
+    /// The ways by `phases`, and the lanes of the first phase that has so many.
+    pub fn worst_phase(&self, addresses: &Addresses, lanes: Lanes, may_share: bool) -> (u32, Lanes) {
+        let ways = |&phase: &Lanes| (self.depth(addresses, lanes & phase, self.banks, may_share), phase);
+        self.phases.iter().rev().map(ways).max_by_key(|&(ways, _)| ways).unwrap_or((0, 0))
+    }
+
+    /// The ways that some phase has, however the lanes are grouped where that is not documented.
+    pub fn certain_ways(&self, addresses: &Addresses, lanes: Lanes) -> u32 {
+        match self.guess {
+            None => self.worst_phase(addresses, lanes, true).0,
+            Some(guess) => self.depth(addresses, lanes, guess.most_banks, true).div_ceil(guess.most_phases),
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Layouts under which a variable's accesses conflict less. Each is tried on every execution of every access.
+
+use std::cmp::Reverse;
+use std::rc::Rc;
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+use super::cases::submasks;
+use super::judge::{ADDRESS_BITS, Execution};
+use super::phases::{Addresses, Service, WORD};
+use super::value::{Lanes, each, signed};
+use super::variables::Variable;
+
+const MOST_PADDING_UNITS: u64 = 4;
+/// A larger element of an array is taken for a row.
+const LARGEST_ELEMENT: u64 = 16;
+
+/// In bytes from the variable's start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Layout {
+    /// Byte `i` moves to `i + i / row_bytes * pad_bytes`.
+    Padding { row_bytes: u64, pad_bytes: u64 },
+    /// Byte `i` moves to `i ^ (i / row_bytes % rows * unit_bytes)`.
+    Swizzle { row_bytes: u64, unit_bytes: u64, rows: u64 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Remedy {
+    pub layout: Layout,
+    /// The most that any access to the variable is left with.
+    pub ways: u32,
+}
+
+/// An access to the variable.
+pub struct Use<'t> {
+    pub service: Rc<Service>,
+    pub align: u32,
+    pub executions: Vec<&'t Execution>,
+}
+
+impl Layout {
+    pub fn row_bytes(self) -> u64 {
+        let (Self::Padding { row_bytes, .. } | Self::Swizzle { row_bytes, .. }) = self;
+        row_bytes
+    }
+
+    fn place(self, offset: u32) -> u32 {
+        match self {
+            Self::Padding { row_bytes, pad_bytes } => {
+                offset.wrapping_add((offset / row_bytes as u32).wrapping_mul(pad_bytes as u32))
+            }
+            Self::Swizzle { row_bytes, unit_bytes, rows } => {
+                offset ^ ((offset >> row_bytes.ilog2() & (rows as u32 - 1)) * unit_bytes as u32)
+            }
+        }
+    }
+
+    /// Moving all lanes by so many bytes changes nothing.
+    fn period(self) -> u64 {
+        match self {
+            Self::Padding { row_bytes, .. } => row_bytes,
+            Self::Swizzle { row_bytes, rows, .. } => row_bytes * rows,
+        }
+    }
+
+    /// An access must not reach across a multiple of this.
+    fn piece(self) -> u64 {
+        match self {
+            Self::Padding { row_bytes, .. } => row_bytes,
+            Self::Swizzle { unit_bytes, .. } => unit_bytes,
+        }
+    }
+}
+
+impl Variable {
+    /// The bytes of the type that it is an array of, if that is a small one.
+    pub fn element_bytes(&self) -> Option<u64> {
+        self.strides.last().copied().filter(|bytes| (1..=LARGEST_ELEMENT).contains(bytes))
+    }
+
+    /// The rows that its type declares, the shortest first.
+    pub fn declared_rows(&self) -> impl Iterator<Item = u64> {
+        self.strides.iter().rev().skip(self.element_bytes().is_some().into()).copied()
+    }
+}
+
+struct Search<'s, 't> {
+    variable: &'s Variable,
+    /// The worst first, so that a bad layout fails soon.
+    uses: Vec<(u32, &'s Use<'t>)>,
+    work_left: &'s mut u64,
+}
+
+impl Search<'_, '_> {
+    /// The values of the symbol that keep the lanes inside the variable, up to the period.
+    fn shifts(&self, run: &Execution, offsets: &[i64; 64], bytes: u32, period: u64) -> Vec<i64> {
+        let possible = run.address.possible() & u64::from(u32::MAX);
+        let inside = |lanes: Lanes| each(lanes).map(|lane| offsets[lane]).minmax().into_option();
+        let (first, last) = inside(run.reach.sure).or(inside(run.reach.may)).unwrap_or_default();
+        let is_bounded = self.variable.size != 0 && run.reach.sure != 0;
+        let highest = if is_bounded { self.variable.size as i64 - last - i64::from(bytes) } else { i64::MAX };
+        if possible.count_ones() <= 5 {
+            let all = submasks(possible).map(|shift| signed(shift, 32));
+            return all
+                .filter(|shift| possible == 0 || !is_bounded || (-first..=highest).contains(shift))
+                .collect();
+        }
+        let step = 1_i64 << possible.trailing_zeros();
+        let lowest = (-first).div_euclid(step) * step + if first % step == 0 { 0 } else { step };
+        let distinct = period >> period.trailing_zeros().min(possible.trailing_zeros());
+        (0..distinct as i64).map(|n| lowest + n * step).take_while(|&shift| shift <= highest).collect()
+    }
+
+    /// `None` if some access gets worse, is torn apart, or cannot be checked.
+    fn ways_of(&mut self, layout: Layout, a_use: &Use<'_>, before: u32) -> Option<u32> {
+        let (bytes, period, mut worst) = (a_use.service.bytes, layout.period(), 1);
+        let mut seen = FxHashSet::default();
+        for run in
+            a_use.executions.iter().filter(|run| bytes > WORD || !run.address.is_uniform(run.reach.may))
+        {
+            let (address, lanes) = (&run.address, run.reach.may);
+            if address.unknown & lanes != 0 && run.ways.most == 1 && bytes <= WORD {
+                continue;
+            }
+            if address.unknown & lanes != 0 || address.exact_bits < ADDRESS_BITS {
+                return None;
+            }
+            let rows = address.rows.as_ref().map(|rows| Rc::as_ptr(rows).cast::<()>());
+            if address.symbol.is_none() && !seen.insert((rows, address.constant % period, lanes)) {
+                continue;
+            }
+            for case in 0..address.cases() {
+                let offsets = address.row(case).map(|part| signed(part, 32) - self.variable.offset as i64);
+                for shift in self.shifts(run, &offsets, bytes, period) {
+                    let at = |lane: usize| (offsets[lane] + shift) as u32;
+                    let start = at(lanes.trailing_zeros() as usize).wrapping_add(self.variable.offset as u32);
+                    if shift != 0 && start % a_use.align.clamp(1, bytes.next_power_of_two()) != 0 {
+                        continue;
+                    }
+                    *self.work_left = self.work_left.checked_sub(1)?;
+                    let piece = layout.piece() as u32;
+                    if bytes > WORD && each(lanes).any(|lane| at(lane) % piece + bytes > piece) {
+                        return None;
+                    }
+                    let base = self.variable.offset as u32;
+                    let addresses: Addresses =
+                        std::array::from_fn(|lane| base.wrapping_add(layout.place(at(lane))));
+                    worst = worst.max(a_use.service.worst_phase(&addresses, lanes, true).0);
+                    if worst > before {
+                        return None;
+                    }
+                }
+            }
+        }
+        Some(worst)
+    }
+
+    /// The first of the layouts that leave the fewest ways, if that is fewer than now.
+    fn best(&mut self, layouts: impl Iterator<Item = Layout>) -> Option<Remedy> {
+        let (mut best, mut to_beat) = (None, self.uses.first()?.0);
+        for layout in layouts {
+            let left = (0..self.uses.len()).try_fold(1, |worst: u32, index| {
+                let (before, a_use) = self.uses[index];
+                Some(worst.max(self.ways_of(layout, a_use, before.min(to_beat - 1))?))
+            });
+            let Some(ways) = left else { continue };
+            (best, to_beat) = (Some(Remedy { layout, ways }), ways);
+            if ways == 1 {
+                break;
+            }
+        }
+        best
+    }
+}
+
+/// The best padding and the best swizzle, as far as they help. `work_left` counts the executions that may be tried.
+pub fn find(
+    variable: &Variable,
+    uses: &[Use<'_>],
+    lane_stride: Option<u64>,
+    work_left: &mut u64,
+) -> Vec<Remedy> {
+    let most = |a_use: &Use<'_>| a_use.executions.iter().map(|run| run.ways.most).max().unwrap_or(1);
+    let uses =
+        uses.iter().map(|a_use| (most(a_use), a_use)).sorted_by_key(|&(ways, _)| Reverse(ways)).collect_vec();
+    let Some(&(2.., worst)) = uses.first() else { return Vec::new() };
+    // Whole units keep every access aligned, so that the back end can keep its instructions.
+    let widest = uses.iter().map(|(_, a_use)| a_use.service.bytes.next_power_of_two()).fold(WORD, u32::max);
+    let element = variable.element_bytes().unwrap_or(1);
+    let unit =
+        (1..).map(|count| count * element).find(|unit| unit % u64::from(widest) == 0).unwrap_or(element);
+    let all_banks = u64::from(worst.service.banks * WORD);
+    let guessed = [Some(all_banks), lane_stride.filter(|&stride| stride > all_banks)].into_iter().flatten();
+    let is_row = |&row: &u64| {
+        row > unit
+            && row % unit == 0
+            && (variable.size == 0 || row < variable.size)
+            && row < 1 << ADDRESS_BITS
+    };
+    let rows = variable.declared_rows().chain(guessed).filter(is_row).unique().collect_vec();
+
+    let padded = |row_bytes: u64| {
+        // Rows that are better aligned than before would let the back end merge accesses.
+        let is_no_wider = move |&pad: &u64| (row_bytes + pad).trailing_zeros() <= row_bytes.trailing_zeros();
+        let pads = (1..=MOST_PADDING_UNITS).map(move |count| count * unit).filter(is_no_wider);
+        pads.map(move |pad_bytes| Layout::Padding { row_bytes, pad_bytes })
+    };
+    let swizzled = |row_bytes: u64| {
+        let fits = row_bytes.is_power_of_two() && unit.is_power_of_two() && variable.size % row_bytes == 0;
+        fits.then(|| Layout::Swizzle { row_bytes, unit_bytes: unit, rows: row_bytes.min(all_banks) / unit })
+    };
+    let mut search = Search { variable, uses, work_left };
+    let padding = search.best(rows.iter().copied().flat_map(padded));
+    let swizzle = search.best(rows.iter().copied().filter_map(swizzled));
+    [padding, swizzle].into_iter().flatten().min_set_by_key(|remedy| remedy.ways)
+}

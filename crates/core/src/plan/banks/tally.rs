@@ -1,0 +1,133 @@
+//! From the executions of each access to what can be said of it.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::judge::{Execution, UNBOUNDED, Ways};
+use super::reach::{ALWAYS, Context, Contexts};
+use super::value::Doubt;
+use crate::model::lds_code::RoutineId;
+
+/// An access, as one chain of calls reaches it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Site {
+    pub chain: u32,
+    pub routine: RoutineId,
+    pub access: u32,
+    pub loop_depth: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Verdict {
+    /// Of its worst execution, provided that it runs at all.
+    pub ways: Ways,
+    /// Whether the least ways rest on no unknown condition.
+    pub is_unconditional: bool,
+    /// An execution that has the least ways.
+    pub witness: Option<Execution>,
+    /// They cover every execution, if the most ways are bounded.
+    pub executions: Vec<Execution>,
+}
+
+/// What some runs have shown.
+#[derive(Default)]
+pub struct Tally {
+    pub sites: BTreeMap<Site, Verdict>,
+    /// Whether a site that is not listed never runs.
+    pub is_complete: bool,
+}
+
+/// If the access runs, it runs in one of its contexts, and so in all those that this one implies.
+fn least_ways(executions: &[Execution], contexts: &Contexts, is_complete: bool) -> (u32, bool) {
+    let always = executions.iter().filter(|run| run.reach.context == ALWAYS).map(|run| run.ways.least).max();
+    if always.is_some() || !is_complete || executions.iter().all(|run| run.ways.least <= 1) {
+        return (always.unwrap_or(1), true);
+    }
+    let mut worst: FxHashMap<Context, u32> = FxHashMap::default();
+    for run in executions {
+        let ways = worst.entry(run.reach.context).or_default();
+        *ways = run.ways.least.max(*ways);
+    }
+    // A context that implies another of these can only be worse than that one.
+    let is_outermost = |context| !contexts.implied(context).skip(1).any(|outer| worst.contains_key(&outer));
+    let outermost = worst.iter().filter(|&(&context, _)| is_outermost(context));
+    (outermost.map(|(_, &ways)| ways).min().unwrap_or(1), false)
+}
+
+impl Verdict {
+    fn new(executions: Vec<Execution>, contexts: &Contexts, is_complete: bool) -> Self {
+        let (least, is_unconditional) = least_ways(&executions, contexts, is_complete);
+        let worst = executions.iter().map(|run| run.ways).min_by_key(|ways| (!ways.most, ways.doubt));
+        let ways = match worst.unwrap_or(Ways::NONE) {
+            worst if !is_complete && worst.most != UNBOUNDED => Ways::unknown(Doubt::Limit),
+            // That execution is known, but not whether it happens.
+            worst if worst.least == worst.most && worst.most > least => Ways { doubt: Doubt::Lanes, ..worst },
+            worst => worst,
+        };
+        let witness = executions.iter().find(|run| least > 1 && run.ways.least == least).cloned();
+        Verdict { ways: Ways { least, ..ways }, is_unconditional, witness, executions }
+    }
+
+    /// Whether a closer look could change nothing.
+    pub fn is_settled(&self) -> bool {
+        let Ways { least, most, doubt } = self.ways;
+        let is_hopeless = matches!(doubt, Doubt::Memory | Doubt::Pointer) && most == UNBOUNDED;
+        let is_final = least == most
+            || (doubt == Doubt::Phases && self.witness.as_ref().is_none_or(|run| run.ways.most == most));
+        most <= 1 || is_hopeless || (is_final && self.is_unconditional)
+    }
+}
+
+impl Tally {
+    pub fn new(executions: FxHashMap<Site, Vec<Execution>>, contexts: &Contexts, is_complete: bool) -> Self {
+        let verdict = |(site, executions)| (site, Verdict::new(executions, contexts, is_complete));
+        Tally { sites: executions.into_iter().map(verdict).collect(), is_complete }
+    }
+
+    /// Both hold for the same launches.
+    pub fn refine(&mut self, closer: Tally) {
+        if closer.is_complete {
+            self.sites.retain(|site, _| closer.sites.contains_key(site));
+        }
+        for (site, new) in closer.sites {
+            let Some(old) = self.sites.get_mut(&site) else {
+                self.sites.extend((!self.is_complete).then_some((site, new)));
+                continue;
+            };
+            if new.ways.least > old.ways.least {
+                (old.ways.least, old.witness) = (new.ways.least, new.witness);
+            }
+            if new.ways.most <= old.ways.most && closer.is_complete {
+                (old.ways, old.executions) = (Ways { least: old.ways.least, ..new.ways }, new.executions);
+            }
+        }
+        self.is_complete |= closer.is_complete;
+    }
+
+    /// The launch is either that of `self` or that of `other`.
+    pub fn allow(&mut self, mut other: Tally) {
+        for (site, old) in &mut self.sites {
+            let new = other.sites.remove(site);
+            let ways = new.as_ref().map_or(Ways::NONE, |new| new.ways);
+            let doubt = match (ways.least.max(1), ways.most.max(1)) == (old.ways.least, old.ways.most) {
+                true => old.ways.doubt,
+                false => old.ways.doubt.min(Doubt::Block),
+            };
+            if ways.least < old.ways.least {
+                old.witness = new.as_ref().and_then(|new| new.witness.clone());
+            }
+            old.ways = Ways {
+                least: old.ways.least.min(ways.least).max(1),
+                most: old.ways.most.max(ways.most),
+                doubt,
+            };
+            old.executions.extend(new.into_iter().flat_map(|new| new.executions));
+        }
+        for (site, new) in other.sites {
+            let ways = Ways { least: 1, doubt: new.ways.doubt.min(Doubt::Block), ..new.ways };
+            self.sites.insert(site, Verdict { ways, witness: None, ..new });
+        }
+        self.is_complete &= other.is_complete;
+    }
+}

@@ -1,0 +1,177 @@
+//! A kernel's LDS bank conflicts as the report holds them.
+
+pub mod budget;
+pub mod schema;
+mod wording;
+
+use amdgpu_rs_core::model::lds_code::{Code, Entry};
+use amdgpu_rs_core::model::lds_map::KernelLds;
+use amdgpu_rs_core::plan::banks::{self as plan, Analyser, Launch};
+use amdgpu_rs_core::plan::usage::occupancy::LARGEST_GROUP;
+use itertools::Itertools;
+
+use self::schema::{Banks, Check, Conflict, Lanes, Layout, Remedy, Unknown};
+pub use self::wording::lines;
+use super::schema::{Bound, Kernel, LaunchSize, Source};
+use super::{occupancy, summary};
+
+const MOST_LISTED: usize = 32;
+
+pub fn has_lds(kernel: &Kernel) -> bool {
+    kernel.declared.lds_bytes > 0 || kernel.bounds.lds != Bound::Exact
+}
+
+fn threads(shape: [u32; 3]) -> Option<u32> {
+    shape.into_iter().try_fold(1, u32::checked_mul).filter(|threads| (1..=LARGEST_GROUP).contains(threads))
+}
+
+fn launch(kernel: &Kernel, entry: &Entry, size: LaunchSize) -> Launch {
+    let shape = entry.required_shape.filter(|&shape| threads(shape).is_some()).or(size.shape);
+    let allowed = [kernel.occupancy.min_workgroup_size, kernel.occupancy.max_workgroup_size];
+    let threads = shape.and_then(threads).or(size.block).map_or(allowed, |threads| [threads; 2]);
+    Launch { wave_size: kernel.occupancy.wave_size, threads, shape }
+}
+
+/// The report lists the map's variables first, and then the arrays that the back end moved to LDS.
+fn variables(kernel: &Kernel, map: Option<&KernelLds>) -> Vec<plan::Variable> {
+    let facts = |index: usize| map.and_then(|map| map.variables.get(index));
+    (kernel.lds.variables.iter().enumerate())
+        .map(|(index, variable)| plan::Variable {
+            offset: variable.offset,
+            size: variable.size,
+            strides: facts(index).map(|placed| placed.strides.clone()).unwrap_or_default(),
+            lines: facts(index).map(|placed| placed.lines.clone()).unwrap_or_default(),
+            is_users: facts(index).is_some(),
+        })
+        .collect()
+}
+
+fn source(code: &Code, line: Option<u32>) -> Option<Source> {
+    line.map(|line| Source::from(&code.lines[line as usize]))
+}
+
+fn conflict(kernel: &Kernel, code: &Code, variables: &[plan::Variable], found: &plan::Conflict) -> Conflict {
+    let remedy = |remedy: &plan::Remedy| {
+        let variable = &variables[found.variables[0]];
+        Remedy {
+            layout: remedy.layout,
+            element_bytes: variable.element_bytes(),
+            declared_row: variable.element_bytes().is_some()
+                && variable.declared_rows().next() == Some(remedy.layout.row_bytes()),
+            ways: remedy.ways,
+            added_bytes: None,
+            waves: None,
+        }
+    };
+    let names = found.variables.iter().map(|&index| &kernel.lds.variables[index].id.demangled).join(" or ");
+    let (access, picture) = (&found.access, &found.picture);
+    Conflict {
+        variable: if names.is_empty() { wording::UNNAMED.to_owned() } else { names },
+        variables: found.variables.clone(),
+        ways: found.ways,
+        bound: if found.is_exact { Bound::Exact } else { Bound::AtLeast },
+        source: source(code, access.source),
+        inlined_at: source(code, access.inlined_at),
+        instruction: wording::instruction(&code.instructions[access.instruction as usize], &kernel.processor),
+        count: found.count,
+        loop_depth: found.loop_depth,
+        advice: wording::why_no_remedy(found.obstacle).to_owned(),
+        remedies: found.remedies.iter().map(remedy).collect(),
+        lanes: Lanes {
+            banks: picture.banks,
+            bytes: access.bytes.into(),
+            addresses: picture.addresses.clone(),
+            phase: picture.phase.map(|lanes| (0..64).filter(|lane| lanes >> lane & 1 != 0).collect()),
+        },
+    }
+}
+
+/// `entry` is `None` for a kernel that has no instruction that could touch LDS.
+pub fn examine(
+    kernel: &mut Kernel,
+    analyser: &Analyser<'_>,
+    entry: Option<&Entry>,
+    map: Option<&KernelLds>,
+    size: LaunchSize,
+) {
+    let check = Check {
+        most_ways: Some(1),
+        documented_gpu: plan::is_documented(&kernel.processor),
+        ..Check::default()
+    };
+    let Some(entry) = entry else {
+        kernel.lds.banks = Some(Banks { conflicts: Vec::new(), check });
+        return;
+    };
+    let (code, launch, variables) = (analyser.code(), launch(kernel, entry, size), variables(kernel, map));
+    let found =
+        analyser.analyse(&plan::Kernel { entry, gpu: &kernel.processor, variables: &variables }, &launch);
+    let unknown = |(&reason, unknown): (_, &plan::Unknown)| Unknown {
+        reason,
+        accesses: unknown.accesses,
+        most_ways: unknown.most_ways,
+        source: source(code, unknown.source),
+    };
+    let listed = found.conflicts.iter().take(MOST_LISTED);
+    kernel.lds.banks = Some(Banks {
+        conflicts: listed.map(|found| conflict(kernel, code, &variables, found)).collect(),
+        check: Check {
+            accesses: found.accesses,
+            conflicting: found.conflicting,
+            unknown: found.unknown.iter().map(unknown).collect(),
+            most_ways: found.most_ways,
+            omitted_conflicts: found.conflicts.len().saturating_sub(MOST_LISTED),
+            block: launch.threads.into_iter().all_equal_value().ok(),
+            shape: launch.shape,
+            along_x: launch.is_along_x(entry.reads_axis),
+            ..check
+        },
+    });
+    price_remedies(kernel);
+}
+
+/// Works out what each remedy costs under the kernel's launch, and puts that into words.
+fn price_remedies(kernel: &mut Kernel) {
+    let Some(mut banks) = kernel.lds.banks.take() else { return };
+    let size = kernel.occupancy.launch;
+    for conflict in banks.conflicts.iter_mut().filter(|conflict| !conflict.remedies.is_empty()) {
+        let variable = conflict.variables.first().and_then(|&index| kernel.lds.variables.get(index));
+        let bytes = variable.and_then(|it| if it.dynamic { size.dynamic_lds_bytes } else { Some(it.size) });
+        for remedy in &mut conflict.remedies {
+            remedy.added_bytes = match remedy.layout {
+                Layout::Padding { row_bytes, pad_bytes } => {
+                    bytes.and_then(|bytes| bytes.checked_div(row_bytes)?.checked_mul(pad_bytes))
+                }
+                Layout::Swizzle { .. } => Some(0),
+            };
+            remedy.waves = remedy.added_bytes.and_then(|added| {
+                let dynamic_lds_bytes = Some(size.dynamic_lds_bytes.unwrap_or(0).saturating_add(added));
+                let padded = occupancy::relaunched(
+                    &summary::Kernel::from(&*kernel),
+                    LaunchSize { dynamic_lds_bytes, ..size },
+                );
+                Some(padded?.waves)
+            });
+        }
+        conflict.advice = wording::remedies(&conflict.remedies, kernel.occupancy.waves);
+    }
+    kernel.lds.banks = Some(banks);
+}
+
+impl Check {
+    /// Whether the launch is among those that were analysed.
+    fn covers(&self, size: LaunchSize, whole_wave: u32) -> bool {
+        let has_size = |block: u32| self.block.map_or(block >= whole_wave, |ours| ours == block);
+        let has_shape =
+            |shape: [u32; 3]| self.shape.map_or(!self.along_x || shape[1..] == [1, 1], |ours| ours == shape);
+        self.accesses == 0 || size.block.is_none_or(has_size) && size.shape.is_none_or(has_shape)
+    }
+}
+
+/// For a kernel whose occupancy has been given a launch. Findings that were made for another block are dropped.
+pub fn follow_launch(kernel: &mut Kernel) {
+    let occupancy = &kernel.occupancy;
+    let whole_wave = occupancy.wave_size.min(occupancy.max_workgroup_size);
+    kernel.lds.banks.take_if(|banks| !banks.check.covers(occupancy.launch, whole_wave));
+    price_remedies(kernel);
+}

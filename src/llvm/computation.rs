@@ -1,0 +1,207 @@
+//! What an instruction computes, in more detail than `Opcode` gives.
+
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+use llvm_sys::target::*;
+use llvm_sys::{LLVMIntPredicate, LLVMOpcode, LLVMTypeKind};
+
+use super::{Constant, Instruction, Module, Opcode, Type, Value};
+
+unsafe extern "C" {
+    // llvm-sys returns an enum here, which is unsound on an LLVM with more predicates.
+    #[link_name = "LLVMGetICmpPredicate"]
+    fn int_predicate(compare: LLVMValueRef) -> u32;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Computation {
+    /// Also an `or` of operands that share no bit.
+    Add,
+    Sub,
+    Mul,
+    UDiv,
+    SDiv,
+    URem,
+    SRem,
+    Shl,
+    LShr,
+    AShr,
+    And,
+    Or,
+    Xor,
+    Equal,
+    NotEqual,
+    /// With `is_swapped`, the second operand is the lesser.
+    Less {
+        is_signed: bool,
+        or_equal: bool,
+        is_swapped: bool,
+    },
+    /// `trunc`, `zext`, `ptrtoint` or `inttoptr`.
+    Resize,
+    SignExtend,
+    BitCast,
+    SpaceCast,
+    ExtractElement,
+    /// With its first index.
+    ExtractValue(u32),
+    FMul,
+    ToFloat {
+        is_signed: bool,
+    },
+    FromFloat,
+}
+
+/// What a GEP adds to its base.
+#[derive(Default)]
+pub struct Displacement<'m> {
+    pub constant: u64,
+    /// Indices, each with the bytes that it steps by.
+    pub scaled: Vec<(Value<'m>, u64)>,
+}
+
+fn comparison(predicate: u32) -> Option<Computation> {
+    use LLVMIntPredicate::*;
+    let less = |is_signed, or_equal, is_swapped| Computation::Less { is_signed, or_equal, is_swapped };
+    let all = [
+        (LLVMIntEQ, Computation::Equal),
+        (LLVMIntNE, Computation::NotEqual),
+        (LLVMIntULT, less(false, false, false)),
+        (LLVMIntULE, less(false, true, false)),
+        (LLVMIntUGT, less(false, false, true)),
+        (LLVMIntUGE, less(false, true, true)),
+        (LLVMIntSLT, less(true, false, false)),
+        (LLVMIntSLE, less(true, true, false)),
+        (LLVMIntSGT, less(true, false, true)),
+        (LLVMIntSGE, less(true, true, true)),
+    ];
+    all.into_iter().find(|&(theirs, _)| theirs as u32 == predicate).map(|(_, ours)| ours)
+}
+
+impl Value<'_> {
+    /// Of an instruction or a constant expression.
+    pub fn computation(self) -> Option<Computation> {
+        use LLVMOpcode::*;
+        const PLAIN: &[(LLVMOpcode, Computation)] = &[
+            (LLVMAdd, Computation::Add),
+            (LLVMSub, Computation::Sub),
+            (LLVMMul, Computation::Mul),
+            (LLVMUDiv, Computation::UDiv),
+            (LLVMSDiv, Computation::SDiv),
+            (LLVMURem, Computation::URem),
+            (LLVMSRem, Computation::SRem),
+            (LLVMShl, Computation::Shl),
+            (LLVMLShr, Computation::LShr),
+            (LLVMAShr, Computation::AShr),
+            (LLVMAnd, Computation::And),
+            (LLVMOr, Computation::Or),
+            (LLVMXor, Computation::Xor),
+            (LLVMTrunc, Computation::Resize),
+            (LLVMZExt, Computation::Resize),
+            (LLVMPtrToInt, Computation::Resize),
+            (LLVMIntToPtr, Computation::Resize),
+            (LLVMSExt, Computation::SignExtend),
+            (LLVMBitCast, Computation::BitCast),
+            (LLVMAddrSpaceCast, Computation::SpaceCast),
+            (LLVMExtractElement, Computation::ExtractElement),
+            (LLVMFMul, Computation::FMul),
+            (LLVMUIToFP, Computation::ToFloat { is_signed: false }),
+            (LLVMSIToFP, Computation::ToFloat { is_signed: true }),
+            (LLVMFPToUI, Computation::FromFloat),
+            (LLVMFPToSI, Computation::FromFloat),
+        ];
+        let opcode = self.raw_opcode()?;
+        let is = |wanted: LLVMOpcode| opcode == wanted as u32 && self.as_instruction().is_some();
+        // SAFETY: each question is put only to the kind of live instruction that can answer it.
+        unsafe {
+            if is(LLVMICmp) {
+                comparison(int_predicate(self.raw()))
+            } else if is(LLVMExtractValue) {
+                Some(Computation::ExtractValue(*LLVMGetIndices(self.raw())))
+            } else if is(LLVMOr) && LLVMGetIsDisjoint(self.raw()) != 0 {
+                Some(Computation::Add)
+            } else {
+                PLAIN.iter().find(|&&(theirs, _)| theirs as u32 == opcode).map(|&(_, ours)| ours)
+            }
+        }
+    }
+
+    /// The value of a floating-point constant.
+    pub fn as_f64(self) -> Option<f64> {
+        // SAFETY: the value is live, and is read only if it is such a constant.
+        unsafe {
+            (!LLVMIsAConstantFP(self.raw()).is_null()).then(|| LLVMConstRealGetDouble(self.raw(), &mut 0))
+        }
+    }
+}
+
+impl<'m> Instruction<'m> {
+    /// Of a `br` with two targets.
+    pub fn condition(self) -> Option<Value<'m>> {
+        // SAFETY: only a live conditional branch is asked.
+        unsafe {
+            let has_one = !LLVMIsABranchInst(self.raw()).is_null() && LLVMIsConditional(self.raw()) != 0;
+            has_one.then(|| Value::from_raw(LLVMGetCondition(self.raw())))
+        }
+    }
+}
+
+impl<'m> Constant<'m> {
+    /// Of an array, however it is stored.
+    pub fn elements(self) -> Vec<Constant<'m>> {
+        // SAFETY: the constant is live, and LLVM answers null for an element that it lacks.
+        unsafe {
+            let raw = (0..).map(|index| LLVMGetAggregateElement(self.raw(), index));
+            raw.take_while(|raw| !raw.is_null()).map(|raw| Constant::from_raw(raw)).collect()
+        }
+    }
+}
+
+impl<'m> Type<'m> {
+    /// What an array holds.
+    pub fn array_element(self) -> Option<Type<'m>> {
+        self.first_element().filter(|_| self.is(LLVMTypeKind::LLVMArrayTypeKind))
+    }
+}
+
+impl<'m> Module<'m> {
+    /// `None` for a type without a size.
+    pub fn bits_of(&self, ty: Type<'m>) -> Option<u64> {
+        // SAFETY: the module is live, and only a sized type is measured.
+        unsafe {
+            let layout = LLVMGetModuleDataLayout(self.raw());
+            (LLVMTypeIsSized(ty.raw()) != 0).then(|| LLVMSizeOfTypeInBits(layout, ty.raw()))
+        }
+    }
+
+    /// `None` for all but a GEP that gives one pointer.
+    pub fn displacement(&self, gep: Value<'m>) -> Option<Displacement<'m>> {
+        gep.ty().address_space().filter(|_| gep.operation() == Some(Opcode::GetElementPtr))?;
+        let mut found = Displacement::default();
+        // SAFETY: it is a live GEP, so each index suits the type that it steps into.
+        unsafe {
+            let mut ty = Type::from_raw(LLVMGetGEPSourceElementType(gep.raw()));
+            for (position, index) in gep.operands().skip(1).enumerate() {
+                if position > 0 && ty.is(LLVMTypeKind::LLVMStructTypeKind) {
+                    let (layout, field) = (LLVMGetModuleDataLayout(self.raw()), index.as_u64()? as u32);
+                    found.constant =
+                        found.constant.wrapping_add(LLVMOffsetOfElement(layout, ty.raw(), field));
+                    ty = Type::from_raw(LLVMStructGetTypeAtIndex(ty.raw(), field));
+                    continue;
+                }
+                if position > 0 {
+                    ty = Type::from_raw(LLVMGetElementType(ty.raw()));
+                }
+                let stride = self.size_of(ty)?;
+                match index.as_u64() {
+                    Some(_) => {
+                        let count = LLVMConstIntGetSExtValue(index.raw()) as u64;
+                        found.constant = found.constant.wrapping_add(count.wrapping_mul(stride));
+                    }
+                    None => found.scaled.push((index, stride)),
+                }
+            }
+        }
+        Some(found)
+    }
+}

@@ -1,0 +1,96 @@
+//! The values of constants, which for LDS variables are their addresses.
+
+use amdgpu_rs_core::model::lds_code::{APERTURE, Space};
+use amdgpu_rs_core::model::target::{FLAT_ADDRESS_SPACE, LDS_ADDRESS_SPACE};
+
+use super::Reader;
+use crate::llvm::{Computation, Function, GlobalVar, Type, Value};
+use crate::passes::lds::reserved_names::is_offset_table;
+use crate::passes::read;
+
+const DEEPEST_EXPRESSION: u32 = 8;
+
+/// What a pointer of this type may point into.
+pub fn space_of(ty: Type<'_>) -> Space {
+    match ty.address_space() {
+        None | Some(FLAT_ADDRESS_SPACE) => Space::Any,
+        Some(LDS_ADDRESS_SPACE) => Space::SomeLds,
+        Some(_) => Space::Elsewhere,
+    }
+}
+
+/// For a constant whose value is not known.
+pub fn space_behind(constant: Value<'_>) -> Space {
+    read::bases(constant)
+        .map(|base| space_of(base.ty()))
+        .find(|&space| space != Space::Any)
+        .unwrap_or(Space::Any)
+}
+
+impl<'m> Reader<'_, 'm> {
+    /// The width of a type that the steps can hold whole.
+    pub(super) fn whole_bits(&self, ty: Type<'m>) -> Option<u8> {
+        self.module.bits_of(ty).filter(|bits| (1..=64).contains(bits)).map(|bits| bits as u8)
+    }
+
+    /// The back end itself places dynamic LDS that a kernel names, and the arrays that it moves to LDS.
+    fn address(&self, variable: GlobalVar<'m>, user: Option<Function<'m>>) -> Option<u64> {
+        if let Some(range) = variable.attachment(self.absolute_symbol) {
+            return range.operands().next()??.as_constant()?.as_u64();
+        }
+        let (map, name) = (&self.kernels.get(&user?)?.lds.variables, variable.name_text());
+        let is_dynamic = self.module.size_of(variable.value_type()) == Some(0);
+        let mut same =
+            map.iter().filter(|placed| if is_dynamic { placed.dynamic } else { placed.id.name == name });
+        Some(same.next()?.offset)
+    }
+
+    fn evaluate(&mut self, value: Value<'m>, user: Option<Function<'m>>, depth: u32) -> Option<(u64, Space)> {
+        let is_lds = |value: Value<'_>| value.ty().address_space() == Some(LDS_ADDRESS_SPACE);
+        let mask = u64::MAX >> (64 - self.whole_bits(value.ty())?);
+        if let Some(variable) = value.as_variable() {
+            return match is_lds(value) {
+                true => Some((self.address(variable, user)?, Space::Lds)),
+                false => is_offset_table(&variable.name())
+                    .then(|| (APERTURE, Space::Table(self.tables.position(variable)))),
+            };
+        }
+        let computation = value.computation();
+        let mut operand = |index: u32| self.evaluate(value.operand(index), user, depth.checked_sub(1)?);
+        let (number, space) = match computation {
+            _ if value.as_constant()?.is_null() => (0, Space::Any),
+            Some(Computation::Resize | Computation::BitCast) => operand(0)?,
+            Some(Computation::SpaceCast) => match operand(0)? {
+                (address, Space::Lds) => (address | APERTURE, Space::Lds),
+                _ => return None,
+            },
+            Some(Computation::Add) => {
+                let ((a, space), (b, _)) = (operand(0)?, operand(1)?);
+                (a.wrapping_add(b), space)
+            }
+            _ if value.operation().is_some() => {
+                let (base, space) = operand(0)?;
+                (base.wrapping_add_signed(self.module.constant_offset(value)?), space)
+            }
+            _ => (value.as_u64()?, Space::Any),
+        };
+        Some((number & mask, if is_lds(value) { Space::Lds } else { space }))
+    }
+
+    pub(super) fn constant(&mut self, value: Value<'m>, user: Function<'m>) -> Option<(u64, Space)> {
+        self.evaluate(value, Some(user), DEEPEST_EXPRESSION)
+    }
+
+    /// Of one of the tables that lowering makes: `i32`, or rows of them.
+    pub(super) fn cells(&mut self, table: GlobalVar<'m>) -> Vec<Option<u32>> {
+        let (mut pending, mut cells) = (Vec::from_iter(table.initializer()), Vec::new());
+        while let Some(part) = pending.pop() {
+            if part.ty().array_element().is_some() {
+                pending.extend(part.elements().into_iter().rev());
+            } else {
+                cells.push(self.evaluate(part.value(), None, DEEPEST_EXPRESSION).map(|cell| cell.0 as u32));
+            }
+        }
+        cells
+    }
+}

@@ -1,0 +1,147 @@
+//! The intrinsics that indices and branches are made of.
+
+use amdgpu_rs_core::model::lds_code::{APERTURE, Binary, Op, Operand, Space, Unary};
+
+use super::operations::number;
+use super::routine::Slicer;
+use crate::llvm::{Computation, Value};
+
+/// Where the block's sizes are in the dispatch packet, and in the hidden arguments from version 5 on.
+const SIZES_IN_PACKET: u8 = 4;
+const SIZES_IN_HIDDEN_ARGUMENTS: u8 = 12;
+
+/// The intrinsic that a value is a call of.
+pub fn name(value: Value<'_>) -> Option<String> {
+    let callee = value.as_instruction()?.as_call()?.callee().as_function()?;
+    callee.is_intrinsic().then(|| callee.name_text())
+}
+
+/// Whether it is a call of this intrinsic, with any types.
+pub fn is_call_of(value: Value<'_>, stem: &str) -> bool {
+    name(value).is_some_and(|name| has_stem(&name, stem))
+}
+
+fn has_stem(name: &str, stem: &str) -> bool {
+    name.strip_prefix(stem).is_some_and(|types| types.is_empty() || types.starts_with('.'))
+}
+
+/// By now the back end has marked every branch on which a wave's lanes may part.
+pub fn steers_lanes(condition: Value<'_>) -> bool {
+    matches!(condition.computation(), Some(Computation::ExtractValue(_)))
+        || is_call_of(condition, "llvm.amdgcn.loop")
+}
+
+impl<'m> Slicer<'_, '_, 'm> {
+    /// The lanes that enter the region after an `if` or an `else`. The mask that those give has the others.
+    fn entering(&mut self, call: Value<'m>) -> Option<Operand> {
+        if is_call_of(call, "llvm.amdgcn.if") {
+            return Some(self.operand(call.operand(0)));
+        }
+        let mask = is_call_of(call, "llvm.amdgcn.else").then(|| call.operand(0))?;
+        let before = (mask.computation() == Some(Computation::ExtractValue(1))).then(|| mask.operand(0))?;
+        let condition = is_call_of(before, "llvm.amdgcn.if").then(|| self.operand(before.operand(0)))?;
+        Some(self.emit(1, Op::Binary(Binary::Xor, condition, number(1, 1))))
+    }
+
+    pub fn branch_field(&mut self, call: Value<'m>, field: u32) -> Option<Op> {
+        (field == 0).then(|| self.entering(call))?.map(Op::Copy)
+    }
+
+    fn narrowed(&mut self, value: Value<'m>, to: u8, extension: Unary, bits: u8) -> Operand {
+        let low = Op::Unary(Unary::Resize, self.operand(value));
+        let low = self.emit(to, low);
+        self.emit(bits, Op::Unary(extension, low))
+    }
+
+    fn product_of_24_bits(&mut self, call: Value<'m>, extension: Unary, bits: u8) -> Op {
+        let [a, b] = [0, 1].map(|index| self.narrowed(call.operand(index), 24, extension, bits));
+        Op::Binary(Binary::Mul, a, b)
+    }
+
+    fn of_target(&mut self, call: Value<'m>, name: &str) -> Option<Op> {
+        let bits = self.bits(call);
+        let sizes =
+            |offset| Op::Copy(Operand::Constant { value: APERTURE, bits, space: Space::Sizes(offset) });
+        let is = |stem: &str| has_stem(name, stem);
+        Some(match name {
+            "workitem.id.x" => Op::ThreadId(0),
+            "workitem.id.y" => Op::ThreadId(1),
+            "workitem.id.z" => Op::ThreadId(2),
+            "wavefrontsize" => Op::WaveSize,
+            "lds.kernel.id" => Op::KernelId,
+            "dispatch.ptr" => sizes(SIZES_IN_PACKET),
+            "implicitarg.ptr" if self.reader.has_hidden_sizes => sizes(SIZES_IN_HIDDEN_ARGUMENTS),
+            "implicitarg.ptr" | "kernarg.segment.ptr" => Op::Copy(self.fixed(bits, Space::Elsewhere)),
+            "mbcnt.lo" | "mbcnt.hi" => {
+                let lanes = call.operand(0).as_u64()? << if name == "mbcnt.hi" { 32 } else { 0 };
+                Op::Binary(Binary::Add, self.emit(bits, Op::LanesBelow(lanes)), self.operand(call.operand(1)))
+            }
+            _ if is("workgroup.id") => Op::Copy(self.fixed(bits, Space::Any)),
+            _ if is("ballot") || is("readlane") || is("icmp") || is("fcmp") => Op::Opaque(Vec::new()),
+            _ if is("readfirstlane") => Op::Unary(Unary::FirstLane, self.operand(call.operand(0))),
+            _ if is("mul.u24") => self.product_of_24_bits(call, Unary::Resize, bits),
+            _ if is("mul.i24") => self.product_of_24_bits(call, Unary::SignExtend, bits),
+            _ if is("rcp") || is("fmad.ftz") => self.opaque(call.operands()),
+            // A lane that has left a loop is not there to be asked, so only this round's condition counts.
+            _ if is("loop") && is_call_of(call.operand(0), "llvm.amdgcn.if.break") => {
+                Op::Copy(self.operand(call.operand(0).operand(0)))
+            }
+            _ => return None,
+        })
+    }
+
+    fn of_numbers(&mut self, call: Value<'m>, name: &str) -> Option<Op> {
+        const UNARY: [(&str, Unary); 4] = [
+            ("bitreverse", Unary::Reverse),
+            ("ctpop", Unary::CountOnes),
+            ("ctlz", Unary::LeadingZeros),
+            ("cttz", Unary::TrailingZeros),
+        ];
+        const BINARY: [(&str, Binary); 4] =
+            [("umin", Binary::UMin), ("umax", Binary::UMax), ("smin", Binary::SMin), ("smax", Binary::SMax)];
+        let (bits, is) = (self.bits(call), |stem: &str| has_stem(name, stem));
+        let mut argument = |index| self.operand(call.operand(index));
+        if let Some(&(_, op)) = UNARY.iter().find(|entry| is(entry.0)) {
+            Some(Op::Unary(op, argument(0)))
+        } else if let Some(&(_, op)) = BINARY.iter().find(|entry| is(entry.0)) {
+            Some(Op::Binary(op, argument(0), argument(1)))
+        } else if is("abs") {
+            let value = argument(0);
+            Some(Op::Binary(
+                Binary::SMax,
+                value,
+                self.emit(bits, Op::Binary(Binary::Sub, number(0, bits), value)),
+            ))
+        } else if is("usub.sat") {
+            let (a, b) = (argument(0), argument(1));
+            Some(Op::Binary(Binary::Sub, self.emit(bits, Op::Binary(Binary::UMax, a, b)), b))
+        } else if is("fshl") {
+            let shift = call.operand(2).as_u64().filter(|shift| (1..bits.into()).contains(shift))?;
+            let (high, low) = (argument(0), argument(1));
+            let high = self.emit(bits, Op::Binary(Binary::Shl, high, number(shift, bits)));
+            let low = self.emit(bits, Op::Binary(Binary::LShr, low, number(u64::from(bits) - shift, bits)));
+            Some(Op::Binary(Binary::Add, high, low))
+        } else {
+            None
+        }
+    }
+
+    /// `None` if the result may differ from lane to lane in ways that are not modelled.
+    pub fn intrinsic(&mut self, call: Value<'m>) -> Option<Op> {
+        let name = name(call)?;
+        if let Some(name) = name.strip_prefix("llvm.amdgcn.") {
+            return self.of_target(call, name);
+        }
+        let arguments = || call.operands().take(call.operand_count() as usize - 1);
+        let modelled =
+            self.is_number(call).then(|| self.of_numbers(call, name.strip_prefix("llvm.")?)).flatten();
+        let is_pure =
+            arguments().all(|argument| self.is_number_or_float(argument)) && arguments().next().is_some();
+        modelled.or_else(|| is_pure.then(|| self.opaque(arguments())))
+    }
+
+    /// Not a pointer, nor wide enough to be a vector of them.
+    fn is_number_or_float(&self, value: Value<'m>) -> bool {
+        value.ty().is_integer() || value.ty().is_float()
+    }
+}

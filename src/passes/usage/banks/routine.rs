@@ -1,0 +1,317 @@
+//! One function, cut down to the steps that its LDS addresses and the branches before them depend on.
+
+use amdgpu_rs_core::model::lds_code::{
+    self as code, Access, End, Op, Operand, Phi, Register, Routine, Space, Step,
+};
+use amdgpu_rs_core::model::symbol::SourceLine;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Reader;
+use super::constants::{space_behind, space_of};
+use super::selected::Part;
+use crate::llvm::{Block, Call, Function, Instruction, Opcode, Value};
+use crate::passes::read;
+
+pub struct Slicer<'r, 'a, 'm> {
+    pub reader: &'r mut Reader<'a, 'm>,
+    function: Function<'m>,
+    is_kernel: bool,
+    pub routine: Routine,
+    blocks: FxHashMap<Block<'m>, u32>,
+    operands: FxHashMap<Value<'m>, Operand>,
+    /// For each alloca, its cell if it has one.
+    pub cells: FxHashMap<Value<'m>, Option<u32>>,
+    /// Instructions that are wanted, and have no steps yet.
+    pending: Vec<Instruction<'m>>,
+    wanted: FxHashSet<Instruction<'m>>,
+    /// Those of the instruction at hand.
+    pub steps: Vec<Step>,
+    phis: FxHashMap<Instruction<'m>, Phi>,
+    done: FxHashMap<Instruction<'m>, Vec<Step>>,
+}
+
+/// Which instructions of a block go through a pointer.
+type Users<'m> = FxHashMap<(Block<'m>, Value<'m>), Vec<Instruction<'m>>>;
+
+fn pointer_users<'m>(function: Function<'m>) -> Users<'m> {
+    let mut users = Users::default();
+    for block in function.blocks() {
+        for instruction in block.instructions() {
+            let is_intrinsic =
+                |call: &Call<'_>| call.callee().as_function().is_some_and(Function::is_intrinsic);
+            let arguments =
+                instruction.as_call().filter(is_intrinsic).map_or(0, |call| call.argument_count() as u32);
+            for index in instruction.address_operand().into_iter().chain(0..arguments) {
+                users.entry((block, instruction.operand(index))).or_default().push(instruction);
+            }
+        }
+    }
+    users
+}
+
+/// The instruction that a part was selected from. There is none if the back end moved it to another block, where other
+/// lanes may run it.
+fn origin<'m>(part: &Part<'m>, users: &Users<'m>) -> Option<Instruction<'m>> {
+    let other_way = if part.loads { Opcode::Store } else { Opcode::Load };
+    let alike = users.get(&(part.block?, part.address?.0))?.iter().filter(|user| user.opcode() != other_way);
+    let is_elsewhere = |user: &Instruction<'m>| user.source_line().map_or(0, |at| at.1) != part.line;
+    alike.copied().min_by_key(|user| part.line != 0 && is_elsewhere(user))
+}
+
+impl<'m> Slicer<'_, '_, 'm> {
+    pub fn new_register(&mut self) -> Register {
+        self.routine.registers += 1;
+        self.routine.registers - 1
+    }
+
+    pub fn want(&mut self, instruction: Instruction<'m>) {
+        if self.wanted.insert(instruction) {
+            self.pending.push(instruction);
+        }
+    }
+
+    /// A type that the steps cannot hold goes as 64 bits, of which nothing is asked but whether all lanes agree.
+    pub fn bits(&self, value: Value<'m>) -> u8 {
+        self.reader.whole_bits(value.ty()).unwrap_or(64)
+    }
+
+    pub fn fixed(&mut self, bits: u8, space: Space) -> Operand {
+        Operand::Fixed { key: self.new_register(), bits, space }
+    }
+
+    pub fn operand(&mut self, value: Value<'m>) -> Operand {
+        if let Some(&known) = self.operands.get(&value) {
+            return known;
+        }
+        let bits = self.bits(value);
+        let operand = if let Some(instruction) = value.as_instruction() {
+            self.want(instruction);
+            Operand::Register(self.new_register())
+        } else if value.is_undefined() {
+            Operand::Poison { bits }
+        } else if let Some((value, space)) = self.reader.constant(value, self.function) {
+            Operand::Constant { value, bits, space }
+        } else {
+            self.fixed(bits, space_behind(value))
+        };
+        self.operands.insert(value, operand);
+        operand
+    }
+
+    pub fn emit(&mut self, bits: u8, op: Op) -> Operand {
+        let result = self.new_register();
+        self.steps.push(Step::Let { result, bits, op });
+        Operand::Register(result)
+    }
+
+    fn add_parameters(&mut self) {
+        for parameter in self.function.parameters() {
+            let operand = match (self.is_kernel, space_of(parameter.ty())) {
+                (false, _) => Operand::Register(self.new_register()),
+                // The host has no flat pointer to LDS.
+                (true, Space::Any) if parameter.ty().address_space().is_some() => {
+                    self.fixed(64, Space::Elsewhere)
+                }
+                (true, space) => self.fixed(self.bits(parameter), space),
+            };
+            self.operands.insert(parameter, operand);
+        }
+    }
+
+    /// The function that a call is certain to run, with these very arguments.
+    fn followed_callee(&self, call: Call<'m>) -> Option<Function<'m>> {
+        let (callee, is_final) = read::named_function(call.callee())?;
+        let is_plain =
+            is_final && call.has_type_of(callee) && call.argument_count() == callee.parameters().count();
+        (is_plain && !callee.is_interposable() && self.reader.selected.body(callee).is_some())
+            .then_some(callee)
+    }
+
+    fn call(&mut self, call: Call<'m>, callee: Function<'m>) {
+        let callee = self.reader.routine(callee);
+        self.routine.callees.push(callee);
+        let mut argument =
+            |value: Value<'m>| match value.ty().is_integer() || value.ty().address_space().is_some() {
+                true => self.operand(value),
+                false => self.emit(self.bits(value), Op::Unknown),
+            };
+        let arguments = call.operands().take(call.argument_count()).map(&mut argument).collect();
+        let result = self.returns_number(call.value()).then(|| match self.operand(call.value()) {
+            Operand::Register(register) => (register, self.bits(call.value())),
+            _ => unreachable!("an instruction's operand is a register"),
+        });
+        self.steps.push(Step::Call { callee, arguments, result });
+    }
+
+    fn returns_number(&self, value: Value<'m>) -> bool {
+        (value.ty().is_integer() || value.ty().address_space().is_some())
+            && self.reader.whole_bits(value.ty()).is_some()
+    }
+
+    fn translate(&mut self, instruction: Instruction<'m>) {
+        let callee = instruction.as_call().and_then(|call| Some((call, self.followed_callee(call)?)));
+        let callee = callee
+            .filter(|&(call, f)| self.returns_number(call.value()) || self.reader.reach.may_touch_lds(f));
+        if let Some((call, callee)) = callee {
+            self.call(call, callee);
+            if self.returns_number(call.value()) {
+                return;
+            }
+        }
+        if instruction.opcode() == Opcode::Store {
+            return self.store_to_cell(instruction);
+        }
+        let Operand::Register(result) = self.operand(instruction.value()) else { return };
+        if instruction.opcode() != Opcode::Phi {
+            let op = self.operation(instruction);
+            return self.steps.push(Step::Let { result, bits: self.bits(instruction.value()), op });
+        }
+        let edges =
+            (0..instruction.operand_count()).filter_map(|at| Some((instruction.incoming_block(at)?, at)));
+        let inputs = edges.map(|(from, at)| (self.blocks[&from], self.operand(instruction.operand(at))));
+        let inputs = inputs.sorted_by_key(|input| input.0).collect();
+        self.phis.insert(instruction, Phi { result, inputs });
+    }
+
+    fn line(&mut self, (file, line): (String, u32)) -> u32 {
+        self.reader.lines.position(SourceLine { file, line })
+    }
+
+    /// Lists the accesses, and returns the steps that run them.
+    fn add_accesses(&mut self) -> FxHashMap<Instruction<'m>, Vec<Step>> {
+        let parts = self.reader.selected.body(self.function).map_or(&[][..], |body| &body.parts);
+        let users = if parts.is_empty() { Users::default() } else { pointer_users(self.function) };
+        let mut steps: FxHashMap<Instruction<'m>, Vec<Step>> = FxHashMap::default();
+        for (index, part) in (0..).zip(parts) {
+            let origin = origin(part, &users).zip(part.address);
+            // An instruction that the optimizer made from several has no line of its own.
+            let places = origin.into_iter().flat_map(|(origin, (pointer, _))| [origin.value(), pointer]);
+            let place = places
+                .filter(|place| place.as_instruction().is_some())
+                .find(|place| place.source_line().is_some());
+            let mut lines = place.into_iter().flat_map(Value::source_lines).filter(|at| at.1 != 0);
+            let access = Access {
+                instruction: self.reader.instructions.position(&part.name),
+                bytes: part.bytes,
+                align: part.align,
+                is_traced: origin.is_some(),
+                source: lines.next().map(|at| self.line(at)),
+                inlined_at: lines.last().map(|at| self.line(at)),
+            };
+            self.routine.accesses.push(access);
+            if let Some((origin, (pointer, offset))) = origin {
+                let base = self.operand(pointer);
+                let address = self.offset(base, offset as u64, self.bits(pointer));
+                self.steps.push(Step::Access(index, address));
+                steps.entry(origin).or_default().append(&mut self.steps);
+            }
+        }
+        steps
+    }
+
+    /// Wants the calls that may lead to LDS and the returns that give a number.
+    fn add_calls(&mut self) -> Vec<Block<'m>> {
+        let (reach, mut blocks) = (self.reader.reach, Vec::new());
+        let mut hidden = reach.pointer_targets(self.function).to_vec();
+        let has_calls = self.reader.selected.body(self.function).is_some_and(|body| !body.callees.is_empty());
+        for instruction in
+            self.function.instructions().take_while(|_| has_calls || !self.is_kernel).collect_vec()
+        {
+            let call = instruction.as_call();
+            let named = call.and_then(|call| Some(read::named_function(call.callee())?.0));
+            match (call.and_then(|call| self.followed_callee(call)), named) {
+                (Some(callee), _) if reach.may_touch_lds(callee) => {
+                    self.want(instruction);
+                    blocks.push(instruction.block());
+                }
+                (None, Some(callee)) => hidden.push(callee),
+                _ => blocks.extend(self.returned(instruction).map(|_| instruction.block())),
+            }
+        }
+        let hidden = hidden.into_iter().filter(|&callee| reach.may_touch_lds(callee)).unique();
+        self.routine.hidden_callees = hidden.map(|callee| self.reader.routine(callee)).collect();
+        blocks
+    }
+
+    fn returned(&self, last: Instruction<'m>) -> Option<Value<'m>> {
+        last.operands().next().filter(|&value| last.opcode() == Opcode::Return && self.returns_number(value))
+    }
+
+    /// `None` for a kind of branch that the back end has no use for.
+    fn end(&mut self, last: Instruction<'m>) -> Option<End> {
+        let targets = last.successors().map(|target| self.blocks[&target]).collect_vec();
+        Some(match (&targets[..], last.condition()) {
+            (&[first, second], Some(condition)) => End::Branch {
+                may_diverge: super::intrinsics::steers_lanes(condition),
+                condition: self.operand(condition),
+                targets: [first, second],
+            },
+            (&[target], None) => End::Jump(target),
+            ([], _) if last.opcode() == Opcode::Return => {
+                End::Return(self.returned(last).map(|v| self.operand(v)))
+            }
+            ([], _) => End::Unreachable,
+            _ => return None,
+        })
+    }
+}
+
+/// The blocks from which one of these can be reached.
+fn leading_to<'m>(mut pending: Vec<Block<'m>>, ends: &[Instruction<'m>]) -> FxHashSet<Block<'m>> {
+    let mut sources: FxHashMap<Block<'m>, Vec<Block<'m>>> = FxHashMap::default();
+    for last in ends {
+        last.successors().for_each(|target| sources.entry(target).or_default().push(last.block()));
+    }
+    let mut found = FxHashSet::default();
+    while let Some(block) = pending.pop() {
+        if found.insert(block) {
+            pending.extend(sources.get(&block).into_iter().flatten());
+        }
+    }
+    found
+}
+
+pub fn read<'m>(reader: &mut Reader<'_, 'm>, function: Function<'m>) -> Routine {
+    let mut slicer = Slicer {
+        is_kernel: reader.kernels.contains_key(&function),
+        reader,
+        function,
+        routine: Routine::default(),
+        blocks: function.blocks().zip(0..).collect(),
+        operands: FxHashMap::default(),
+        cells: FxHashMap::default(),
+        pending: Vec::new(),
+        wanted: FxHashSet::default(),
+        steps: Vec::new(),
+        phis: FxHashMap::default(),
+        done: FxHashMap::default(),
+    };
+    slicer.add_parameters();
+    let mut accesses = slicer.add_accesses();
+    let goals = slicer.add_calls().into_iter().chain(accesses.keys().map(|origin| origin.block())).collect();
+    let lasts = function.blocks().map(Block::last).collect_vec();
+    let needed = leading_to(goals, &lasts);
+    let end = |last: &Instruction<'m>| match needed.contains(&last.block()) {
+        true => slicer.end(*last),
+        false => Some(End::Return(None)),
+    };
+    let ends: Option<Vec<End>> = lasts.iter().map(end).collect();
+    while let Some(instruction) = slicer.pending.pop() {
+        slicer.translate(instruction);
+        slicer.done.insert(instruction, std::mem::take(&mut slicer.steps));
+    }
+
+    for (block, end) in function.blocks().zip(ends.unwrap_or_default()) {
+        let mut reduced = code::Block { end, ..code::Block::default() };
+        for instruction in block.instructions().take_while(|_| needed.contains(&block)) {
+            if let Some(steps) = slicer.done.remove(&instruction) {
+                reduced.phis.extend(slicer.phis.remove(&instruction));
+                reduced.steps.extend(steps);
+            }
+            reduced.steps.extend(accesses.remove(&instruction).into_iter().flatten());
+        }
+        slicer.routine.blocks.push(reduced);
+    }
+    slicer.routine
+}
