@@ -43,7 +43,7 @@ def instructions(llvm: Llvm, module: Path) -> int:
     return len(re.findall(r"^  [%a-z]", run(llvm.tool("llvm-dis", "-o", "-", module)), re.MULTILINE))
 
 
-def build(llvm: Llvm, modules: Sequence[Path], folder: Path, level: str) -> tuple[float, dict[str, str]]:
+def build(llvm: Llvm, modules: Sequence[Path], folder: Path, level: str) -> tuple[float, dict[str, int]]:
     """The slowest module's llc time, and the LDS of each kernel in the linked result."""
     objects = [folder / f"{number}.o" for number in range(len(modules))]
     llc = llvm.tool("llc", level, "-mcpu=gfx90a", "-relocation-model=pic", "-filetype=obj")
@@ -51,7 +51,7 @@ def build(llvm: Llvm, modules: Sequence[Path], folder: Path, level: str) -> tupl
     run(llvm.tool("ld.lld", "-shared", *objects, "-o", folder / "linked.co"))
     notes = run(llvm.tool("llvm-readelf", "--notes", folder / "linked.co"))
     kernels = re.findall(r"\.group_segment_fixed_size: (\d+).*?\.symbol: +(\S+)", notes, re.DOTALL)
-    return max(seconds), {name: size for size, name in kernels}
+    return max(seconds), {name: int(size) for size, name in kernels}
 
 
 def real_row(llvm: Llvm, module: Path, parts: int, runs: int) -> Sequence[object]:
@@ -64,8 +64,8 @@ def real_row(llvm: Llvm, module: Path, parts: int, runs: int) -> Sequence[object
         shares = [f"{max(instructions(llvm, part) for part in split) / whole:.0%}" for split in splits]
         level = "-O0" if module.stem.endswith("-O0") else "-O2"
         ours, stock, unsplit = (build(llvm, modules, folder, level) for modules in [*splits, [module]])
-    if ours[1] != unsplit[1]:
-        sys.exit(f"{module}: the kernels or their LDS differ from the unsplit build's")
+    if ours[1].keys() != unsplit[1].keys() or any(size > unsplit[1][name] for name, size in ours[1].items()):
+        sys.exit(f"{module}: the kernels differ from the unsplit build's, or have more LDS")
     return [module.stem, *times, *shares, *(f"{seconds:.1f}" for seconds, _ in (ours, stock, unsplit))]
 
 

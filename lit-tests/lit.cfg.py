@@ -1,4 +1,4 @@
-"""lit's configuration. scripts/test passes the parameters `bindir`, `plugin`, `programs` and `scratch`."""
+"""lit's configuration. scripts/test passes the parameters `bindir`, `plugin`, `programs`, `rocm` and `scratch`."""
 
 import os
 import shlex

@@ -4,7 +4,7 @@ use once_cell::sync::OnceCell;
 
 use crate::fault_injection;
 use crate::hosts::{self, ExtensionPoints, Pipeline, Tool};
-use crate::llvm::{self, Element, Machine, Point};
+use crate::llvm::{self, Element, Loader, Machine, Offer, Point};
 use crate::options::split_element;
 use crate::passes::PassKind;
 
@@ -41,10 +41,19 @@ fn set_up_process() {
     hosts::warn_if_never_called();
 }
 
+fn load() -> Offer {
+    static LOADED: OnceCell<()> = OnceCell::new();
+    let loader = Loader::find();
+    if let Some(mismatch) = loader.mismatch() {
+        hosts::report_wrong_llvm(&mismatch, loader.is_in_tool());
+        return Offer::nothing(&loader);
+    }
+    LOADED.get_or_init(set_up_process);
+    Offer::passes(start, PassKind::ExpandConstExprs.name().in_pipelines)
+}
+
 #[allow(unsafe_code)]
 #[unsafe(export_name = "llvmGetPassPluginInfo")]
 pub extern "C" fn plugin_info() -> llvm::PluginInfo {
-    static LOADED: OnceCell<()> = OnceCell::new();
-    LOADED.get_or_init(set_up_process);
-    llvm::plugin_info(start, PassKind::ExpandConstExprs.name().in_pipelines)
+    load().into_info()
 }

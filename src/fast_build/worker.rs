@@ -139,7 +139,16 @@ impl<'m> Compiler<'_, 'm> {
         let lds_map = lds_map.unwrap_or_else(|| unit.lend(|module| lds::describe(module, self.host)));
         unit.compile(self.host, true, |module, compilation| {
             let object = compilation.object.clone();
-            Ok((object, Some(usage::report_of_compiled(module, compilation, &lds_map, &self.job.settings)?)))
+            Ok((
+                object,
+                Some(usage::report_of_compiled(
+                    module,
+                    self.host,
+                    compilation,
+                    &lds_map,
+                    &self.job.settings,
+                )?),
+            ))
         })
     }
 }

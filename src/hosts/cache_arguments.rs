@@ -42,7 +42,7 @@ const LINKER: Classes = Classes {
 const OBSTACLES: &str = "sanitize profile coverage- pseudo-probe xray opt-record- opt-remarks split-dwarf dwo_dir embed-bitcode \
     embed-offload thinlto-index fat-lto debug-pass time-report time-passes stack-usage basic-block- hipstdpar stats \
     debuginfo-preserve compress-debug-sections split-machine-functions codegen-data newpm-passes lto-emit- emit-asm \
-    save-temps plugin-arg";
+    save-temps plugin-arg object-linking";
 /// These must match in full.
 const EXACT_OBSTACLES: [&str; 3] = ["plugin", "add-plugin", "emit-llvm"];
 /// The starts of words in the names of LLVM's flags that print, or that cut the pipeline short.

@@ -55,7 +55,8 @@ pub fn reason_for_bitcode(arguments: &[String]) -> Reason {
 
 /// Whether this is clang as the back end of a distributed ThinLTO link for a GPU.
 pub fn is_thin_link() -> bool {
-    Command::own().is_some_and(|command| command.mentions("-fthinlto-index=") && command.mentions("amdgcn-"))
+    let is_for_gpu = |command: &Command| command.mentions("amdgcn-") || command.mentions("-amd-amdhsa");
+    Command::own().is_some_and(|command| command.mentions("-fthinlto-index=") && is_for_gpu(&command))
 }
 
 #[cfg(test)]

@@ -3,6 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::io::{self, Write};
 
+use amdgpu_rs_core::model::target::is_amdgpu;
+
 use super::compile_step::{self, Outcome};
 use super::pass_list::{Entry, ListError};
 use super::pipeline::Pipeline;
@@ -27,7 +29,7 @@ pub struct ExtensionPoints {
 }
 
 fn is_amdgcn(machine: Machine<'_>) -> bool {
-    machine.triple().starts_with("amdgcn")
+    is_amdgpu(&machine.triple())
 }
 
 /// Whether the host will call the plugin again, just before it generates code.

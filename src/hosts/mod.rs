@@ -14,7 +14,9 @@ mod pipeline;
 mod settings;
 mod skip;
 mod tool;
+mod wrong_llvm;
 
 pub use extension_points::{ExtensionPoints, warn_if_never_called};
 pub use pipeline::Pipeline;
 pub use tool::Tool;
+pub use wrong_llvm::report_wrong_llvm;

@@ -5,6 +5,7 @@ use std::env;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use amdgpu_rs_core::model::target::is_amdgpu;
 use amdgpu_rs_report::usage::schema::Report;
 
 use super::command_line::Command;
@@ -89,7 +90,7 @@ impl Pipeline {
 impl BuildStep {
     fn unit(&self, module: &Module<'_>, host: &Host<'_>) -> Unit {
         let cpu = match self.cpu.as_str() {
-            _ if !module.triple().starts_with("amdgcn") => Some("host".to_owned()),
+            _ if !is_amdgpu(&module.triple()) => Some("host".to_owned()),
             "" | "generic" | "generic-hsa" => module.functions().find_map(|function| host.cpu_of(function)),
             cpu => Some(cpu.to_owned()),
         };

@@ -34,6 +34,11 @@ impl Settings {
         Self::in_words(&recorded.unwrap_or_else(words_of_process))
     }
 
+    /// For flags in one text, without a program's name before them.
+    pub fn in_flags(flags: &str) -> Self {
+        Self::in_words(&[""].into_iter().chain(flags.split_whitespace()).map(str::to_owned).collect_vec())
+    }
+
     fn in_words(words: &[String]) -> Self {
         let setting = |(previous, word): (&String, &String)| match previous.as_str() {
             "-plugin-arg-amdgpu" => Some(word.strip_prefix("rs-").unwrap_or(word).to_owned()),

@@ -8,9 +8,7 @@ use rustc_hash::FxHashMap;
 use super::memory_instructions::{self, MemoryInstruction};
 use super::subtarget::feature_list;
 use super::sys::Text;
-use super::{
-    Frame, Function, Host, Module, Scratch, StackSlot, Standalone, Value, command_line, tool, version,
-};
+use super::{Frame, Function, Host, Module, Scratch, StackSlot, Standalone, Value, command_line, tool};
 
 unsafe extern "C" {
     fn amdgpu_rs_compile(module: LLVMModuleRef, machine: *mut c_void, level: c_int, listener: Listener);
@@ -20,6 +18,7 @@ unsafe extern "C" {
         with_probes: bool,
         listener: Listener,
     );
+    fn amdgpu_rs_parse_scratch(text: Text<'_>) -> LLVMModuleRef;
     fn amdgpu_rs_replace_body_with_unreachable(function: LLVMValueRef);
 }
 
@@ -35,6 +34,8 @@ enum Event {
     /// The name of the target machine's processor, and those of its features.
     MachineCpu,
     MachineFeatures,
+    /// The name of a pass that a probe had to precede, and that the pipeline lacks.
+    MissingAnchor,
     /// A function whose instructions are selected, and the bytes of its arguments on the stack.
     Selected,
     /// An alloca of that function, and its bytes.
@@ -92,6 +93,8 @@ pub struct MachineCode<'m> {
     pub features: Vec<String>,
     /// One more than the highest register of each kind.
     pub used: RegisterCounts,
+    /// The same for the VGPRs that it only passes on to its callees, which `used` leaves out.
+    pub passed_on_vgprs: u32,
     /// By the register allocator.
     pub spilled: RegisterCounts,
     /// Because the calling convention wants them preserved.
@@ -117,6 +120,8 @@ pub struct Compilation<'m> {
     pub errors: Vec<String>,
     /// Unreferenced functions that were left out because they crash this LLVM's back end.
     pub dropped: Vec<Function<'m>>,
+    /// The passes by which probes find their places, and that were not there. The figures are then incomplete.
+    pub missing_anchors: Vec<String>,
     memory_instructions: FxHashMap<Function<'m>, Vec<MemoryInstruction<'m>>>,
     spilled: FxHashMap<Function<'m>, RegisterCounts>,
     frames: FxHashMap<Function<'m>, Frame<'m>>,
@@ -149,9 +154,8 @@ impl MachineCode<'_> {
         // Every flat instruction lists the register, whether or not it can touch the stack.
         self.uses_flat_scratch |= name.starts_with("FLAT_SCR") && uses & NAMED != 0;
         let rides_through = name.starts_with("VGPR") && uses & COMPUTED == 0 && !self.calls.is_empty();
-        if let Some((count, number)) = self.used.of(name)
-            && (!rides_through || version::counts_vgprs_that_ride_through())
-        {
+        if let Some((count, number)) = self.used.of(name) {
+            let count = if rides_through { &mut self.passed_on_vgprs } else { count };
             *count = (*count).max(number + 1);
         }
     }
@@ -165,6 +169,7 @@ impl<'m> Compilation<'m> {
             Event::Dropped => self.dropped.push(subject?.as_function()?),
             Event::MachineCpu => self.cpu = words().into_owned(),
             Event::MachineFeatures => self.features = feature_list(&words()),
+            Event::MissingAnchor => self.missing_anchors.push(words().into_owned()),
             Event::Selected => {
                 let function = subject?.as_function()?;
                 let frame = Frame { slots: Vec::new(), argument_bytes: number, locals: function.locals() };
@@ -194,6 +199,7 @@ impl<'m> Compilation<'m> {
                     cpu: words().into_owned(),
                     features: Vec::new(),
                     used: RegisterCounts::default(),
+                    passed_on_vgprs: 0,
                     spilled: self.spilled.remove(&function).unwrap_or_default(),
                     saved: RegisterCounts::default(),
                     uses_vcc: false,
@@ -253,6 +259,13 @@ impl Standalone {
 }
 
 impl Scratch {
+    /// In a context of its own. Neither is ever freed.
+    pub fn parse(text: &str) -> Option<Self> {
+        // SAFETY: the shim copies the text.
+        let raw = unsafe { amdgpu_rs_parse_scratch(Text::new(text)) };
+        (!raw.is_null()).then_some(Scratch(raw))
+    }
+
     /// Compiles as the host would, or in opt as llc would, and lends what is left of the module.
     pub fn compile<T>(
         self,

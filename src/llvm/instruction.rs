@@ -17,6 +17,7 @@ unsafe extern "C" {
     fn instruction_opcode(instruction: LLVMValueRef) -> u32;
     #[link_name = "LLVMGetConstOpcode"]
     fn expression_opcode(expression: LLVMValueRef) -> u32;
+    fn amdgpu_rs_opcode_name(instruction: LLVMValueRef) -> Text<'static>;
     fn amdgpu_rs_describe_fence<'m>(fence: LLVMValueRef) -> Fence<'m>;
     fn amdgpu_rs_is_simple_load(value: LLVMValueRef) -> bool;
     fn amdgpu_rs_bundle_tag<'m>(call: LLVMValueRef, operand: u32, first: &mut u32) -> Text<'m>;
@@ -69,7 +70,7 @@ impl Opcode {
             (Opcode::Arithmetic, &[LLVMExtractElement, LLVMInsertElement, LLVMShuffleVector]),
             (Opcode::Arithmetic, &[LLVMExtractValue, LLVMInsertValue]),
             (Opcode::Atomic, &[LLVMAtomicRMW, LLVMAtomicCmpXchg]),
-            (Opcode::Branch, &[LLVMBr, LLVMSwitch, LLVMUnreachable]),
+            (Opcode::Branch, &[LLVMSwitch, LLVMUnreachable]),
             (Opcode::Call, &[LLVMCall, LLVMInvoke, LLVMCallBr]),
             (Opcode::Fence, &[LLVMFence]),
             (Opcode::Freeze, &[LLVMFreeze]),
@@ -127,8 +128,14 @@ impl<'m> Module<'m> {
 
 impl<'m> Instruction<'m> {
     pub fn opcode(self) -> Opcode {
-        // SAFETY: the instruction is live.
-        Opcode::from_raw(unsafe { instruction_opcode(self.raw()) })
+        // SAFETY: the instruction is live, and the name is a literal.
+        unsafe {
+            match Opcode::from_raw(instruction_opcode(self.raw())) {
+                // By name, since LLVM 23 splits it into two opcodes with new numbers.
+                Opcode::Other if amdgpu_rs_opcode_name(self.raw()).bytes() == b"br" => Opcode::Branch,
+                opcode => opcode,
+            }
+        }
     }
 
     pub fn block(self) -> Block<'m> {

@@ -10,6 +10,7 @@ mod builder;
 mod cloning;
 mod codegen;
 pub mod command_line;
+mod compatibility;
 mod computation;
 mod constant;
 mod default_pipeline;
@@ -25,6 +26,7 @@ mod inline_asm;
 mod instruction;
 mod linkage;
 mod linking;
+mod load_check;
 mod machine;
 mod memory_instructions;
 mod metadata;
@@ -61,13 +63,14 @@ pub use host::Host;
 pub use instruction::{Call, Instruction, Opcode};
 pub use linkage::Linkage;
 pub use linking::Link;
+pub use load_check::Loader;
 pub use machine::Machine;
 pub use memory_instructions::{MemoryInstruction, MemoryOperand};
 pub use metadata::{Metadata, MetadataKind};
 pub use module::Module;
 pub use recording::Diagnostic;
 pub use registration::{
-    Changed, Element, NO_OP_SPELLING, Pass, PassName, Plugin, PluginInfo, Point, Refusal, plugin_info,
+    Changed, Element, NO_OP_SPELLING, Offer, Pass, PassName, Plugin, PluginInfo, Point, Refusal,
 };
 pub use standalone::Standalone;
 pub use time_trace::phase;

@@ -9,7 +9,7 @@ use once_cell::sync::OnceCell;
 
 use super::hand_over::amdgpu_rs_discard_contents;
 use super::sys::Text;
-use super::{Host, Machine, Module, version};
+use super::{Host, Loader, Machine, Module};
 
 /// Why a pass did not do its job. It is shown as an error after the pass's name.
 pub type Refusal = Box<dyn Error>;
@@ -107,7 +107,7 @@ pub enum Point {
     LinkLowering,
     /// After those passes.
     LinkEnd,
-    /// Reached only where [`version::CALLS_BEFORE_CODEGEN`].
+    /// Reached only where [`super::version::CALLS_BEFORE_CODEGEN`].
     BeforeCodegen,
 }
 
@@ -118,16 +118,19 @@ pub trait Plugin {
     fn passes_at(&self, point: Point, machine: Machine<'_>) -> Vec<Element>;
 }
 
-/// The twin of `llvm::PassPluginLibraryInfo`.
+/// The twin of `PluginInfo` in shim/version.cpp. A host of API version 1 has no room for the last field, so the shim
+/// makes it in the host's own memory: return it straight from the call, and never hold it in a variable.
 #[repr(C)]
 pub struct PluginInfo {
     api_version: u32,
     name: *const c_char,
     version: *const c_char,
-    register: extern "C" fn(*mut c_void),
-    #[cfg(llvm_has_pre_codegen_callback)]
-    before_codegen: extern "C" fn(LLVMModuleRef, Machine<'_>, u32, *mut c_void) -> bool,
+    register: Register,
+    before_codegen: Option<BeforeCodegen>,
 }
+
+type Register = extern "C" fn(*mut c_void);
+type BeforeCodegen = extern "C" fn(LLVMModuleRef, Machine<'_>, u32, *mut c_void) -> bool;
 
 /// A pass that LLVM owns; the twin of `RustPass` in shim/registration.cpp.
 #[repr(C)]
@@ -155,6 +158,13 @@ struct Pipeline(*mut c_void);
 
 unsafe extern "C" {
     safe fn amdgpu_rs_plugin_api_version() -> u32;
+    safe fn amdgpu_rs_plugin_info(
+        api_version: u32,
+        name: *const c_char,
+        version: *const c_char,
+        register: Register,
+        before_codegen: Option<BeforeCodegen>,
+    ) -> PluginInfo;
     fn amdgpu_rs_parses(builder: *mut c_void, element: Text<'_>) -> bool;
     fn amdgpu_rs_machine_of<'b>(builder: *mut c_void) -> Option<Machine<'b>>;
     fn amdgpu_rs_register(builder: *mut c_void, plugin: ErasedPlugin);
@@ -181,24 +191,32 @@ struct Entry {
 
 static ENTRY: OnceCell<Entry> = OnceCell::new();
 
-/// What `llvmGetPassPluginInfo` returns. `own_pass` is a name that only this plugin has,
-/// by which it notices being loaded twice.
-pub fn plugin_info(start: Start, own_pass: &'static str) -> PluginInfo {
-    ENTRY.get_or_init(|| {
-        if let Some(message) = version::mismatch() {
-            // This host's diagnostics cannot be called safely, and some hosts ignore a plugin that fails.
-            eprintln!("error: amdgpu-rs: {message}");
-            std::process::exit(1);
-        }
-        Entry { start, own_pass }
-    });
-    PluginInfo {
-        api_version: amdgpu_rs_plugin_api_version(),
-        name: c"amdgpu-rs".as_ptr(),
-        version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
-        register,
-        #[cfg(llvm_has_pre_codegen_callback)]
-        before_codegen,
+/// What the plugin offers to the LLVM that is loading it.
+pub struct Offer {
+    api_version: u32,
+    register: Register,
+    before_codegen: Option<BeforeCodegen>,
+}
+
+impl Offer {
+    /// `own_pass` is a name that only this plugin has, by which it notices being loaded twice.
+    pub fn passes(start: Start, own_pass: &'static str) -> Self {
+        ENTRY.get_or_init(|| Entry { start, own_pass });
+        Offer { api_version: amdgpu_rs_plugin_api_version(), register, before_codegen: BEFORE_CODEGEN }
+    }
+
+    /// A plugin that any LLVM accepts, and that does nothing.
+    pub fn nothing(loader: &Loader) -> Self {
+        extern "C" fn ignore(_: *mut c_void) {}
+        let api_version = loader.api_version().unwrap_or(amdgpu_rs_plugin_api_version());
+        Offer { api_version, register: ignore, before_codegen: None }
+    }
+
+    /// What `llvmGetPassPluginInfo` returns.
+    pub fn into_info(self) -> PluginInfo {
+        let (name, version) =
+            (c"amdgpu-rs".as_ptr(), concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast());
+        amdgpu_rs_plugin_info(self.api_version, name, version, self.register, self.before_codegen)
     }
 }
 
@@ -223,6 +241,11 @@ extern "C" fn register(builder: *mut c_void) {
         }
     }
 }
+
+#[cfg(llvm_has_pre_codegen_callback)]
+const BEFORE_CODEGEN: Option<BeforeCodegen> = Some(before_codegen);
+#[cfg(not(llvm_has_pre_codegen_callback))]
+const BEFORE_CODEGEN: Option<BeforeCodegen> = None;
 
 /// Returns false, which leaves code generation to the host.
 #[cfg(llvm_has_pre_codegen_callback)]

@@ -27,6 +27,11 @@ pub fn is_llc() -> bool {
     amdgpu_rs_has_flag(Text::new("compile-twice"))
 }
 
+/// Whether the back end leaves LDS and the totals of kernels to the linker, as LLVM 23 can.
+pub fn links_objects() -> bool {
+    flag_is_given("amdgpu-enable-object-linking")
+}
+
 /// Whether the user gave one of LLVM's flags, of any type.
 pub fn flag_is_given(name: &str) -> bool {
     amdgpu_rs_flag_is_given(Text::new(name))

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use amdgpu_rs_core::model::lds_map::KernelLds;
+use amdgpu_rs_core::model::target::is_amdgpu;
 use amdgpu_rs_report::usage::schema::Report;
 
 use super::file_clashes::NamedFiles;
@@ -45,13 +46,13 @@ impl RunState {
         fault_injection::panic_if_wanted("panic-in-pass");
         let triple = module.triple();
         let is_for_host = matches!(request, Request::RecordLaunches(_));
-        if is_for_host && triple.starts_with("amdgcn") {
+        if is_for_host && is_amdgpu(&triple) {
             module.warn(
                 "amdgpu-record-launches does not run, because it reads host code, and this is device code",
             );
             return Ok(Changed::No);
         }
-        if !is_for_host && !triple.starts_with("amdgcn") {
+        if !is_for_host && !is_amdgpu(&triple) {
             // An edit has nothing to do here, but files and budgets would be missed.
             if request.reports() || !request.edits() {
                 let name = request.kind().name().in_pipelines;

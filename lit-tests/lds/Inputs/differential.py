@@ -20,7 +20,7 @@ def layout(ir):
     numbers = first_numbers(ir)
     lines = "\n".join(sorted(re.findall(r"^[%@]llvm\.amdgcn\..*", ir, re.M)))
     lines = re.sub(r"!\d+", lambda node: str(numbers[node[0]]), lines)
-    if MAJOR == 19:
+    if MAJOR <= 20:
         # There, a struct that the back end would re-align is only declared.
         lines = re.sub(r"(internal|external)( addrspace\(3\) global \S+?\.t)( poison)?", r"\2", lines)
     return lines, kernel_sizes(ir), kernel_ids(ir)

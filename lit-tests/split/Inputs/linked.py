@@ -10,7 +10,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from llvm_tools import opt, run
+from llvm_tools import MAJOR, opt, run
 
 TARGET = ["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx90a"]
 NAME = r'@(?:"[^"]*"|[\w.$-]+)'
@@ -79,7 +79,9 @@ def compare(module, parts, *flags):
     assert not (missing := symbols(ours, "undefined") - symbols(whole, "undefined")), missing
     found, wanted = kernels(ours), kernels(whole)
     lds = [{name: figures["lds"] for name, figures in build.items()} for build in (found, wanted)]
-    assert lds[0] == lds[1], f"LDS is {lds[0]}, but unsplit {lds[1]}"
+    # Before 22, back ends disagree on the module struct, and each kernel gets the smaller of their sizes.
+    is_smaller = MAJOR < 22 and found.keys() == wanted.keys() and all(lds[0][k] <= lds[1][k] for k in found)
+    assert lds[0] == lds[1] or is_smaller, f"LDS is {lds[0]}, but unsplit {lds[1]}"
     return texts, found, wanted
 
 

@@ -1,6 +1,7 @@
 // Builds a new module from chosen globals of another, in time that follows what is chosen.
 
 #include "source.h"
+#include "variants.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/BinaryFormat/Dwarf.h"
@@ -32,9 +33,7 @@ struct Part final : ValueMaterializer {
     Result.setSourceFileName(From.Whole.getSourceFileName());
     Result.setDataLayout(From.Whole.getDataLayout());
     Result.setTargetTriple(From.Whole.getTargetTriple());
-#if LLVM_VERSION_MAJOR < 21
-    Result.IsNewDbgInfoFormat = From.Whole.IsNewDbgInfoFormat;
-#endif
+    copyDebugFormat(Result, From.Whole, 0);
   }
 
   Value *materialize(Value *V) override {

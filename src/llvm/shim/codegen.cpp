@@ -1,11 +1,13 @@
 // Runs the real back end, and looks at each function's machine code on its way through.
 
 #include "shim.h"
+#include "variants.h"
 
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/ADT/Sequence.h"
 #include "llvm/Analysis/CallGraph.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/AsmParser/Parser.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineFunctionPass.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
@@ -19,6 +21,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/SourceMgr.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
@@ -29,6 +32,7 @@ enum class Event : uint32_t {
   Dropped,
   MachineCpu,
   MachineFeatures,
+  MissingAnchor,
   Selected,
   Slot,
   Merged,
@@ -185,31 +189,54 @@ struct DropUnreferenced final : ModulePass {
   }
 };
 
+// Whether the back end counts registers for the whole module at once. It then crashes on a function
+// that its walk of the call graph did not compile.
+bool countsRegistersByModule() {
+  const PassInfo *Info = Pass::lookupPassInfo("amdgpu-resource-usage");
+  if (!Info || !Info->getNormalCtor())
+    return false;
+  return std::unique_ptr<Pass>(Info->createPass())->getPassKind() == PT_Module;
+}
+
+template <Event What> Pass *makeProbe(Listener Tell) { return new Probe<What>(Tell); }
+
 // A pass added after the target's pipeline would find the machine code already freed.
 class ProbedPipeline final : public legacy::PassManager {
+  // A probe goes before each pass whose name starts like this.
+  struct Anchor {
+    StringRef Name;
+    Pass *(*Make)(Listener);
+    bool IsFound = false;
+  } Anchors[5] = {
+      {"Finalize ISel", makeProbe<Event::Selected>},
+      {"Eliminate PHI nodes", makeProbe<Event::Merged>},
+      {"SI lower SGPR spill instructions", makeProbe<Event::ScalarSpill>},
+      {"Prologue/Epilogue Insertion", makeProbe<Event::VectorSpill>},
+      {"Free MachineFunction", makeProbe<Event::Finished>},
+  };
   Listener Tell;
-  bool MustDropUnreferenced = LLVM_VERSION_MAJOR == 19;
+  bool MustDropUnreferenced = countsRegistersByModule();
 
 public:
   explicit ProbedPipeline(Listener Tell) : Tell(Tell) {}
 
   void add(Pass *Next) override {
-    StringRef Name = Next->getPassName();
     const PassInfo *Info = Pass::lookupPassInfo(Next->getPassID());
     if (Info && Info->getPassArgument() == "DummyCGSCCPass" &&
         std::exchange(MustDropUnreferenced, false))
       PassManager::add(new DropUnreferenced(Tell));
-    else if (Name.starts_with("Finalize ISel"))
-      PassManager::add(new Probe<Event::Selected>(Tell));
-    else if (Name == "SI lower SGPR spill instructions")
-      PassManager::add(new Probe<Event::ScalarSpill>(Tell));
-    else if (Name.starts_with("Eliminate PHI nodes"))
-      PassManager::add(new Probe<Event::Merged>(Tell));
-    else if (Name.starts_with("Prologue/Epilogue Insertion"))
-      PassManager::add(new Probe<Event::VectorSpill>(Tell));
-    else if (Name == "Free MachineFunction")
-      PassManager::add(new Probe<Event::Finished>(Tell));
+    for (Anchor &Place : Anchors)
+      if (Next->getPassName().starts_with(Place.Name)) {
+        PassManager::add(Place.Make(Tell));
+        Place.IsFound = true;
+      }
     PassManager::add(Next);
+  }
+
+  void tellMissingAnchors() const {
+    for (const Anchor &Place : Anchors)
+      if (!Place.IsFound)
+        Tell(Event::MissingAnchor, nullptr, Place.Name);
   }
 };
 
@@ -237,18 +264,15 @@ void amdgpu_rs_compile(LLVMModuleRef Scratch, TargetMachine *Host, int Level, Li
   M.getContext().setLLVMRemarkStreamer(nullptr);
   M.getContext().setDiagnosticHandler(std::make_unique<ErrorCatcher>(Tell));
 
-#if LLVM_VERSION_MAJOR >= 21
-  const Triple &Target = Host->getTargetTriple();
-#else
-  const std::string &Target = Host->getTargetTriple().str();
-#endif
   // Nothing here is freed, since the process is about to end.
   TargetMachine *Machine = Host->getTarget().createTargetMachine(
-      Target, Host->getTargetCPU(), Host->getTargetFeatureString(), Host->Options,
-      Host->getRelocationModel(), Host->getCodeModel(),
-      Level < 0 ? Host->getOptLevel() : CodeGenOptLevel(Level));
+      tripleArgument(Host->getTarget(), Host->getTargetTriple(), 0), Host->getTargetCPU(),
+      Host->getTargetFeatureString(), Host->Options, Host->getRelocationModel(),
+      Host->getCodeModel(), Level < 0 ? Host->getOptLevel() : CodeGenOptLevel(Level));
   M.setDataLayout(Machine->createDataLayout());
-  generate(M, *Machine, *new ProbedPipeline(Tell), Tell);
+  auto *Pipeline = new ProbedPipeline(Tell);
+  generate(M, *Machine, *Pipeline, Tell);
+  Pipeline->tellMissingAnchors();
 }
 
 // With the host's own machine, which keeps its subtargets from one module to the next.
@@ -257,6 +281,14 @@ void amdgpu_rs_compile_standalone(Module *M, TargetMachine *Machine, bool WithPr
   std::unique_ptr<legacy::PassManager> Pipeline(WithProbes ? new ProbedPipeline(Tell)
                                                            : new legacy::PassManager);
   generate(*M, *Machine, *Pipeline, Tell);
+  if (WithProbes)
+    static_cast<ProbedPipeline &>(*Pipeline).tellMissingAnchors();
+}
+
+// Null if the text is not IR.
+Module *amdgpu_rs_parse_scratch(Text Source) {
+  SMDiagnostic Complaint;
+  return parseAssemblyString(Source.str().str(), Complaint, *new LLVMContext).release();
 }
 
 void amdgpu_rs_replace_body_with_unreachable(LLVMValueRef Subject) {

@@ -3,6 +3,7 @@
 // the module affects.
 
 #include "source.h"
+#include "variants.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Constants.h"
@@ -254,9 +255,7 @@ class Encoder {
     metadataList(Node->operands());
     if (auto *Place = dyn_cast<DILocation>(Node)) {
       numbers({Place->getLine(), Place->getColumn(), Place->isImplicitCode()});
-#if LLVM_VERSION_MAJOR >= 21
-      numbers({Place->getAtomGroup(), Place->getAtomRank()});
-#endif
+      numberList(atomOf(*Place, 0));
     } else if (!isa<MDTuple>(Node)) {
       printedFields(*Node);
     }
@@ -375,10 +374,11 @@ class Encoder {
     } else if (auto *Insert = dyn_cast<InsertValueInst>(&I)) {
       numberList(Insert->indices());
     } else {
-      // These have no state but what is encoded above.
-      IsComplete &= isa<UnaryOperator, BinaryOperator, CastInst, CmpInst, LoadInst, StoreInst,
+      // These have no state but what is encoded above. LLVM 23 has two classes for "br".
+      IsComplete &= StringRef(I.getOpcodeName()) == "br" ||
+                    isa<UnaryOperator, BinaryOperator, CastInst, CmpInst, LoadInst, StoreInst,
                         FenceInst, AtomicRMWInst, AtomicCmpXchgInst, SelectInst, FreezeInst,
-                        VAArgInst, ExtractElementInst, InsertElementInst, ReturnInst, BranchInst,
+                        VAArgInst, ExtractElementInst, InsertElementInst, ReturnInst,
                         IndirectBrInst, UnreachableInst, ResumeInst, LandingPadInst>(I);
     }
   }

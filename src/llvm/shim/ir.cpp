@@ -21,6 +21,10 @@ struct Fence {
 
 extern "C" {
 
+Text amdgpu_rs_opcode_name(LLVMValueRef V) {
+  return toText(unwrap<Instruction>(V)->getOpcodeName());
+}
+
 void amdgpu_rs_demangle(Text Name, Sink Out) { Out.append(demangle(Name.str())); }
 
 void amdgpu_rs_print_operand(LLVMValueRef V, Sink Out) {

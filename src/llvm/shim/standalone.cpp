@@ -1,6 +1,7 @@
 // A module in a context of its own, where nothing that other modules did can bear on it.
 
 #include "shim.h"
+#include "variants.h"
 
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/InstIterator.h"
@@ -22,9 +23,7 @@ Module *amdgpu_rs_read_standalone(Text Bitcode, Module *Like) {
     consumeError(Read.takeError());
     return nullptr;
   }
-#if LLVM_VERSION_MAJOR < 21
-  (*Read)->setIsNewDbgInfoFormat(Like->IsNewDbgInfoFormat);
-#endif
+  copyDebugFormat(**Read, *Like, 0);
   (*Read)->setSourceFileName("unit");
   Context.release();
   return Read->release();

@@ -5,6 +5,7 @@
 //! also cancels the load offset, which a debugger adds to any symbol's address.
 
 use amdgpu_rs_core::model::lds::VarId;
+use amdgpu_rs_core::model::target::GLOBAL_ADDRESS_SPACE;
 use amdgpu_rs_core::plan::lds::{Plan, Problem};
 use rustc_hash::FxHashMap;
 
@@ -16,6 +17,11 @@ use crate::llvm::{GlobalVar, Module};
 const DW_OP_CONSTU: u64 = 0x10;
 const DW_OP_MUL: u64 = 0x1e;
 const DW_OP_PLUS_UCONST: u64 = 0x23;
+
+/// ROCm 7.1 and 7.2 give location 0 to whatever hangs on a global of another address space.
+fn add_anchor<'m>(module: &Module<'m>) -> GlobalVar<'m> {
+    add_constant(module, DEBUG_ANCHOR, module.int_type(8).int(0), GLOBAL_ADDRESS_SPACE)
+}
 
 /// Returns the symbol, which must be kept alive, if any location hangs on it.
 pub fn relocate<'m>(
@@ -40,8 +46,7 @@ pub fn relocate<'m>(
         // The back end may put promoted allocas in front of dynamic LDS that only a kernel names.
         let is_final = !survey.lds.variables[variable].is_dynamic();
         if let Some(address) = only_address.get(&variable).copied().flatten().filter(|_| is_final) {
-            let anchor =
-                anchor.get_or_insert_with(|| add_constant(module, DEBUG_ANCHOR, module.int_type(8).int(0)));
+            let anchor = anchor.get_or_insert_with(|| add_anchor(module));
             handle.copy_debug_info(*anchor, &[DW_OP_CONSTU, 0, DW_OP_MUL, DW_OP_PLUS_UCONST, address]);
         }
         handle.detach(dbg);

@@ -60,7 +60,7 @@ impl<'m> Area<'m> {
 
         // A back end that re-aligns definitions leaves declarations alone, but only two of the
         // operating systems resolve a declaration's address.
-        let would_be_misaligned = version::realigns_placed_lds()
+        let would_be_misaligned = version::may_realign_placed_lds()
             && !block.address.is_multiple_of(alignment_for_wide_access(block.size));
         let may_be_declared = || matches!(module.triple().split('-').nth(2), Some("amdhsa" | "amdpal"));
         let is_declared = would_be_misaligned && may_be_declared();
@@ -103,8 +103,13 @@ fn add_at<'m>(module: &Module<'m>, name: &[u8], ty: Type<'m>, address: u64, alig
     global
 }
 
-pub fn add_constant<'m>(module: &Module<'m>, name: &[u8], contents: Constant<'m>) -> GlobalVar<'m> {
-    let global = module.add_variable(name, contents.ty(), CONSTANT_ADDRESS_SPACE);
+pub fn add_constant<'m>(
+    module: &Module<'m>,
+    name: &[u8],
+    contents: Constant<'m>,
+    space: u32,
+) -> GlobalVar<'m> {
+    let global = module.add_variable(name, contents.ty(), space);
     global.set_initializer(contents);
     global.set_read_only();
     global.set_linkage(Linkage::Internal);
@@ -165,8 +170,9 @@ impl<'m> Storage<'m> {
             offset_table: None,
             dynamic_table: None,
         };
+        let add_table = |name, contents| add_constant(module, name, contents, CONSTANT_ADDRESS_SPACE);
         if plan.tables.column_count > 0 {
-            storage.offset_table = Some(add_constant(module, OFFSET_TABLE, storage.offsets(module, plan)));
+            storage.offset_table = Some(add_table(OFFSET_TABLE, storage.offsets(module, plan)));
         }
         if plan.routes.iter().any(|&route| route == Route::DynamicTable) {
             let cell = module.int_type(32);
@@ -174,7 +180,7 @@ impl<'m> Storage<'m> {
                 storage.dynamic_symbols[kernel].map_or(cell.poison(), |symbol| symbol.cast_pointer(cell))
             };
             let cells: Vec<_> = plan.tables.rows.iter().map(|row| start(row.kernel)).collect();
-            storage.dynamic_table = Some(add_constant(module, DYNAMIC_TABLE, cell.array_of(&cells)));
+            storage.dynamic_table = Some(add_table(DYNAMIC_TABLE, cell.array_of(&cells)));
         }
         storage
     }

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::error::LdsError;
 use super::explain::Explainer;
 use super::survey::{CONSTRUCTOR_LISTS, LAYOUT_ATTRIBUTE, Placement, Survey};
-use crate::llvm::{Function, Module, version};
+use crate::llvm::{Function, Module, tool};
 use crate::passes::read::named_function;
 
 /// An LDS address has 32 bits, and so does the end of its `!absolute_symbol` range.
@@ -141,9 +141,14 @@ fn reason_to_leave<'m>(
     if survey.lds.uses.iter().all(Vec::is_empty) {
         return None;
     }
+    if tool::links_objects() {
+        let user = handles.indices().find(|&function| !survey.lds.uses[function].is_empty())?;
+        return Some((handles[user], "the linker places LDS when objects are linked".to_owned()));
+    }
+    // Even an LLVM 19 may sanitize LDS, as ROCm 6.4 does.
     let is_sanitized =
         |function: &Function<'m>| !function.is_declaration() && function.has_attribute("sanitize_address");
-    if let Some(function) = handles.iter().copied().find(is_sanitized).filter(|_| version::sanitizes_lds()) {
+    if let Some(function) = handles.iter().copied().find(is_sanitized) {
         return Some((
             function,
             format!("{} is built with the address sanitizer, which moves LDS", function.symbol()),

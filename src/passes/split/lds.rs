@@ -1,4 +1,4 @@
-//! Keeps each kernel's LDS as it is in the unsplit build.
+//! Gives no kernel more LDS than it has in the unsplit build.
 //!
 //! Where a variable that a function names ends up depends on every kernel of the module, so parts
 //! must not be lowered one by one. Variables that only kernels name are laid out kernel by kernel.
@@ -61,7 +61,7 @@ fn kernel_sizes(module: &Module<'_>) -> Vec<String> {
 fn lower_like_back_end<'m>(mut clone: ClonedModule<'m>, host: &Host<'_>) -> Option<ClonedModule<'m>> {
     let mut options = Options::like_stock();
     if options.strategy == Strategy::Stock(StockStrategy::Hybrid) {
-        options.strategy = Strategy::BackEnd { takes_subsets: version::module_struct_takes_subsets() };
+        options.strategy = Strategy::BackEnd { may_take_subsets: version::module_struct_may_take_subsets() };
     }
     // What lowering refuses is the back end's to report, as it would be without the split.
     let outcome = clone.lend(|module| lower(module, host, &options));

@@ -13,7 +13,7 @@ use super::annotations::Annotations;
 use super::banks::{self, Selected};
 use super::program;
 use crate::codegen::{self, Crashes};
-use crate::llvm::{Compilation, Host, Module, Refusal, Scratch, phase, version};
+use crate::llvm::{Compilation, Host, Module, Refusal, Scratch, phase, tool, version};
 use crate::passes::{lds, read};
 
 pub struct Measurer<'a, 'm> {
@@ -44,15 +44,26 @@ fn measurement(header: Report, program: &Program, lds_map: &[KernelLds]) -> Meas
     report::build(header, program, &totals, lds_map)
 }
 
+/// Without one of its probes, a compilation would seem to have no spills or no frames.
+fn check_probes(compilation: &Compilation<'_>) -> Result<(), String> {
+    let Some(pass) = compilation.missing_anchors.first() else { return Ok(()) };
+    Err(format!(
+        "this back end ran no pass '{pass}', before which the report must look at the machine code; drop any flag \
+         that cuts its pipeline short, or use a release of amdgpu-rs that knows this LLVM"
+    ))
+}
+
 /// For a module whose code is generated anyway. An error if that left anything out.
 pub fn report_of_compiled<'m>(
     module: &Module<'m>,
+    host: &Host<'_>,
     compilation: Compilation<'m>,
     lds_map: &[KernelLds],
     settings: &Settings,
 ) -> Result<Report, String> {
+    check_probes(&compilation)?;
     let selected = Selected::of(&compilation);
-    let program = program::read(module, compilation, &|_| false)?;
+    let program = program::read(module, host, compilation, &|_| false)?;
     if let Some(error) = program.back_end_errors.first() {
         return Err(error.clone());
     }
@@ -75,6 +86,11 @@ impl Measurer<'_, '_> {
             )
             .into());
         }
+        if tool::links_objects() {
+            return Err("with -amdgpu-enable-object-linking, only the linker knows what a kernel uses; drop that flag, or \
+                        run 'amdgpu-rs report' on the linked file"
+                .into());
+        }
         if !self.host.can_compile() {
             return Err(
                 "this tool has no AMDGPU back end to measure with; use an LLVM that was built with it".into(),
@@ -82,7 +98,7 @@ impl Measurer<'_, '_> {
         }
         let measure = |scratch: Scratch, crashes: &Crashes| self.measure(scratch, annotations, crashes);
         let mut report = match codegen::survive_crashes(self.module, measure)? {
-            Ok(measurement) => measurement.into_report(),
+            Ok(measurement) => measurement?.into_report(),
             Err(crashes) => self.report_of_failure(&crashes),
         };
         if self.partitions > 1 && !report.kernels.is_empty() {
@@ -96,13 +112,13 @@ impl Measurer<'_, '_> {
         Ok(report)
     }
 
-    /// Runs in a worker. The functions that crashed earlier ones are left out.
+    /// Runs in a worker. The functions that crashed earlier ones are left out. The inner error is a refusal.
     fn measure(
         &self,
         mut scratch: Scratch,
         annotations: &Annotations,
         crashes: &Crashes,
-    ) -> Result<Measurement, String> {
+    ) -> Result<Result<Measurement, String>, String> {
         let mut described = Vec::new();
         scratch.edit(|module| {
             annotations.apply(module);
@@ -113,14 +129,18 @@ impl Measurer<'_, '_> {
         scratch.empty_functions(|function| crashes.blame(function));
         let lds_map = self.lds_map.unwrap_or(&described);
         scratch.compile(self.host, |module, compilation| {
+            if let Err(refusal) = check_probes(&compilation) {
+                return Ok(Err(refusal));
+            }
             let selected = Selected::of(&compilation);
-            let mut program = program::read(module, compilation, &|function| crashes.blame(function))?;
+            let mut program =
+                program::read(module, self.host, compilation, &|function| crashes.blame(function))?;
             program.back_end_errors.extend(crashes.messages());
             let mut measured = measurement(header(self.module), &program, lds_map);
             phase("report: banks", || {
                 banks::add_findings(&mut measured.report, module, &selected, lds_map, &self.settings)
             });
-            Ok(measured)
+            Ok(Ok(measured))
         })
     }
 

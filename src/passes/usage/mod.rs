@@ -12,6 +12,7 @@ mod measure;
 mod options;
 mod program;
 mod publish;
+mod quirks;
 mod remarks;
 
 pub use annotate::plan_annotations;

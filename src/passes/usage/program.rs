@@ -14,9 +14,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::frames::Frames;
-use super::{code_object, limits};
+use super::{code_object, limits, quirks};
 use crate::llvm::command_line::{self, Flag};
-use crate::llvm::{Compilation, Function, MachineCode, Module, version};
+use crate::llvm::{Compilation, Function, Host, MachineCode, Module};
 use crate::passes::read::{self, Functions};
 
 /// Gives out the ids of a program's nodes: functions by name, the unknown pointer, then lists of targets.
@@ -27,13 +27,14 @@ struct Numbering<'a, 'm> {
     ranks: IndexVec<FuncId, FuncId>,
     unknown_pointer: FuncId,
     lists: IndexVec<TargetsId, FuncId>,
+    quirks: Quirks,
 }
 
-fn own(code: &MachineCode<'_>) -> Own {
+fn own(code: &MachineCode<'_>, quirks: Quirks) -> Own {
     let saved_vgprs = code.saved.vgprs + code.saved.agprs;
     Own {
         sgprs: code.used.sgprs,
-        vgprs: code.used.vgprs,
+        vgprs: code.used.vgprs.max(if quirks.counts_passed_on_vgprs { code.passed_on_vgprs } else { 0 }),
         agprs: code.used.agprs,
         uses_vcc: code.uses_vcc,
         uses_flat_scratch: code.uses_flat_scratch,
@@ -89,7 +90,7 @@ impl<'m> Numbering<'_, 'm> {
         let call_back = CallSite { callee: self.unknown_pointer, is_tail: false };
         let (body, calls) = match code {
             _ if has_failed => (Body::Failed, Vec::new()),
-            Some(code) => (Body::Compiled(own(code)), self.call_sites(code)),
+            Some(code) => (Body::Compiled(own(code, self.quirks)), self.call_sites(code)),
             None => (Body::External, Vec::from_iter(in_ir.calls_unknown.then_some(call_back))),
         };
         let mut callees = code.iter().flat_map(|code| &code.calls).filter_map(|call| call.callee);
@@ -110,6 +111,7 @@ impl<'m> Numbering<'_, 'm> {
 fn read_nodes<'m>(
     module: &Module<'m>,
     compiled: &[MachineCode<'m>],
+    quirks: Quirks,
     has_failed: &dyn Fn(Function<'_>) -> bool,
 ) -> (Nodes, Vec<FuncId>) {
     let (calls, functions) = read::calls(module);
@@ -126,7 +128,7 @@ fn read_nodes<'m>(
     let list_ids: BTreeMap<Vec<FuncId>, FuncId> =
         distinct.zip(1..).map(|(list, n)| (list, unknown_pointer + n)).collect();
     let lists = calls.targets.iter().map(|targets| list_ids[&ranked(targets)]).collect();
-    let numbering = Numbering { calls: &calls, functions: &functions, ranks, unknown_pointer, lists };
+    let numbering = Numbering { calls: &calls, functions: &functions, ranks, unknown_pointer, lists, quirks };
 
     let code_of: FxHashMap<Function<'m>, &MachineCode<'m>> =
         compiled.iter().map(|code| (code.function, code)).collect();
@@ -154,6 +156,7 @@ fn assumptions(code_object_version: u32) -> Assumptions {
 
 pub fn read<'m>(
     module: &Module<'m>,
+    host: &Host<'_>,
     compilation: Compilation<'m>,
     has_failed: &dyn Fn(Function<'_>) -> bool,
 ) -> Result<Program, String> {
@@ -165,7 +168,10 @@ pub fn read<'m>(
             .unwrap_or_else(|| format!("its code object cannot be read: {}", cause.to_string()))
     };
     let object = CodeObject::parse(&object).map_err(|error| unreadable(&error))?;
-    let (mut nodes, ids) = read_nodes(module, &compiled, has_failed);
+    // The back ends differ only in how they count calls.
+    let has_calls = compiled.iter().any(|code| !code.calls.is_empty());
+    let quirks = if has_calls { quirks::of_back_end(host)? } else { Quirks::default() };
+    let (mut nodes, ids) = read_nodes(module, &compiled, quirks, has_failed);
     let frames = Frames::new(module, &compiled);
     for (code, &id) in compiled.iter().zip(&ids) {
         if nodes[id].is_compiled() {
@@ -205,7 +211,7 @@ pub fn read<'m>(
         processor: Processor::new(&cpu, &features),
         code_object_version: object.version,
         assumptions: assumptions(object.version),
-        quirks: Quirks { loses_track_of_calls: version::loses_track_of_calls() },
+        quirks,
         back_end_errors: errors
             .iter()
             .map(|error| error.lines().next().unwrap_or("").to_owned())

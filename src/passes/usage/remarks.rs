@@ -15,7 +15,7 @@ fn about(kernel: &Kernel, name: &'static str) -> Remark {
 
 fn summary(kernel: &Kernel) -> Remark {
     let Kernel { declared, occupancy, bounds, .. } = kernel;
-    about(kernel, "Usage")
+    let figures = about(kernel, "Usage")
         .field("VGPRs", declared.vgprs)
         .text(" VGPRs, ")
         .field("AGPRs", declared.agprs)
@@ -26,7 +26,9 @@ fn summary(kernel: &Kernel) -> Remark {
         .text(" bytes of LDS, ")
         .field("StackBytes", declared.stack_bytes)
         .text(" bytes of stack (")
-        .field("StackKind", if declared.dynamic_stack { "dynamic" } else { "fixed" })
+        .field("StackKind", if declared.dynamic_stack { "dynamic" } else { "fixed" });
+    let Some(occupancy) = occupancy else { return figures.text("), unknown occupancy") };
+    figures
         .text(format!("), {}", words::bounded(bounds.occupancy, "")))
         .field("Waves", occupancy.waves)
         .text(" waves, limited by ")

@@ -22,7 +22,9 @@ pub struct Wrapper<'a> {
 }
 
 pub fn names_amdgpu(target: &[u8]) -> bool {
-    String::from_utf8_lossy(target).contains("amdgcn-")
+    // LLVM 23 also spells the architecture `amdgpu`, which a generation may follow.
+    let label = String::from_utf8_lossy(target);
+    label.contains("amdgcn-") || label.split('-').take(2).any(|word| word.starts_with("amdgpu"))
 }
 
 pub fn bundle(window: Window<'_>) -> Result<Wrapper<'_>, ContainerError> {
@@ -60,7 +62,7 @@ pub fn binary(window: Window<'_>) -> Result<Wrapper<'_>, ContainerError> {
     for index in 0..string_count.min(MOST_ENTRIES) {
         let [key, value] = strings.numbers(16 * index, [8, 8], HEADER)?;
         if window.after(key).head(7)? == b"triple\0" {
-            is_for_amdgpu = window.after(value).head(7)? == b"amdgcn-";
+            is_for_amdgpu = names_amdgpu(&window.after(value).head(7)?);
         }
     }
     let contents = window.part(offset, image_size, "an offload binary's image")?;

@@ -53,19 +53,31 @@ impl Processor {
         Some(Processor::with(name, mode, |wanted| gpu.features().any(|feature| feature == wanted)))
     }
 
-    /// From LLVM's names for the subtarget's features, which also cover its modes.
+    /// From LLVM's names for the subtarget's features, which also cover its modes. Ask `has_known_limits` before
+    /// relying on more than how it counts registers.
     pub fn new(name: &str, features: &[impl AsRef<str>]) -> Self {
         let has = |wanted: &str| features.iter().any(|feature| feature.as_ref() == wanted);
         let mode =
             Mode { is_wave32: has("wavefrontsize32") && !has("wavefrontsize64"), is_cu_mode: has("cumode") };
-        let processor = Processor::with(name, mode, has);
-        if log::log_enabled!(log::Level::Trace) {
-            match Processor::named(name, mode) {
-                Some(listed) if listed == processor => log::trace!("{name} is as the table of GPUs says"),
-                listed => log::trace!("LLVM describes {processor:?}, and the table of GPUs {listed:?}"),
-            }
+        let described = Processor::with(name, mode, has);
+        // The table holds even if LLVM renames a feature.
+        let Some(listed) = Processor::named(name, mode) else { return described };
+        if listed == described {
+            log::trace!("{name} is as the table of GPUs says");
+        } else {
+            log::trace!("LLVM describes {described:?}, and the table of GPUs {listed:?}");
         }
-        processor
+        listed
+    }
+
+    /// LLVM's stand-in for a GPU that was not named.
+    pub fn is_placeholder(&self) -> bool {
+        matches!(self.name.as_str(), "" | "generic" | "generic-hsa")
+    }
+
+    /// No feature tells the LDS, and a new GPU may share itself out by rules that we lack.
+    pub fn has_known_limits(&self) -> bool {
+        self.is_placeholder() || Gpu::named(&self.name).is_some()
     }
 
     fn with(name: &str, mode: Mode, has: impl Fn(&str) -> bool) -> Self {
@@ -80,7 +92,7 @@ impl Processor {
             (8, 512, 8)
         } else if !is_rdna {
             (10, 256, 4)
-        } else if has("allocate1_5xvgprs") {
+        } else if has("allocate1_5xvgprs") || has("1536-physical-vgprs") {
             (16, 768 * halves, 12 * halves)
         } else if has("gfx10-3-insts") {
             (16, 512 * halves, 8 * halves)
@@ -138,5 +150,24 @@ impl Processor {
         } else {
             vgprs.max(agprs)
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_renamed_feature_changes_no_known_gpu() {
+        for large_file in ["allocate1_5xvgprs", "1536-physical-vgprs", "yet-another-name"] {
+            let features = ["gfx10-insts", "gfx10-3-insts", "wavefrontsize32", large_file];
+            assert_eq!(Processor::new("gfx1100", &features).vgpr_file, 1536);
+        }
+    }
+
+    #[test]
+    fn a_new_gpu_has_no_known_limits() {
+        assert!(Processor::new("gfx12-generic", &["gfx10-insts"]).has_known_limits());
+        assert!(!Processor::new("gfx12-5-generic", &["gfx10-insts"]).has_known_limits());
     }
 }

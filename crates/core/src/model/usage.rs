@@ -129,8 +129,12 @@ pub struct Program {
 /// Where the supported back ends differ.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Quirks {
-    /// A call that closes a cycle or goes through an alias counts as a call to unknown code.
-    pub loses_track_of_calls: bool,
+    /// A VGPR that a function only passes on to its callee counts as its own.
+    pub counts_passed_on_vgprs: bool,
+    /// A call that closes a cycle is charged like a call to unknown code.
+    pub loses_track_of_cycles: bool,
+    /// The same for a call through an alias.
+    pub loses_track_of_aliases: bool,
 }
 
 impl Own {

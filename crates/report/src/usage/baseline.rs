@@ -47,7 +47,9 @@ struct Kernel {
     processor: Option<String>,
     declared: Figures,
     needed: Figures,
-    occupancy: Occupancy,
+    /// Null on a GPU that was not known, but never absent.
+    #[serde(deserialize_with = "Option::deserialize")]
+    occupancy: Option<Occupancy>,
     spills: Spills,
 }
 
@@ -110,23 +112,35 @@ fn grown_spills(old: Spills, new: Spills) -> Option<Vec<Difference>> {
 
 fn change(old: Option<&Kernel>, new: &schema::Kernel) -> Option<Change> {
     let Some(old) = old else { return Some(Change::New) };
-    let all = |waves: u32, declared: Figures, needed: Figures, spills: Spills| {
+    let all = |waves: Option<u32>, declared: Figures, needed: Figures, spills: Spills| {
         let (declared, needed) = (resources(declared, Figure::Declared), resources(needed, Figure::Needed));
-        chain!([(Figure::Waves, u64::from(waves))], declared, needed, spill_counts(spills))
+        chain!(waves.map(|waves| (Figure::Waves, u64::from(waves))), declared, needed, spill_counts(spills))
     };
-    let before = all(old.occupancy.waves, old.declared, old.needed, old.spills);
-    let after = all(new.occupancy.waves, new.declared, new.needed, new.spills);
+    let (was, is) =
+        old.occupancy.zip(new.occupancy.as_ref()).map(|(old, new)| (old.waves, new.waves)).unzip();
+    let before = all(was, old.declared, old.needed, old.spills);
+    let after = all(is, new.declared, new.needed, new.spills);
     let differences = pair_up(before, after).filter(|figure| figure.before != figure.after).collect_vec();
     (!differences.is_empty()).then_some(Change::Differs(differences))
+}
+
+/// Where a side has no occupancy, any growth in what it depends on counts.
+fn lost_occupancy<'r>(old: &Kernel, kernel: &'r schema::Kernel) -> Option<Regression<'r>> {
+    if let Some((old, new)) = old.occupancy.zip(kernel.occupancy.as_ref()) {
+        let (before, after) = (old.waves.min(old.needed_waves), new.safe_waves());
+        return (after < before).then_some(Regression::LostOccupancy { kernel, before, after });
+    }
+    let [before, after] = [old.declared, kernel.declared].map(|figures| resources(figures, Figure::Declared));
+    let grown = pair_up(before, after).filter(|it| it.figure.bears_on_occupancy() && it.after > it.before);
+    let grown = grown.collect_vec();
+    (!grown.is_empty()).then_some(Regression::UnknownOccupancy { kernel, grown })
 }
 
 fn regressions<'r>(
     old: Option<&Kernel>,
     kernel: &'r schema::Kernel,
 ) -> impl Iterator<Item = Regression<'r>> + use<'r> {
-    let before = old.map_or(0, |old| old.occupancy.waves.min(old.occupancy.needed_waves));
-    let after = kernel.occupancy.safe_waves();
-    let lost = (after < before).then_some(Regression::LostOccupancy { kernel, before, after });
+    let lost = old.and_then(|old| lost_occupancy(old, kernel));
     let grown = grown_spills(old.map(|old| old.spills).unwrap_or_default(), kernel.spills);
     chain!(lost, grown.map(|grown| Regression::KernelSpills { kernel, grown }))
 }
@@ -180,11 +194,11 @@ impl Baseline {
     /// So that neither a launch in the settings nor a correction of our rules looks like a change.
     fn on_the_terms_of(&self, new: &schema::Kernel, old: &Kernel) -> Kernel {
         let again = self.summaries.get(&old.name).and_then(|old| occupancy::comparable(old, &new.into()));
-        let occupancy = again.map_or(old.occupancy, |again| Occupancy {
+        let occupancy = again.map(|again| Occupancy {
             waves: again.waves,
             needed_waves: again.needed_waves.unwrap_or(again.waves),
         });
-        Kernel { occupancy, ..old.clone() }
+        Kernel { occupancy: occupancy.or(old.occupancy), ..old.clone() }
     }
 
     pub fn compare<'r>(&self, report: &'r Report) -> Result<Comparison<'r>, BaselineError> {

@@ -6,6 +6,7 @@ use amdgpu_rs_core::model::calls::FuncId;
 use amdgpu_rs_core::model::lds_map::KernelLds;
 use amdgpu_rs_core::model::usage::{self, Body, Kernel, Node, Program};
 use amdgpu_rs_core::plan::usage::Totals;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +15,7 @@ use super::diagnose::Diagnosis;
 use super::findings::Finding;
 use super::occupancy::Facts;
 use super::schema::{self, Bound, Figures, FunctionKind, Report};
-use super::{lds, messages};
+use super::{lds, messages, words};
 
 /// The SGPRs of every kernel on a processor with `has_fixed_sgpr_count`.
 const FIXED_SGPR_COUNT: u32 = 96;
@@ -51,6 +52,7 @@ pub fn build(mut report: Report, program: &Program, totals: &Totals, maps: &[Ker
     report.back_end_errors.clone_from(&program.back_end_errors);
     report.functions = analysis.functions(maps);
     report.warnings.extend(analysis.processor_mismatch());
+    report.warnings.extend(program.kernels.iter().filter_map(doubt_about_gpu).unique());
     let maps: FxHashMap<&str, &KernelLds> = maps.iter().map(|map| (map.kernel.name.as_str(), map)).collect();
     let describe = |kernel: &Kernel| {
         let name = program.nodes[kernel.id].symbol.name.as_str();
@@ -61,6 +63,18 @@ pub fn build(mut report: Report, program: &Program, totals: &Totals, maps: &[Ker
     };
     let (kernels, findings) = program.kernels.iter().map(describe).unzip();
     Measurement { report: Report { kernels, ..report }, findings }
+}
+
+fn doubt_about_gpu(Kernel { processor, .. }: &Kernel) -> Option<String> {
+    if processor.is_placeholder() {
+        return Some(
+            "no GPU is named, so occupancy is that of LLVM's generic processor; pass -mcpu".to_owned(),
+        );
+    }
+    (!processor.has_known_limits()).then(|| {
+        let name = words::printable(&processor.name);
+        format!("this release does not know the GPU '{name}', so it gives no occupancy and checks no launch")
+    })
 }
 
 impl Analysis<'_> {
@@ -193,7 +207,7 @@ impl Analysis<'_> {
         let has_dynamic_lds =
             metadata.has_dynamic_lds || lds.variables.iter().any(|variable| variable.dynamic);
         let lds_bound = if has_dynamic_lds { Bound::AtLeast } else { Bound::Exact };
-        let occupancy = self.occupancy(kernel, declared, needed);
+        let occupancy = kernel.processor.has_known_limits().then(|| self.occupancy(kernel, declared, needed));
         let spillers = [&totals.callee_vgpr_spills, &totals.callee_sgpr_spills];
         let spiller = spillers.into_iter().find(|spills| spills.holds(id));
         schema::Kernel {
@@ -205,7 +219,7 @@ impl Analysis<'_> {
                 registers: self.registers_bound(id),
                 stack: self.stack_bound(id),
                 lds: lds_bound,
-                occupancy: occupancy.bound(lds_bound),
+                occupancy: occupancy.as_ref().map_or(Bound::Exact, |it| it.bound(lds_bound)),
             },
             occupancy,
             spills: schema::Spills {

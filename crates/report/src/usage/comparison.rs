@@ -45,6 +45,11 @@ pub enum Regression<'r> {
         before: u32,
         after: u32,
     },
+    /// What occupancy depends on has grown, and a side has no occupancy.
+    UnknownOccupancy {
+        kernel: &'r Kernel,
+        grown: Vec<Difference>,
+    },
     KernelSpills {
         kernel: &'r Kernel,
         grown: Vec<Difference>,
@@ -64,4 +69,10 @@ pub struct Comparison<'r> {
     /// One for each kernel that differs.
     pub changes: Vec<(Identity, Change)>,
     pub regressions: Vec<Regression<'r>>,
+}
+
+impl Figure {
+    pub(super) fn bears_on_occupancy(self) -> bool {
+        matches!(self, Figure::Declared(Resource::Vgprs | Resource::Sgprs | Resource::LdsBytes))
+    }
 }

@@ -87,7 +87,7 @@ impl Diagnosis<'_> {
 
     fn cannot_launch(&self) -> Option<Finding> {
         let Kernel { declared, needed, occupancy, .. } = self.kernel;
-        let complaint = advice::cannot_launch(occupancy, declared.vgprs)?;
+        let complaint = advice::cannot_launch(occupancy.as_ref()?, declared.vgprs)?;
         let is_charged = declared.vgprs > needed.vgprs && self.why_unfollowed().is_some();
         let largest = self.analysis.largest[0].filter(|_| is_charged);
         let pays_for = largest.map(|id| (&self.analysis.program.nodes[id].symbol).into());
@@ -132,19 +132,15 @@ impl Diagnosis<'_> {
     }
 
     fn why_unfollowed(&self) -> Option<Cause<Pessimism>> {
-        let totals = self.analysis.totals;
-        let causes = [
+        let (totals, quirks) = (self.analysis.totals, self.analysis.program.quirks);
+        let mut causes = vec![
             (&totals.known_pointer, Pessimism::Pointer),
             (&totals.unknown_pointer, Pessimism::Pointer),
             (&totals.external, Pessimism::ExternalCallee),
-            (&totals.cycle, Pessimism::Cycle),
-            (&totals.alias_call, Pessimism::Alias),
         ];
-        self.first_cause(if self.analysis.program.quirks.loses_track_of_calls {
-            &causes
-        } else {
-            &causes[..3]
-        })
+        causes.extend(quirks.loses_track_of_cycles.then_some((&totals.cycle, Pessimism::Cycle)));
+        causes.extend(quirks.loses_track_of_aliases.then_some((&totals.alias_call, Pessimism::Alias)));
+        self.first_cause(&causes)
     }
 
     fn surplus_registers(&self) -> Option<Finding> {
@@ -159,7 +155,9 @@ impl Diagnosis<'_> {
         Some(Finding::SurplusRegisters {
             gaps,
             is_need_known: self.kernel.bounds.registers == Bound::Exact,
-            lost_waves: occupancy.needed_waves.map_or(0, |waves| waves.saturating_sub(occupancy.waves)),
+            lost_waves: occupancy
+                .as_ref()
+                .map_or(0, |it| it.needed_waves.unwrap_or(0).saturating_sub(it.waves)),
             pays_for: largest.zip(self.why_unfollowed()),
         })
     }

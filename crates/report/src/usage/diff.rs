@@ -118,13 +118,13 @@ fn differences(old: Row<'_>, new: Row<'_>) -> Vec<Difference> {
 }
 
 fn setbacks(differences: &[Difference], knows_occupancy: bool) -> Vec<Setback> {
-    use Resource::{DynamicStack, LdsBytes, Sgprs, StackBytes, Vgprs};
+    use Resource::{DynamicStack, StackBytes};
     let grown = |is_counted: fn(Figure) -> bool| {
         let grown = differences.iter().filter(|one| is_counted(one.figure) && one.after > one.before);
         Some(grown.copied().collect_vec()).filter(|grown| !grown.is_empty())
     };
     let lost = differences.iter().find(|one| one.figure == Figure::Waves && one.after < one.before);
-    let demands = grown(|figure| matches!(figure, Figure::Declared(Vgprs | Sgprs | LdsBytes)));
+    let demands = grown(Figure::bears_on_occupancy);
     let stack = grown(|figure| {
         matches!(
             figure,

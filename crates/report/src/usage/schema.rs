@@ -45,7 +45,8 @@ pub struct Kernel {
     pub declared: Figures,
     pub needed: Figures,
     pub bounds: Bounds,
-    pub occupancy: Occupancy,
+    /// `None` on a GPU that we do not know.
+    pub occupancy: Option<Occupancy>,
     pub spills: Spills,
     pub calls: CallFacts,
     pub paths: Paths,

@@ -192,7 +192,7 @@ impl Settings {
             if let (Some(report), Some(occupancy)) = (&mut summary.detail, &kernel.occupancy)
                 && let Ok(index) = report.kernels.binary_search_by(|other| other.id.name.cmp(&kernel.id.name))
             {
-                report.kernels[index].occupancy = occupancy.clone();
+                report.kernels[index].occupancy = Some(occupancy.clone());
                 report.kernels[index].bounds.occupancy = kernel.bounds.occupancy;
                 super::banks::follow_launch(&mut report.kernels[index]);
             }

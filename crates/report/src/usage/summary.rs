@@ -152,7 +152,7 @@ impl From<&schema::Kernel> for Kernel {
             declared: kernel.declared,
             needed: Some(kernel.needed),
             bounds: Bounds { lds: kernel.bounds.lds, occupancy: kernel.bounds.occupancy },
-            occupancy: Some(kernel.occupancy.clone()),
+            occupancy: kernel.occupancy.clone(),
             spills: Spills {
                 sgprs,
                 vgprs,

@@ -48,8 +48,10 @@ fn row(number: usize, kernel: &Kernel) -> [String; 10] {
         } else {
             format!("{spilled}/{}", spills.callee_sgprs + spills.callee_vgprs)
         },
-        format!("{}/{}", bounded(bounds.occupancy, occupancy.waves), occupancy.max_waves),
-        words::limiters(occupancy),
+        occupancy
+            .as_ref()
+            .map_or("?".to_owned(), |it| format!("{}/{}", bounded(bounds.occupancy, it.waves), it.max_waves)),
+        occupancy.as_ref().map_or("?".to_owned(), words::limiters),
         words::brief(&kernel.id),
     ]
 }
@@ -87,7 +89,8 @@ fn variable(report: &Report, variable: &Variable) -> String {
 pub fn causes(report: &Report, kernel: &Kernel) -> Vec<(&'static str, String)> {
     let Kernel { paths, occupancy, .. } = kernel;
     let own = |step: &Step| report.function(&step.function)?.own;
-    let mut lines = advice::lines(occupancy, kernel.bounds.occupancy);
+    let mut lines =
+        occupancy.as_ref().map(|it| advice::lines(it, kernel.bounds.occupancy)).unwrap_or_default();
     let registers = [
         (
             "VGPRs",

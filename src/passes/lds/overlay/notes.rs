@@ -20,12 +20,10 @@ fn amount(bytes: u64) -> String {
 /// The waves per SIMD that this much LDS allows the kernel, if its processor is known.
 fn waves_allowed(host: &Host<'_>, survey: &Survey<'_>, kernel: KernelId, lds_bytes: u64) -> Option<u32> {
     let function = survey.kernel(kernel);
-    let launch = Launch {
-        processor: &Processor::new(survey.cpus[kernel].as_ref()?, &host.features_of(function)),
-        group_size: usage::group_size(function),
-        padded_vgprs: None,
-    };
-    Some(launch.waves(Demand { lds_bytes, ..Demand::default() }))
+    let processor = Processor::new(survey.cpus[kernel].as_ref()?, &host.features_of(function));
+    let launch =
+        Launch { processor: &processor, group_size: usage::group_size(function), padded_vgprs: None };
+    processor.has_known_limits().then(|| launch.waves(Demand { lds_bytes, ..Demand::default() }))
 }
 
 fn obstacle_text(places: &Places<'_, '_>, obstacle: Obstacle) -> String {

@@ -34,9 +34,9 @@ pub enum StockStrategy {
 pub enum Strategy {
     Packed,
     Stock(StockStrategy),
-    /// The sizes of the host's own `hybrid`, for the splitter.
+    /// No more than the sizes of the back end's own `hybrid`, for the splitter.
     BackEnd {
-        takes_subsets: bool,
+        may_take_subsets: bool,
     },
 }
 
@@ -167,7 +167,7 @@ impl<'a> Problem<'a> {
         let mut plan = match strategy {
             Strategy::Packed => packed::plan(self, lifetimes),
             Strategy::Stock(strategy) => stock::plan(self, strategy)?,
-            Strategy::BackEnd { takes_subsets } => back_end::plan(self, takes_subsets),
+            Strategy::BackEnd { may_take_subsets } => back_end::plan(self, may_take_subsets),
         };
         self.settle_unreachable(&mut plan.routes);
         Ok(plan)

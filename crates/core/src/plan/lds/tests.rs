@@ -125,6 +125,11 @@ proptest! {
     }
 
     #[test]
+    fn a_split_costs_no_byte_under_either_rule((module, calls) in modules(SMALL)) {
+        fits_both_back_ends(&Problem::new(&module, &calls));
+    }
+
+    #[test]
     fn packed_keeps_its_promise((module, calls) in modules(SMALL)) {
         let problem = Problem::new(&module, &calls);
         let [packed, hybrid] = [Strategy::Packed, HYBRID].map(|strategy| checked(&problem, strategy, &IndexVec::new()));
@@ -183,6 +188,26 @@ proptest! {
 
 fn using(uses: &[usize], callees: &[usize]) -> Sketch {
     Sketch { uses: uses.to_vec(), callees: callees.to_vec(), ..Sketch::default() }
+}
+
+/// The sizes under the newer back ends, under the older ones, and of the plan that must suit both.
+fn fits_both_back_ends(problem: &Problem<'_>) -> [Vec<u64>; 3] {
+    let [newer, either] = [false, true]
+        .map(|may_take_subsets| checked(problem, Strategy::BackEnd { may_take_subsets }, &IndexVec::new()));
+    assert_eq!(sizes(&newer), sizes(&checked(problem, HYBRID, &IndexVec::new())));
+    let kernels = reach::kernels_by_variable(problem.module, problem.reach(Precision::Stock));
+    let all @ [newer, older, either] =
+        &[&newer, &back_end::with_subsets(problem, &newer, &kernels), &either].map(sizes);
+    assert_eq!(*either, newer.iter().zip(older).map(|(&a, &b)| a.min(b)).collect::<Vec<_>>());
+    all.clone()
+}
+
+#[test]
+fn each_kernel_of_a_split_takes_the_smaller_of_its_two_frames() {
+    let kernels = [using(&[], &[0, 1]), using(&[], &[0, 1]), using(&[], &[0])];
+    let (module, calls) =
+        build(vec![variable(1, 1), variable(64, 16)], &[using(&[0], &[]), using(&[1], &[])], &kernels);
+    assert_eq!(fits_both_back_ends(&Problem::new(&module, &calls)), [[80, 80, 1], [65, 65, 65], [65, 65, 1]]);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use itertools::Itertools;
 
 use self::schema::{Banks, Check, Conflict, Lanes, Layout, Remedy, Unknown};
 pub use self::wording::lines;
-use super::schema::{Bound, Kernel, LaunchSize, Source};
+use super::schema::{Bound, Kernel, LaunchSize, Occupancy, Source};
 use super::{occupancy, summary};
 
 const MOST_LISTED: usize = 32;
@@ -25,11 +25,11 @@ fn threads(shape: [u32; 3]) -> Option<u32> {
     shape.into_iter().try_fold(1, u32::checked_mul).filter(|threads| (1..=LARGEST_GROUP).contains(threads))
 }
 
-fn launch(kernel: &Kernel, entry: &Entry, size: LaunchSize) -> Launch {
+fn launch(occupancy: &Occupancy, entry: &Entry, size: LaunchSize) -> Launch {
     let shape = entry.required_shape.filter(|&shape| threads(shape).is_some()).or(size.shape);
-    let allowed = [kernel.occupancy.min_workgroup_size, kernel.occupancy.max_workgroup_size];
+    let allowed = [occupancy.min_workgroup_size, occupancy.max_workgroup_size];
     let threads = shape.and_then(threads).or(size.block).map_or(allowed, |threads| [threads; 2]);
-    Launch { wave_size: kernel.occupancy.wave_size, threads, shape }
+    Launch { wave_size: occupancy.wave_size, threads, shape }
 }
 
 /// The report lists the map's variables first, and then the arrays that the back end moved to LDS.
@@ -103,7 +103,9 @@ pub fn examine(
         kernel.lds.banks = Some(Banks { conflicts: Vec::new(), check });
         return;
     };
-    let (code, launch, variables) = (analyser.code(), launch(kernel, entry, size), variables(kernel, map));
+    // Nothing is guessed about the LDS of a GPU that we do not know.
+    let Some(occupancy) = &kernel.occupancy else { return };
+    let (code, launch, variables) = (analyser.code(), launch(occupancy, entry, size), variables(kernel, map));
     let found =
         analyser.analyse(&plan::Kernel { entry, gpu: &kernel.processor, variables: &variables }, &launch);
     let unknown = |(&reason, unknown): (_, &plan::Unknown)| Unknown {
@@ -132,8 +134,8 @@ pub fn examine(
 
 /// Works out what each remedy costs under the kernel's launch, and puts that into words.
 fn price_remedies(kernel: &mut Kernel) {
+    let Some(Occupancy { launch: size, waves, .. }) = kernel.occupancy else { return };
     let Some(mut banks) = kernel.lds.banks.take() else { return };
-    let size = kernel.occupancy.launch;
     for conflict in banks.conflicts.iter_mut().filter(|conflict| !conflict.remedies.is_empty()) {
         let variable = conflict.variables.first().and_then(|&index| kernel.lds.variables.get(index));
         let bytes = variable.and_then(|it| if it.dynamic { size.dynamic_lds_bytes } else { Some(it.size) });
@@ -153,7 +155,7 @@ fn price_remedies(kernel: &mut Kernel) {
                 Some(padded?.waves)
             });
         }
-        conflict.advice = wording::remedies(&conflict.remedies, kernel.occupancy.waves);
+        conflict.advice = wording::remedies(&conflict.remedies, waves);
     }
     kernel.lds.banks = Some(banks);
 }
@@ -170,7 +172,7 @@ impl Check {
 
 /// For a kernel whose occupancy has been given a launch. Findings that were made for another block are dropped.
 pub fn follow_launch(kernel: &mut Kernel) {
-    let occupancy = &kernel.occupancy;
+    let Some(occupancy) = &kernel.occupancy else { return };
     let whole_wave = occupancy.wave_size.min(occupancy.max_workgroup_size);
     kernel.lds.banks.take_if(|banks| !banks.check.covers(occupancy.launch, whole_wave));
     price_remedies(kernel);

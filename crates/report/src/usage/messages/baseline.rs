@@ -76,13 +76,15 @@ pub fn setbacks(entry: &Entry<'_>) -> Vec<String> {
                 cause.or_else(|| row.kernel.occupancy.as_ref().map(occupancy_limit)).unwrap_or_default();
             format!("lost occupancy, from {before} to {}: {cause}", count(*after, "wave"))
         }
-        Setback::UnknownOccupancy(grown) => {
-            format!("may have lost occupancy, which this release cannot tell for it: {}", list(grown))
-        }
+        Setback::UnknownOccupancy(grown) => possible_loss(grown),
         Setback::MoreSpills(grown) => format!("has new spills: {}", list(grown)),
         Setback::LargerStack(grown) => format!("has a larger stack: {}", list(grown)),
     };
     entry.setbacks.iter().map(|setback| words::about_kernel(&row.kernel.id, &complaint(setback))).collect()
+}
+
+fn possible_loss(grown: &[Difference]) -> String {
+    format!("may have lost occupancy, which this release cannot tell for it: {}", list(grown))
 }
 
 pub fn regression(report: &Report, regression: &Regression<'_>) -> String {
@@ -90,6 +92,9 @@ pub fn regression(report: &Report, regression: &Regression<'_>) -> String {
         Regression::LostOccupancy { kernel, before, after } => {
             let (after, cause) = (count(*after, "wave"), occupancy_cause(report, kernel));
             words::about_kernel(&kernel.id, &format!("lost occupancy, from {before} to {after}: {cause}"))
+        }
+        Regression::UnknownOccupancy { kernel, grown } => {
+            words::about_kernel(&kernel.id, &possible_loss(grown))
         }
         Regression::KernelSpills { kernel, grown } => {
             let place = match &kernel.paths.spills[..] {

@@ -73,6 +73,10 @@ fn complaint(row: Row<'_>, breach: Breach) -> String {
             "cannot be held to min-occupancy={limit}: this release cannot tell its occupancy on '{}'",
             words::printable(&row.kernel.processor)
         ),
+        Breach::UnknownBanks { limit } if row.kernel.occupancy.is_none() => format!(
+            "cannot be held to max-bank-ways={limit}: this release cannot tell its bank conflicts on '{}'",
+            words::printable(&row.kernel.processor)
+        ),
         Breach::UnknownBanks { limit } => format!(
             "cannot be held to max-bank-ways={limit}: its bank conflicts are not known. Only amdgpu-resource-usage \
              finds them; check a report that this release's pass wrote with the same block"

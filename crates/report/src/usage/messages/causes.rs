@@ -56,7 +56,7 @@ pub(super) fn occupancy_limit(occupancy: &Occupancy) -> String {
 
 /// What keeps a kernel's occupancy down.
 pub(super) fn occupancy_cause(report: &Report, kernel: &Kernel) -> String {
-    let occupancy = &kernel.occupancy;
+    let Some(occupancy) = &kernel.occupancy else { return "its GPU is not known".to_owned() };
     if let Some(shortage) = finding(kernel, FindingKind::TooFewRegisters) {
         return shortage;
     }

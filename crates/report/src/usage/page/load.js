@@ -29,7 +29,8 @@ function failedKernels(origin) {
 
 function kernelsOfReport({ kernels }, origin) {
   // The kernels that most need a look come first.
-  const worstFirst = (a, b) => hasWarning(b) - hasWarning(a) || a.occupancy.waves - b.occupancy.waves;
+  const waves = (kernel) => kernel.occupancy?.waves ?? 0;
+  const worstFirst = (a, b) => hasWarning(b) - hasWarning(a) || waves(a) - waves(b);
   return kernels.map((kernel) => ({ ...kernel, origin })).sort(worstFirst);
 }
 
