@@ -185,7 +185,7 @@ function(amdgpu_rs_add_code_object name)
 endfunction()
 
 # A step of its own, which runs beside the compiles of the parts.
-function(_amdgpu_rs_report_on_code_object target folder limits baseline)
+function(_amdgpu_rs_report_on_code_object target folder limits baseline config)
   get_target_property(module ${target} AMDGPU_RS_MODULE)
   get_target_property(run_opt ${target} AMDGPU_RS_OPT)
   get_target_property(owner ${target} SOURCE_DIR)
@@ -200,6 +200,10 @@ function(_amdgpu_rs_report_on_code_object target folder limits baseline)
     file(CREATE_LINK "${baseline}" "${work}/baseline.json" SYMBOLIC)
     string(APPEND limits ";baseline=baseline.json")
   endif()
+  if(config)
+    file(CREATE_LINK "${config}" "${work}/settings.toml" SYMBOLIC)
+    string(APPEND limits ";config=settings.toml")
+  endif()
   _amdgpu_rs_command_word(passes
     "-passes=amdgpu-resource-usage<json=reports/report.json;html=reports/report.html${limits}>")
   # A broken budget still leaves a report, so only a stamp can stand for success.
@@ -207,7 +211,7 @@ function(_amdgpu_rs_report_on_code_object target folder limits baseline)
     COMMAND ${run_opt} "${passes}" -disable-output "${module}"
     COMMAND "${CMAKE_COMMAND}" -E touch reported
     BYPRODUCTS "${folder}/report.json" "${folder}/report.html"
-    DEPENDS "${module}" ${baseline}
+    DEPENDS "${module}" ${baseline} ${config}
     WORKING_DIRECTORY "${work}"
     COMMENT "Reporting on ${target}"
     VERBATIM)

@@ -54,7 +54,7 @@ done
 if [ -z "$has_plugin" ] || [ -n "$is_relocatable" ]; then exec "$@"; fi
 set -- "$@" "-fplugin-arg-amdgpu-rs-passes=$AMDGPU_RS_PASSES"
 ]])
-  if(passes MATCHES "(json|html|baseline|config|out|manifest)=")
+  if(passes MATCHES "(json|html|baseline|config|out|manifest|toml)=")
     # A cached or remote compile would neither write these files nor read them.
     string(APPEND compile "export CCACHE_DISABLE=1 SCCACHE_RECACHE=1 DISTCC_HOSTS=localhost ICECC=no\n")
     get_property(launcher TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
@@ -74,7 +74,8 @@ for word; do
 done
 ]])
   # Build tools do not notice a changed script, but do notice a changed definition.
-  string(MD5 digest "${passes}")
+  get_property(config TARGET ${target} PROPERTY AMDGPU_RS_CONFIG_DIGEST)
+  string(MD5 digest "${passes}${config}")
   set_property(TARGET ${target} APPEND PROPERTY COMPILE_DEFINITIONS
     "$<$<COMPILE_LANGUAGE:${language}>:AMDGPU_RS_SETTINGS=${digest}>")
 endfunction()
@@ -116,18 +117,25 @@ function(amdgpu_rs_set_passes target text)
   _amdgpu_rs_prepare_target(${target})
 endfunction()
 
-# amdgpu_rs_add_report(<target> [DIRECTORY <folder>] [BASELINE <folder>] [MAX_LDS <bytes>]
+# amdgpu_rs_add_report(<target> [DIRECTORY <folder>] [BASELINE <folder>] [CONFIG <file>] [MAX_LDS <bytes>]
 #                      [MAX_STACK <bytes>] [MAX_VGPRS <count>] [MAX_SPILLS <count>] [MIN_OCCUPANCY <waves>]
 #                      [MAX_BANK_WAYS <ways>])
 function(amdgpu_rs_add_report target)
   set(budgets MAX_LDS MAX_STACK MAX_VGPRS MAX_SPILLS MIN_OCCUPANCY MAX_BANK_WAYS)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "DIRECTORY;BASELINE;${budgets}" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "DIRECTORY;BASELINE;CONFIG;${budgets}" "")
   _amdgpu_rs_reject_leftovers(amdgpu_rs_add_report)
   if(NOT DEFINED arg_DIRECTORY)
     set(arg_DIRECTORY "${target}-reports")
   endif()
   get_filename_component(folder "${arg_DIRECTORY}" ABSOLUTE BASE_DIR "${CMAKE_CURRENT_BINARY_DIR}")
   get_filename_component(baseline "${arg_BASELINE}" ABSOLUTE)
+  set(config "")
+  if(DEFINED arg_CONFIG)
+    get_filename_component(config "${arg_CONFIG}" ABSOLUTE)
+    if(NOT EXISTS "${config}")
+      message(FATAL_ERROR "amdgpu_rs_add_report: the settings file '${config}' does not exist.")
+    endif()
+  endif()
 
   set(limits "")
   foreach(budget IN LISTS budgets)
@@ -149,7 +157,7 @@ function(amdgpu_rs_add_report target)
     endif()
     if(module)
       set_property(TARGET ${target} PROPERTY AMDGPU_RS_REPORT TRUE)
-      _amdgpu_rs_report_on_code_object(${target} "${folder}" "${limits}" "${arg_BASELINE}")
+      _amdgpu_rs_report_on_code_object(${target} "${folder}" "${limits}" "${arg_BASELINE}" "${config}")
       return()
     endif()
   endif()
@@ -158,6 +166,12 @@ function(amdgpu_rs_add_report target)
   file(MAKE_DIRECTORY "${folder}")
   if(DEFINED arg_BASELINE)
     string(APPEND limits ";baseline=${baseline}/report.json")
+  endif()
+  if(config)
+    string(APPEND limits ";config=${config}")
+    file(MD5 "${config}" digest)
+    set_property(TARGET ${target} PROPERTY AMDGPU_RS_CONFIG_DIGEST ${digest})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${config}")
   endif()
   set_property(TARGET ${target} PROPERTY AMDGPU_RS_REPORT
     "amdgpu-resource-usage<json=${folder}/report.json;html=${folder}/report.html${limits}>")

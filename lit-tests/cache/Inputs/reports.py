@@ -40,7 +40,10 @@ for kernel, whole in zip(figures["kernels"], uncut["kernels"], strict=True):
     assert {variable["name"] for variable in kernel["lds"]["variables"]} == {
         variable["name"] for variable in whole["lds"]["variables"]
     }
+    held = [[(held["bytes"], held["reason"]) for held in side["scratch"]] for side in (kernel, whole)]
+    assert held[0] == held[1] and (80, "volatile") in held[0], held
     listed = {function["name"]: function for function in figures["functions"]}
+    assert all(held["function"] in listed for held in kernel["scratch"])
     assert sum(listed[step["function"]]["own"]["frame_bytes"] for step in kernel["paths"]["stack"]) == found["stack"]
 for field in "version", "module", "target", "code_object_version":
     assert figures[field] == uncut[field], field

@@ -20,7 +20,8 @@ amdgpu_rs_add_code_object(both SOURCES k.hip ARCHITECTURE gfx90a:xnack- PARTS 4 
 
 install()
 for generator in ["Ninja", "Unix Makefiles"]:
-    project = Project(generator, TEXT + "amdgpu_rs_add_report(both MAX_LDS 100)")
+    project = Project(generator, TEXT + "amdgpu_rs_add_report(both MAX_LDS 100 CONFIG gpu.toml)")
+    (project.source / "gpu.toml").write_text('[[kernel]]\nmatch = "first"\nblock = 64\n')
     (project.source / "k.hip").write_text(SOURCE)
     header, output = project.source / "sizes.h", project.binary / "o u t/both.co"
     header.write_text("#define FIRST 4\n#define MORE\n")
@@ -32,6 +33,7 @@ for generator in ["Ninja", "Unix Makefiles"]:
     assert cache_counts() in [(0, 4), (1, 3)]
     report = json.loads((project.binary / "both-reports/report.json").read_text())
     assert [kernel["declared"]["lds_bytes"] for kernel in report["kernels"]] == [16, 32]
+    assert report["kernels"][0]["occupancy"]["launch"]["block"] == 64
     assert "Compiling" not in project.build()
 
     command("cmake", "--build", project.binary, "--target", "clean")

@@ -31,6 +31,12 @@ for generator in ["Ninja", "Unix Makefiles"]:
     project.write(START + "amdgpu_rs_add_report(full MAX_LDS 65535)")
     assert "@full" in project.build(fails=True)
 
+    (project.source / "gpu.toml").write_text('[[kernel]]\nmatch = "*"\nblock = 1024\n')
+    project.write(START + "amdgpu_rs_add_report(full MIN_OCCUPANCY 4 CONFIG gpu.toml)")
+    project.build()
+    (project.source / "gpu.toml").write_text('[[kernel]]\nmatch = "*"\nblock = 256\n')
+    assert "under min-occupancy=4" in project.build(fails=True)
+
     project.write(START + "amdgpu_rs_add_report(full BASELINE old)")
     assert "old/report-full.hip-gfx90a.json" in project.build(fails=True)
     shutil.copytree(reports, project.source / "old")
