@@ -77,17 +77,20 @@ pub(super) fn of(occupancy: &Occupancy) -> Option<String> {
         .filter(|all| !all.is_empty())
 }
 
+/// The advice without what it says of spills.
+pub(super) fn about_waves(occupancy: &Occupancy) -> Option<String> {
+    if occupancy.register_cap.is_some() { for_more_waves(occupancy) } else { occupancy.advice.clone() }
+}
+
 /// `4 of 8 waves, limited by VGPRs; free 24 VGPRs for 5 waves`
 fn waves(occupancy: &Occupancy, bound: Bound) -> Option<String> {
-    let advice =
-        if occupancy.register_cap.is_some() { for_more_waves(occupancy) } else { occupancy.advice.clone() };
     let launch = occupancy.launch.block.map(|block| format!(" in blocks of {block}")).unwrap_or_default();
     Some(format!(
         "{} of {} waves{launch}, limited by {}; {}",
         bounded(bound, occupancy.waves),
         occupancy.max_waves,
         words::limiters(occupancy),
-        advice?
+        about_waves(occupancy)?
     ))
 }
 

@@ -1,14 +1,19 @@
 //! One page that holds a report, or a whole build, and needs no other file.
 
-use std::hash::Hash;
+mod occupancies;
+mod pool;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::json;
 
+use self::occupancies::Occupancies;
+use self::pool::{Pool, to_json};
 use super::names::{Label, Labels};
 use super::schema::{Identity, Report};
 use super::summary::{Row, Summary};
+use super::table;
 
 const PAGE: &str = include_str!("page/page.html");
 const STYLE: &str = include_str!("page/page.css");
@@ -18,6 +23,7 @@ const SCRIPT: &str = concat!(
     include_str!("page/names.js"),
     include_str!("page/columns.js"),
     include_str!("page/occupancy.js"),
+    include_str!("page/trial.js"),
     include_str!("page/lds.js"),
     include_str!("page/paths.js"),
     include_str!("page/details.js"),
@@ -29,11 +35,10 @@ const SCRIPT: &str = concat!(
     include_str!("page/main.js"),
 );
 
-fn to_json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("the report has only string keys")
-}
-
-fn page(data: &str) -> String {
+/// `fields` are those of the data's JSON object.
+fn page(fields: &str, occupancies: Occupancies) -> String {
+    let phrases = json!({"best_case": table::BEST_CASE.trim_end().replace("<=", "≤")});
+    let data = format!(r#"{{{fields},"phrases":{phrases},"occupancies":{}}}"#, occupancies.into_json());
     // Without a `<`, no name can end the element. The script shows names only as text nodes.
     let data = data.replace('<', "\\u003c");
     PAGE.replacen("/*style*/", STYLE, 1).replacen("/*script*/", SCRIPT, 1).replacen("/*report*/", &data, 1)
@@ -52,9 +57,10 @@ struct Labelled<'r> {
     function_labels: Vec<&'r Label>,
     /// For each kernel.
     variable_labels: Vec<Vec<Label>>,
+    kernel_occupancies: Vec<Option<usize>>,
 }
 
-fn labelled<'r>(report: &'r Report, labels: &'r Labels<'r>) -> Labelled<'r> {
+fn labelled<'r>(report: &'r Report, labels: &'r Labels<'r>, occupancies: &mut Occupancies) -> Labelled<'r> {
     let variable_labels = report.kernels.iter().map(|kernel| {
         let ids = || kernel.lds.variables.iter().map(|variable| &variable.id);
         let labels = Labels::among(ids());
@@ -65,53 +71,40 @@ fn labelled<'r>(report: &'r Report, labels: &'r Labels<'r>) -> Labelled<'r> {
         kernel_labels: report.kernels.iter().map(|kernel| labels.of(&kernel.id)).collect(),
         function_labels: report.functions.iter().map(|function| labels.of(&function.id)).collect(),
         variable_labels: variable_labels.collect(),
+        kernel_occupancies: report.kernels.iter().map(|kernel| occupancies.index(&kernel.into())).collect(),
     }
 }
 
 pub fn render(report: &Report) -> String {
-    page(&to_json(&labelled(report, &Labels::among(symbols(report)))))
-}
-
-/// Values that many kernels share, each stored once as JSON.
-struct Pool<Key>(FxHashMap<Key, usize>, Vec<String>);
-
-impl<Key: Hash + Eq> Pool<Key> {
-    fn new() -> Self {
-        Pool(FxHashMap::default(), Vec::new())
-    }
-
-    fn index(&mut self, key: Key, json: impl FnOnce() -> String) -> usize {
-        *self.0.entry(key).or_insert_with(|| {
-            self.1.push(json());
-            self.1.len() - 1
-        })
-    }
+    let (labels, mut occupancies) = (Labels::among(symbols(report)), Occupancies::default());
+    let report = to_json(&labelled(report, &labels, &mut occupancies));
+    page(&format!(r#""reports":[{report}]"#), occupancies)
 }
 
 /// A library has each kernel once for each GPU, so a row is three indices: of its report, its name and its figures.
 pub fn render_build<'s>(title: &str, rows: &[Row<'s>], summaries: &'s [Summary]) -> String {
-    let (mut reports, mut names, mut figures) = (Pool::new(), Pool::new(), Pool::new());
+    let (mut names, mut figures, mut occupancies) =
+        (Pool::default(), Pool::default(), Occupancies::default());
     let details = summaries.iter().filter_map(|summary| summary.detail.as_deref());
     let labels = Labels::among(rows.iter().map(|row| &row.kernel.id).chain(details.flat_map(symbols)));
-    for summary in summaries {
-        reports.index(std::ptr::from_ref(summary), || match &summary.detail {
-            Some(report) => to_json(&labelled(report, &labels)),
-            None => json!({"module": summary.module, "target": summary.target}).to_string(),
-        });
-    }
-    let indices = |row: &Row<'s>| {
-        let (kernel, id) = (row.kernel, &row.kernel.id);
-        let report = reports.0[&std::ptr::from_ref(row.summary)];
-        let source = id.source.as_ref().map(|at| (at.file.clone(), at.line));
-        let name = names.index((id.name.clone(), source), || to_json(&(id, labels.of(id))));
-        let own =
-            to_json(&(&kernel.processor, kernel.declared, kernel.bounds, &kernel.occupancy, kernel.spills));
-        [report, name, figures.index(own.clone(), || own)]
+    let report = |summary: &Summary| match &summary.detail {
+        Some(report) => to_json(&labelled(report, &labels, &mut occupancies)),
+        None => json!({"module": summary.module, "target": summary.target}).to_string(),
     };
-    let rows = to_json(&rows.iter().map(indices).collect::<Vec<_>>());
-    let [reports, names, figures] = [reports.1, names.1, figures.1].map(|pool| pool.join(","));
-    let title = to_json(&title);
-    page(&format!(
-        r#"{{"title":{title},"reports":[{reports}],"names":[{names}],"figures":[{figures}],"rows":{rows}}}"#
-    ))
+    let reports = summaries.iter().map(report).join(",");
+    let numbers: FxHashMap<_, usize> = summaries.iter().map(std::ptr::from_ref).zip(0..).collect();
+    let indices = |&Row { summary, kernel }: &Row<'s>| {
+        let own =
+            (&kernel.processor, kernel.declared, kernel.bounds, occupancies.index(kernel), kernel.spills);
+        let name = (&kernel.id, labels.of(&kernel.id));
+        [numbers[&std::ptr::from_ref(summary)], names.index(&name), figures.index(&own)]
+    };
+    let rows = to_json(&rows.iter().map(indices).collect_vec());
+    let (title, names, figures) = (to_json(&title), names.into_json(), figures.into_json());
+    page(
+        &format!(
+            r#""title":{title},"reports":[{reports}],"names":{names},"figures":{figures},"rows":{rows}"#
+        ),
+        occupancies,
+    )
 }

@@ -1,18 +1,8 @@
 // A kernel's figures, as the table shows and sorts them.
 
-const LIMITERS = {
-  hardware: "hardware",
-  vgprs: "VGPRs",
-  sgprs: "SGPRs",
-  lds: "LDS",
-  workgroup_size: "group size",
-  waves_per_eu: "waves-per-eu",
-  other: "other",
-};
 const SIGNS = { exact: "", at_least: "≥", at_most: "≤" };
 
-const limiterNames = (list) => list.map((limiter) => LIMITERS[limiter]).join(", ");
-const limiters = ({ occupancy }) => (occupancy ? limiterNames(occupancy.limiters) : "?");
+const limiters = ({ occupancy }) => occupancy?.limiters ?? "?";
 const spilled = ({ spills }) => spills.sgprs + spills.vgprs;
 const spilledInCallee = ({ spills }) => (spills.callee_sgprs ?? 0) + (spills.callee_vgprs ?? 0);
 const hasWarning = (kernel) => kernel.hasFailed || kernel.findings.some((finding) => finding.severity === "warning");

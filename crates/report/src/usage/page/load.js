@@ -2,6 +2,33 @@
 
 const byName = (list = []) => new Map(list.map((entry) => [entry.name, entry]));
 const NO_FINDINGS = [];
+/** Sentences that the page shares with the table. */
+const phrases = {};
+
+/** Returns what gives an occupancy by its index among the parts. Kernels with equal figures get the same object. */
+function occupancyReader(parts) {
+  const known = new Map([[null, null]]);
+  const outcomeAt = (index) => ({ waves: parts[index][0], limiters: parts[index][1], remedy: parts[index][2] });
+  const read = ([outcome, terms, sentences, trials]) => {
+    const [lines, cannot_launch] = parts[sentences];
+    return { ...outcomeAt(outcome), ...parts[terms], lines, cannot_launch, trials: parts[trials].map(outcomeAt) };
+  };
+  return (index) => (known.has(index) ? known : known.set(index, read(parts[index]))).get(index);
+}
+
+/** A binary has no findings, but its occupancy may give one. */
+function withLaunchWarning(findings, occupancy) {
+  const message = occupancy?.cannot_launch;
+  if (!message || findings.some(({ kind }) => kind === "cannot_launch")) return findings;
+  return [{ severity: "warning", message }, ...findings];
+}
+
+function attachOccupancies({ kernels = [], kernel_occupancies }, occupancyAt) {
+  kernels.forEach((kernel, index) => {
+    kernel.occupancy = occupancyAt(kernel_occupancies[index]);
+    kernel.findings = withLaunchWarning(kernel.findings, kernel.occupancy);
+  });
+}
 
 function attachLabels({ kernels = [], functions = [], kernel_labels, function_labels, variable_labels }) {
   const attach = (symbols, labels) => symbols.forEach((symbol, index) => (symbol.label = labels[index]));
@@ -35,13 +62,15 @@ function kernelsOfReport({ kernels }, origin) {
 }
 
 /** A build's rows point into pools of reports, names and figures. */
-function kernelsOfBuild(data, origins) {
+function kernelsOfBuild(data, origins, occupancyAt) {
   return data.rows.map(([report, index, figures]) => {
     const [origin, [{ name, demangled, source }, label]] = [origins[report], data.names[index]];
-    const [processor, declared, bounds, occupancy, spills] = data.figures[figures];
+    const [processor, declared, bounds, occupancyIndex, spills] = data.figures[figures];
     const whole = origin.kernels.get(name);
     if (whole) return { ...whole, origin };
-    return { name, demangled, source, label, processor, declared, bounds, occupancy, spills, findings: NO_FINDINGS, origin };
+    const occupancy = occupancyAt(occupancyIndex);
+    const findings = withLaunchWarning(NO_FINDINGS, occupancy);
+    return { name, demangled, source, label, processor, declared, bounds, occupancy, spills, findings, origin };
   });
 }
 
@@ -65,15 +94,18 @@ function placeKernels(kernels) {
 
 /** The data is one report of the pass, or a build. */
 function load(data) {
-  const [reports, isBuild] = [data.reports ?? [data], Boolean(data.rows)];
+  const [reports, isBuild] = [data.reports, Boolean(data.rows)];
+  const occupancyAt = occupancyReader(data.occupancies);
+  Object.assign(phrases, data.phrases);
+  reports.forEach((report) => attachOccupancies(report, occupancyAt));
   reports.forEach(attachLabels);
   const origins = originsOf(reports, isBuild);
-  const compiled = isBuild ? kernelsOfBuild(data, origins) : kernelsOfReport(data, origins[0]);
+  const compiled = isBuild ? kernelsOfBuild(data, origins, occupancyAt) : kernelsOfReport(reports[0], origins[0]);
   const kernels = origins.flatMap(failedKernels).concat(compiled);
   placeKernels(kernels);
   if (!isBuild) {
-    const about = `${data.target}, LLVM ${data.llvm_version}, ${data.producer}`;
-    return { title: data.module, about, reports, kernels, columns: COLUMNS };
+    const [{ module, target, llvm_version, producer }] = reports;
+    return { title: module, about: `${target}, LLVM ${llvm_version}, ${producer}`, reports, kernels, columns: COLUMNS };
   }
   const gpus = [...new Set(origins.map((origin) => origin.gpu))].sort(byText).join(", ");
   const about = `${counted(reports.length, "code object")} for ${gpus}`;

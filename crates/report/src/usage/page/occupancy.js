@@ -1,16 +1,33 @@
-// The selected kernel's occupancy.
+// The selected kernel's occupancy, and the advice on it.
 
-function occupancyView(kernel) {
-  if (!kernel.occupancy) return [make("h3", "Occupancy: not known for this GPU")];
-  const { waves, max_waves, advice, min_workgroup_size: least, max_workgroup_size: most, wave_size } = kernel.occupancy;
-  const { block, dynamic_lds_bytes: added } = kernel.occupancy.launch ?? {};
-  const sizes = block ?? (least === most ? most : `${least} to ${most}`);
+const OLD_RULES =
+  "An earlier release made this report, and counted neither granules of LDS nor the registers of whole work-groups. " +
+  "A block size that you try counts both.";
+
+/** As the table's line reads: "4 of 8 waves in blocks of 256, limited by LDS; free 1824 LDS bytes for 5 waves". */
+function wavesSentence({ waves, limiters, remedy }, { max_waves }, bound, block) {
   return [
-    make("h3", `Occupancy: ${SIGNS[kernel.bounds.occupancy]}${waves} of ${max_waves} waves a SIMD`),
-    make(
-      "p",
-      advice && [`Limited by ${limiters(kernel)}: `, make("b", advice)],
-      make("div.faint", `Work-groups of ${sizes}, waves of ${wave_size}`, added > 0 && `, ${number(added)} bytes of dynamic LDS`),
-    ),
+    make("b", `${SIGNS[bound]}${waves} of ${max_waves} waves`),
+    block && ` in blocks of ${block}`,
+    `, limited by ${limiters}`,
+    remedy && ["; ", make("b", remedy)],
+  ].flat();
+}
+
+function occupancyView({ occupancy, bounds }) {
+  if (!occupancy) return [make("h3", "Occupancy: not known for this GPU")];
+  const { least, most, wave_size, block, dynamic_lds, has_old_rules } = occupancy;
+  const terms = [
+    `blocks of ${least === most ? number(most) : `${number(least)} to ${number(most)}`} threads`,
+    `waves of ${wave_size}`,
+    dynamic_lds > 0 && `${number(dynamic_lds)} bytes of dynamic LDS`,
+  ];
+  const lines = [["Waves", wavesSentence(occupancy, occupancy, bounds.occupancy, block)], ...occupancy.lines];
+  return [
+    make("h3", "Occupancy of a SIMD ", make("span.faint", terms.filter(Boolean).join(", "))),
+    make("dl.advice", lines.flatMap(([heading, text]) => [make("dt", heading), make("dd", text)])),
+    bounds.occupancy === "at_most" && make("p.faint.small", phrases.best_case),
+    has_old_rules && make("p.note", OLD_RULES),
+    occupancy.trials.length > 0 && trialView(occupancy),
   ];
 }
