@@ -35,6 +35,18 @@ define void @wide() noinline norecurse "amdgpu-flat-work-group-size"="1,256" {
   call void asm sideeffect "", "~{v199}"()
   ret void
 }
+define amdgpu_kernel void @indexing(i32 %at) "amdgpu-flat-work-group-size"="1,64" {
+  %"<b>large" = alloca [4000 x i32], addrspace(5)
+  %small = alloca [3 x {i16, float}], addrspace(5)
+  %a = getelementptr i32, ptr addrspace(5) %"<b>large", i32 %at
+  %b = getelementptr [3 x {i16, float}], ptr addrspace(5) %small, i32 0, i32 %at, i32 1
+  store i32 1, ptr addrspace(5) %a
+  store float 1.0, ptr addrspace(5) %b
+  %x = load i32, ptr addrspace(5) %"<b>large"
+  %y = load <2 x i32>, ptr addrspace(5) %small
+  call void asm sideeffect "", "v,v"(i32 %x, <2 x i32> %y)
+  ret void
+}
 define amdgpu_kernel void @unlaunchable() {
   call void @wide()
   ret void
@@ -99,6 +111,16 @@ def the_advice_is_in_the_words_of_the_table():
             expect(len(warnings), int(heading == "WARNING"), page, name)
         browser.fill("#filter", "warning")
         expect(browser.each(f"{ROWS} td.name"), ["! unlaunchable"], page)
+
+
+def scratch_and_moved_arrays_are_named():
+    browser.open("pass.html", "#indexing")
+    right = [text for heading, text in table_lines("pass.json", "indexing") if heading == "Scratch"]
+    assert right[0].startswith("16000 B: <b>large: it is indexed at run time"), right
+    expect(browser.each(".scratch li"), right)
+    assert re.search("small.*a private array that the back end moved here", browser.each(".variables")[0], re.S)
+    select("tiled")
+    expect(browser.each(".scratch"), [])
 
 
 def a_best_case_is_marked():
@@ -197,6 +219,7 @@ for stem, gpu in (("binary", "gfx90a"), ("wave32", "gfx1100")):
 with Browser() as browser:
     for steps in (
         the_advice_is_in_the_words_of_the_table,
+        scratch_and_moved_arrays_are_named,
         a_best_case_is_marked,
         a_trial_gives_the_occupancy_of_that_launch,
         a_size_may_be_typed_stepped_or_clicked,

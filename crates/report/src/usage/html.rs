@@ -13,7 +13,7 @@ use self::pool::{Pool, to_json};
 use super::names::{Label, Labels};
 use super::schema::{Identity, Report};
 use super::summary::{Row, Summary};
-use super::table;
+use super::{scratch, table};
 
 const PAGE: &str = include_str!("page/page.html");
 const STYLE: &str = include_str!("page/page.css");
@@ -37,7 +37,7 @@ const SCRIPT: &str = concat!(
 
 /// `fields` are those of the data's JSON object.
 fn page(fields: &str, occupancies: Occupancies) -> String {
-    let phrases = json!({"best_case": table::BEST_CASE.trim_end().replace("<=", "≤")});
+    let phrases = json!({"best_case": table::BEST_CASE.trim_end().replace("<=", "≤"), "promoted": table::PROMOTED});
     let data = format!(r#"{{{fields},"phrases":{phrases},"occupancies":{}}}"#, occupancies.into_json());
     // Without a `<`, no name can end the element. The script shows names only as text nodes.
     let data = data.replace('<', "\\u003c");
@@ -58,6 +58,8 @@ struct Labelled<'r> {
     /// For each kernel.
     variable_labels: Vec<Vec<Label>>,
     kernel_occupancies: Vec<Option<usize>>,
+    /// For each kernel, in the table's words.
+    scratch_lines: Vec<Vec<String>>,
 }
 
 fn labelled<'r>(report: &'r Report, labels: &'r Labels<'r>, occupancies: &mut Occupancies) -> Labelled<'r> {
@@ -72,6 +74,7 @@ fn labelled<'r>(report: &'r Report, labels: &'r Labels<'r>, occupancies: &mut Oc
         function_labels: report.functions.iter().map(|function| labels.of(&function.id)).collect(),
         variable_labels: variable_labels.collect(),
         kernel_occupancies: report.kernels.iter().map(|kernel| occupancies.index(&kernel.into())).collect(),
+        scratch_lines: report.kernels.iter().map(|kernel| scratch::sentences(report, kernel)).collect(),
     }
 }
 

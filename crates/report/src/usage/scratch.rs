@@ -99,8 +99,7 @@ pub(super) fn label(object: &ScratchObject) -> String {
     name + &place(object.source.as_ref())
 }
 
-/// Under their heading.
-pub fn lines(report: &Report, kernel: &Kernel) -> Vec<(&'static str, String)> {
+pub(super) fn sentences(report: &Report, kernel: &Kernel) -> Vec<String> {
     let line = |object: &ScratchObject| {
         let size = match (object.bytes, object.copies) {
             (0, _) => "dynamic".to_owned(),
@@ -118,5 +117,10 @@ pub fn lines(report: &Report, kernel: &Kernel) -> Vec<(&'static str, String)> {
     let hint =
         kernel.scratch.iter().any(lacks_name) && kernel.scratch.iter().all(|object| object.source.is_none());
     let hint = hint.then(|| "variables have names and lines only with -g".to_owned());
-    kernel.scratch.iter().map(line).chain(hint).map(|text| ("Scratch", text)).collect()
+    kernel.scratch.iter().map(line).chain(hint).collect()
+}
+
+/// Under their heading.
+pub(super) fn lines(report: &Report, kernel: &Kernel) -> Vec<(&'static str, String)> {
+    sentences(report, kernel).into_iter().map(|text| ("Scratch", text)).collect()
 }

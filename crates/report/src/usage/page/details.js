@@ -39,6 +39,10 @@ function findingsView({ findings }, severity) {
   return findings.filter((finding) => finding.severity === severity).map(view);
 }
 
+function scratchView({ scratchLines = [] }) {
+  return scratchLines.length ? [make("h3", "In scratch memory"), make("ul.scratch", scratchLines.map((line) => make("li", line)))] : [];
+}
+
 function detailsView(kernel) {
   const { functions } = kernel.origin;
   if (kernel.hasFailed) return [...namesView(kernel), make("p.warning", NOT_COMPILED)].filter(Boolean);
@@ -48,6 +52,7 @@ function detailsView(kernel) {
     figuresView(kernel),
     ...findingsView(kernel, "note"),
     ...occupancyView(kernel),
+    ...scratchView(kernel),
     ...(kernel.paths ? [...ldsView(kernel, functions), ...pathsView(kernel, functions)] : [make("p.note", NO_CAUSES)]),
   ].filter(Boolean);
 }

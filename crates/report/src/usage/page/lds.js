@@ -36,7 +36,7 @@ function ldsView({ lds, declared, bounds }, functions) {
     const steps = variable.path.map((step) => (step.omitted_before ? "… → " : "") + titleOf(functions.get(step.function)));
     const partners = variable.shares_with.map((index) => title(lds.variables[index]));
     const facts = [
-      steps.length ? steps.join(" → ") : "never reached",
+      variable.promoted ? phrases.promoted : steps.join(" → ") || "never reached",
       variable.looked_up && "found through a table",
       partners.length && `shares bytes with ${partners.join(", ")}`,
     ];

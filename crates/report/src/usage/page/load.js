@@ -23,8 +23,9 @@ function withLaunchWarning(findings, occupancy) {
   return [{ severity: "warning", message }, ...findings];
 }
 
-function attachOccupancies({ kernels = [], kernel_occupancies }, occupancyAt) {
+function attachAdvice({ kernels = [], kernel_occupancies, scratch_lines }, occupancyAt) {
   kernels.forEach((kernel, index) => {
+    kernel.scratchLines = scratch_lines[index];
     kernel.occupancy = occupancyAt(kernel_occupancies[index]);
     kernel.findings = withLaunchWarning(kernel.findings, kernel.occupancy);
   });
@@ -97,7 +98,7 @@ function load(data) {
   const [reports, isBuild] = [data.reports, Boolean(data.rows)];
   const occupancyAt = occupancyReader(data.occupancies);
   Object.assign(phrases, data.phrases);
-  reports.forEach((report) => attachOccupancies(report, occupancyAt));
+  reports.forEach((report) => attachAdvice(report, occupancyAt));
   reports.forEach(attachLabels);
   const origins = originsOf(reports, isBuild);
   const compiled = isBuild ? kernelsOfBuild(data, origins, occupancyAt) : kernelsOfReport(reports[0], origins[0]);
