@@ -6,7 +6,7 @@
 ; LDS: error: amdgpu-resource-usage: kernel @_Z5tiledPf [tiled] uses 24576 bytes of LDS, over max-lds=24575: @tile takes 20480 bytes (by tiled -> @stage); @flags takes 4096 bytes (by tiled){{$}}
 
 ; RUN: not %usage -passes='amdgpu-resource-usage<max-stack=603;allow-unbounded-stack>' -disable-output %s 2>&1 | FileCheck %s --check-prefix=STACK
-; STACK: error: amdgpu-resource-usage: kernel @calling uses 604 bytes of stack, over max-stack=603: @calling (0 B) -> @work (604 B){{$}}
+; STACK: error: amdgpu-resource-usage: kernel @calling uses 604 bytes of stack, over max-stack=603: @calling (0 B) -> @work (604 B); it holds frame (600 B){{$}}
 
 ; RUN: not %usage -passes='amdgpu-resource-usage<max-stack=100000>' -disable-output %s 2>&1 | FileCheck %s --check-prefix=UNBOUNDED
 ; UNBOUNDED: error: amdgpu-resource-usage: kernel @recursing cannot be held to max-stack=100000: {{.*}} recurses: @recursing -> @descend (in a cycle). To check only its known part, add 'allow-unbounded-stack'

@@ -7,6 +7,7 @@
 ; CHECK-NEXT:   Waves   4 of 8 waves, limited by VGPRs; free 8 VGPRs for 5 waves
 ; CHECK-NEXT:   VGPRs   blur<3> (32) -> gather [blur.hip:10] (104)
 ; CHECK-NEXT:   Stack   blur<3> (0 B) -> gather [blur.hip:10] (132 B)
+; CHECK-NEXT:   Scratch 128 B: frame in gather: it is accessed as volatile; remove that
 ; CHECK-NEXT:   LDS     2048 B at 0: gather::tile [blur.hip:11], by blur<3> -> gather [blur.hip:10]
 ; CHECK-NOT:{{.}}
 
@@ -16,6 +17,7 @@
 ; REMARK: remark: blur.hip:20:0: blur<3>: Waves: 4 of 8 waves, limited by VGPRs; free 8 VGPRs for 5 waves
 ; REMARK: remark: blur.hip:20:0: blur<3>: VGPRs: blur<3> (32) -> gather [blur.hip:10] (104)
 ; REMARK: remark: blur.hip:20:0: blur<3>: Stack:
+; REMARK: remark: blur.hip:20:0: blur<3>: Scratch: 128 B: frame in gather
 ; REMARK: remark: blur.hip:20:0: blur<3>: LDS:
 ; REMARK: remark: <unknown>:0:0: two\nlines: 0 VGPRs
 

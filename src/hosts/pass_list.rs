@@ -44,9 +44,17 @@ fn entry(spelling: &str) -> Result<Entry<'_>, ListError> {
     Ok(Entry { request, spelling })
 }
 
+fn is_for_host(spelling: &&str) -> bool {
+    spelling.starts_with(PassKind::RecordLaunches.name().in_pipelines)
+}
+
+pub fn is_only_for_host(text: &OsStr) -> bool {
+    let elements = elements(text.to_str().unwrap_or_default());
+    !elements.is_empty() && elements.iter().all(is_for_host)
+}
+
 /// The passes for host code. The others' faults are for the device's half of the compile to report.
 pub fn parse_for_host(text: &OsStr) -> Result<Vec<Entry<'_>>, ListError> {
-    let is_for_host = |spelling: &&str| spelling.starts_with(PassKind::RecordLaunches.name().in_pipelines);
     elements(text.to_str().unwrap_or_default()).into_iter().filter(is_for_host).map(entry).collect()
 }
 

@@ -4,6 +4,7 @@ use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use thiserror::Error;
 
 use super::environment::PASSES;
+use super::pass_list;
 use super::settings::Settings;
 use crate::llvm::{
     Changed, Element, Host, Module, NO_OP_SPELLING, Pass, PassName, Refusal, Remark, RemarkKind,
@@ -45,7 +46,9 @@ impl Reason {
 
     /// A budget that is never checked must not look like one that holds. Bitcode gets its turn later.
     pub fn warning(self) -> Option<String> {
-        Settings::of(None).get(PASSES).filter(|_| self != Reason::Bitcode)?;
+        Settings::of(None)
+            .get(PASSES)
+            .filter(|text| self != Reason::Bitcode && !pass_list::is_only_for_host(text))?;
         Some(format!("amdgpu-rs does not run {PASSES} here: {self}"))
     }
 }

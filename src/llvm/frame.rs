@@ -25,6 +25,7 @@ struct RawLocal<'m> {
     bytes: u64,
     line: u32,
     argument: u32,
+    is_by_line: bool,
 }
 
 /// A source variable that lives in memory.
@@ -38,6 +39,8 @@ pub struct Local<'m> {
     pub bytes: u64,
     /// From 1 for the function's own parameters, and otherwise 0.
     pub argument: u32,
+    /// All that is known is that it is declared on the line where the holder's lifetime starts.
+    pub is_by_line: bool,
 }
 
 /// A user, and which of its operands the use is.
@@ -85,8 +88,16 @@ impl<'m> Function<'m> {
             // SAFETY: the state is the vector below, and the holder is a value of its module.
             let (locals, holder) =
                 unsafe { (&mut *state.cast::<Vec<Local<'_>>>(), Value::from_raw(raw.holder)) };
-            let RawLocal { name, file, bytes, line, argument, .. } = *raw;
-            locals.push(Local { holder, name: name.bytes(), file: file.bytes(), line, bytes, argument });
+            let RawLocal { name, file, bytes, line, argument, is_by_line, .. } = *raw;
+            locals.push(Local {
+                holder,
+                name: name.bytes(),
+                file: file.bytes(),
+                line,
+                bytes,
+                argument,
+                is_by_line,
+            });
         }
         let mut locals: Vec<Local<'m>> = Vec::new();
         // SAFETY: the function is live, and its context owns the texts.

@@ -41,7 +41,9 @@ Path("launches.toml").write_text(
 )
 known = advise(SOURCE, "-DBYTES=13000", parameters="config=launches.toml")
 expect(waves(known), {"staged": ("exact", 4), "supplied": ("exact", 2), "lean": ("exact", 8)})
-expect(known.lines("staged", "Waves"), ["4 of 8 waves in blocks of 256, limited by LDS; free 200 LDS bytes for 5 waves"])
+expect(
+    known.lines("staged", "Waves"), ["4 of 8 waves in blocks of 256, limited by LDS; free 200 LDS bytes for 5 waves"]
+)
 agrees_with_the_command(known, "--config", "launches.toml")
 said = command("check", "k.co", "--config", "launches.toml", "--min-occupancy", "5", status=1)
 said += advise(SOURCE, "-DBYTES=13000", parameters="config=launches.toml;min-occupancy=5", status=1).said

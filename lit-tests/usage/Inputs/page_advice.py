@@ -39,7 +39,7 @@ define amdgpu_kernel void @indexing(i32 %at) "amdgpu-flat-work-group-size"="1,64
   %"<b>large" = alloca [4000 x i32], addrspace(5)
   %small = alloca [3 x {i16, float}], addrspace(5)
   %a = getelementptr i32, ptr addrspace(5) %"<b>large", i32 %at
-  %b = getelementptr [3 x {i16, float}], ptr addrspace(5) %small, i32 0, i32 %at, i32 1
+  %b = getelementptr inbounds [3 x {i16, float}], ptr addrspace(5) %small, i32 0, i32 %at, i32 1
   store i32 1, ptr addrspace(5) %a
   store float 1.0, ptr addrspace(5) %b
   %x = load i32, ptr addrspace(5) %"<b>large"
@@ -161,7 +161,9 @@ def a_size_may_be_typed_stepped_or_clicked():
         browser.press(key)
         assert f"blocks of {size}," in tried(), (size, tried())
     browser.click(".bar:nth-child(4)")
-    expect((browser.each("#block", "e.value"), browser.each(".bar.tried", "e.title")), (["256"], ["256 threads: 4 waves"]))
+    expect(
+        (browser.each("#block", "e.value"), browser.each(".bar.tried", "e.title")), (["256"], ["256 threads: 4 waves"])
+    )
     expect(browser.each("#details h2"), ["tiled"])
     select("crowded")
     assert "blocks of 256," in tried()

@@ -68,10 +68,10 @@ def recorded(*flags):
 
 Path("launches").mkdir()
 Path("k.hip").write_text(SOURCE)
-for flags in ["-O1"], ["-O3", "-g"], ["-fno-inline"], ["-fgpu-rdc"], ["--offload-new-driver"], ["-flto"]:
+for flags in ["-O1"], ["-O3", "-g"], ["-fgpu-rdc"], ["--offload-new-driver"], ["-flto"]:
     expect(recorded(*flags), RIGHT, flags)
 # Unoptimized code builds its sizes in memory, and no size may be guessed.
-for name, entry in recorded("-O0").items():
+for name, entry in [*recorded("-O0").items(), *recorded("-fno-inline").items()]:
     assert entry.items() <= RIGHT[name].items(), (name, entry)
 
 recorded()

@@ -32,6 +32,12 @@ KERNEL addressed(float *data) {
   *data = total;
 }
 
+KERNEL paired(float *data) {
+  float sine = 0, cosine = 1;
+  accumulate(&sine, data + THREAD), accumulate(&cosine, data);
+  *data = sine * cosine;
+}
+
 CALLED float trace(Matrix operand, int n) { asm("" :: "v"(&operand)); return operand.cell[3] + operand.cell[n]; }
 KERNEL by_value(Matrix *matrices) {
   matrices->cell[0] = EITHER(trace(matrices[THREAD], 70), matrices[THREAD].cell[3] + matrices[THREAD].cell[70]);
@@ -49,6 +55,13 @@ KERNEL copied(EITHER(Matrix table, Matrix *pointer), int *at) {
   *at = table.cell[at[1]];
 }
 
+struct Lookup { int entry[900]; };
+KERNEL copied_in_a_loop(int *at, EITHER(Lookup lookup, Lookup *pointer), Matrix unused) {
+  EITHER(, Lookup &lookup = *pointer;)
+  lookup.entry[at[THREAD]] = 1;
+  *at = lookup.entry[at[1]];
+}
+
 KERNEL fenced(int *data) {
   EITHER(volatile, ) int flag = *data;
   data[1] = flag;
@@ -63,15 +76,17 @@ KERNEL escaping(int **slot) {
 KERNEL chosen(Matrix *data, int which) {
   Matrix left = data[0];
   Matrix right = data[1];
-  EITHER((which ? left : right).cell[2] = 1, left.cell[2] = which ? 1 : left.cell[2]);
-  asm volatile("" :: "v"(left.cell[2]), "v"(right.cell[2]));
+  data[0] = data[1] = {};
+  EITHER(data[2] = which ? left : right, data[2].cell[0] = which ? left.cell[0] : right.cell[0]);
 }
 
+#if __clang_major__ >= 20
 KERNEL sized(int *data, int n) {
   int *sizes = (int *)__builtin_alloca(EITHER(n, 16));
   sizes[data[0] & 3] = 1;
   *data = sizes[data[1] & 3];
 }
+#endif
 
 INLINED int pick(const int *in) {
   int choices[200];
@@ -89,6 +104,7 @@ CAUSES = {
     "by_value": ("operand", "EITHER(trace", 320, "passed_by_value", "by value to trace"),
     "returned": ("result", "Matrix result", 320, "returned", "returned by scaled"),
     "copied": ("table", "Matrix table", 320, "run_time_index", "pass a pointer to it"),
+    "copied_in_a_loop": ("lookup", "Lookup lookup", 3600, "run_time_index", "pass a pointer to it"),
     "fenced": ("flag", "int flag", 4, "volatile", "remove that"),
     "escaping": ("kept", "int kept", 4, "address_escapes", "keep its value"),
     "deep": ("choices", "int choices", 800, "run_time_index", "indexed at run time"),
@@ -96,13 +112,21 @@ CAUSES = {
 
 found = advise(SOURCE, "-g")
 for kernel, (name, declaration, size, reason, words) in CAUSES.items():
-    (held,) = [held for held in found.kernels[kernel]["scratch"] if held["name"] == name] or [None]
-    assert held and words in held["message"], found.kernels[kernel]["scratch"]
-    expect((held["source"]["line"], held["bytes"], held["reason"]), (line_of(SOURCE, declaration), size, reason), kernel)
-    expect(held["argument"], kernel in ("by_value", "copied"), kernel)
+    objects = found.kernels[kernel]["scratch"]
+    (held,) = [held for held in objects if (held["name"], held["reason"]) == (name, reason)] or [None]
+    assert held and words in held["message"], objects
+    expect(
+        (held["source"]["line"], held["bytes"], held["reason"]), (line_of(SOURCE, declaration), size, reason), kernel
+    )
+    expect(held["argument"], kernel in ("by_value", "copied", "copied_in_a_loop"), kernel)
     assert any(re.match(rf"{size} B.*: .*{name} \[k.hip:", line) for line in found.lines(kernel, "Scratch")), found.said
 assert "inlined 2 times: choices" in found.said and " in helper: " in found.said, found.said
-expect(found.kernels["sized"]["scratch"][0]["reason"], "run_time_size")
+expect([held["name"] for held in found.kernels["paired"]["scratch"]], ["sine or cosine"] * 2)
+expect({held["reason"] for held in found.kernels["chosen"]["scratch"]}, {"chosen_at_run_time"})
+if "sized" in found.kernels:
+    held = found.kernels["sized"]["scratch"][0]
+    expect((held["reason"], held["source"]["line"]), ("run_time_size", line_of(SOURCE, "__builtin_alloca")))
+assert "only with -g" not in found.said, found.said
 
 for kernel, cured in advise(SOURCE, "-g", "-DCURED").kernels.items():
     assert cured["declared"]["stack_bytes"] == 0 and "scratch" not in cured, (kernel, cured["scratch"])
@@ -114,11 +138,15 @@ for kernel, (_, _, size, reason, _) in CAUSES.items():
 assert "only with -g" in bare.lines("indexed", "Scratch")[-1]
 
 SIMPLE = "KERNEL simple(int *data) { int twice = *data * 2; *data = twice; }"
-assert any(re.search("twice .*compile with -O2", line) for line in advise(SIMPLE, "-g", "-O0").lines("simple", "Scratch"))
+assert any(
+    re.search("twice .*compile with -O2", line) for line in advise(SIMPLE, "-g", "-O0").lines("simple", "Scratch")
+)
 expect(advise(SIMPLE, "-g").lines("simple", "Scratch"), [])
 
 over = advise(SOURCE, "-g", parameters="max-stack=1000", status=1)
-assert re.search(r"@indexed .* over max-stack=1000.*; it holds histogram \[k.hip:\d+\] \(1200 B\)", over.said), over.said
+assert re.search(r"@indexed .* over max-stack=1000.*; it holds histogram \[k.hip:\d+\] \(1200 B\)", over.said), (
+    over.said
+)
 
 TOO_LARGE = """
 KERNEL vast(int *at) {

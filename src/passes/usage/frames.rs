@@ -1,13 +1,12 @@
-//! What fills each function's frame, read from the uses of its allocas.
+//! What fills each function's frame, by the names of the source.
 
 use amdgpu_rs_core::model::frame::{FrameObject, PromotedArray, Reason, Variable};
 use amdgpu_rs_core::model::symbol::SourceLine;
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use crate::llvm::{
-    Call, Frame, Function, Instruction, Local, MachineCode, Module, Opcode, Slot, StackSlot, Use, Value,
-};
+use super::frame_uses::{Evidence, callee_of, is_by_value};
+use crate::llvm::{Frame, Function, Instruction, Local, MachineCode, Module, StackSlot, Use, Value};
 use crate::passes::read;
 
 const LDS: u32 = 3;
@@ -15,14 +14,6 @@ const LDS: u32 = 3;
 pub struct Frames<'a, 'm> {
     module: &'a Module<'m>,
     frames: FxHashMap<Function<'m>, &'a Frame<'m>>,
-}
-
-/// What the uses of one alloca show.
-#[derive(Default)]
-struct Evidence<'m> {
-    obstacles: Vec<(Reason, Use<'m>)>,
-    /// A parameter that is copied into it.
-    copied_from: Option<Value<'m>>,
 }
 
 fn text(bytes: &[u8]) -> String {
@@ -36,67 +27,17 @@ fn variable(local: &Local<'_>) -> Variable {
     }
 }
 
-fn is_by_value(parameter: Value<'_>) -> bool {
-    parameter.is_parameter_with("byref") || parameter.is_parameter_with("byval")
+/// Of several variables in one place, the first is the one that the others were copied from or refer to.
+fn recorded<'a, 'm>(locals: &[&'a Local<'m>]) -> Option<&'a Local<'m>> {
+    locals.iter().copied().find(|local| !local.is_by_line)
 }
 
-fn callee_of(user: Instruction<'_>) -> Option<Function<'_>> {
-    Some(read::named_function(user.as_call()?.callee())?.0)
-}
-
-fn without_casts(mut pointer: Value<'_>) -> Value<'_> {
-    while pointer.operation() == Some(Opcode::PointerCast) {
-        pointer = pointer.operand(0);
-    }
-    pointer
-}
-
-impl<'m> Evidence<'m> {
-    fn of(slot: &StackSlot<'m>) -> Self {
-        let (mut evidence, mut seen, mut pending) =
-            (Self::default(), FxHashSet::default(), slot.uses.clone());
-        while let Some((user, index)) = pending.pop() {
-            let opcode = user.opcode();
-            let reason = match opcode {
-                Opcode::GetElementPtr => user
-                    .operands()
-                    .skip(1)
-                    .any(|step| step.as_constant().is_none())
-                    .then_some(Reason::RunTimeIndex),
-                Opcode::Phi | Opcode::Select => Some(Reason::ChosenAtRunTime),
-                Opcode::PointerCast | Opcode::Freeze | Opcode::IntCompare => None,
-                Opcode::Call => user.as_call().and_then(|call| evidence.of_call(call, index)),
-                _ if user.address_operand() == Some(index) => user.is_volatile().then_some(Reason::Volatile),
-                _ => Some(Reason::AddressEscapes),
-            };
-            evidence.obstacles.extend(reason.map(|reason| (reason, (user, index))));
-            use Opcode::{Freeze, GetElementPtr, Phi, PointerCast, Select};
-            if matches!(opcode, GetElementPtr | Phi | Select | PointerCast | Freeze) && seen.insert(user) {
-                pending.extend(user.uses());
-            }
-        }
-        evidence
-    }
-
-    fn of_call(&mut self, call: Call<'m>, index: u32) -> Option<Reason> {
-        let intrinsic = call.callee().as_function().filter(|callee| callee.is_intrinsic());
-        let Some(name) = intrinsic.map(|callee| callee.name()) else {
-            let attributes = call.attributes_at(Slot::Parameter(index));
-            return Some(
-                match attributes.split(' ').find(|name| matches!(*name, "byref" | "byval" | "sret")) {
-                    Some("sret") => Reason::Returned,
-                    Some(_) => Reason::PassedByValue,
-                    None => Reason::AddressPassed,
-                },
-            );
-        };
-        let copies = name.starts_with(b"llvm.memcpy") || name.starts_with(b"llvm.memmove");
-        if copies && index == 0 && is_by_value(without_casts(call.operand(1))) {
-            self.copied_from = Some(without_casts(call.operand(1)));
-        }
-        let has_length = copies || name.starts_with(b"llvm.memset");
-        (has_length && call.operand(2).as_constant().is_none()).then_some(Reason::RunTimeIndex)
-    }
+/// All that have the size, since nothing else tells them apart.
+fn one_of<'a, 'm: 'a>(locals: impl IntoIterator<Item = &'a Local<'m>>, bytes: u64) -> Option<Variable> {
+    let fitting =
+        locals.into_iter().filter(|local| local.bytes == bytes && !local.name.is_empty()).collect_vec();
+    let names = fitting.iter().map(|local| text(local.name)).join(" or ");
+    Some(Variable { name: Some(names), ..variable(fitting.first()?) })
 }
 
 impl<'a, 'm> Frames<'a, 'm> {
@@ -111,7 +52,7 @@ impl<'a, 'm> Frames<'a, 'm> {
         parameter: Value<'m>,
         bytes: u64,
     ) -> Option<Variable> {
-        let locals = self.frames.get(&function)?.locals.iter();
+        let locals = self.frames.get(&function)?.locals.iter().filter(|local| !local.is_by_line);
         if let Some(local) = locals.clone().find(|local| local.holder == parameter) {
             return Some(variable(local));
         }
@@ -120,17 +61,13 @@ impl<'a, 'm> Frames<'a, 'm> {
         let by_value = function.parameters().filter(|&other| is_by_value(other)).collect_vec();
         let by_rank =
             by_value.iter().position(|&other| other == parameter).filter(|_| named.len() == by_value.len());
-        let local = match by_rank {
-            Some(rank) => named[rank],
-            None if by_value.len() == 1 => {
-                named.into_iter().filter(|local| local.bytes == bytes).exactly_one().ok()?
-            }
-            None => return None,
-        };
-        (local.bytes == bytes).then(|| variable(local))
+        match by_rank {
+            Some(rank) => one_of([named[rank]], bytes),
+            None => one_of(named, bytes),
+        }
     }
 
-    fn object(&self, function: Function<'m>, slot: &StackSlot<'m>, local: Option<&Local<'m>>) -> FrameObject {
+    fn object(&self, function: Function<'m>, slot: &StackSlot<'m>, locals: &[&Local<'m>]) -> FrameObject {
         let evidence = Evidence::of(slot);
         let place = |user: Instruction<'m>| user.source_line().map(|(file, line)| (line, file));
         // Use lists have no fixed order, so ties go by the source.
@@ -152,15 +89,24 @@ impl<'a, 'm> Frames<'a, 'm> {
             let name = self.by_value_parameter(callee?, parameter, slot.bytes)?.name;
             Some(Variable { name, source: site.clone() })
         };
-        let in_ir =
-            || Variable { name: Some(slot.alloca.name_text()).filter(|name| !name.is_empty()), source: None };
+        // The optimizer drops the records of scalars.
+        let by_line = || one_of(locals.iter().copied().filter(|local| local.argument == 0), slot.bytes);
+        let in_ir = || Variable {
+            name: Some(slot.alloca.name_text()).filter(|name| !name.is_empty()),
+            source: slot
+                .alloca
+                .as_instruction()
+                .and_then(place)
+                .map(|(line, file)| SourceLine { file, line }),
+        };
         FrameObject {
-            variable: local
+            variable: recorded(locals)
                 .map(variable)
                 .or_else(own_parameter)
                 .or_else(callees_parameter)
+                .or_else(by_line)
                 .unwrap_or_else(in_ir),
-            is_argument: match local {
+            is_argument: match recorded(locals) {
                 Some(local) => local.argument > 0,
                 None => evidence.copied_from.is_some() || reason == Reason::PassedByValue,
             },
@@ -174,15 +120,14 @@ impl<'a, 'm> Frames<'a, 'm> {
 
     pub fn objects(&self, code: &MachineCode<'m>) -> Vec<FrameObject> {
         let Frame { slots, argument_bytes, locals } = &code.frame;
-        // Of several variables in one place, the first is the one that the others were copied from or refer to.
-        let local_in: FxHashMap<Value<'m>, &Local<'m>> =
-            locals.iter().rev().map(|local| (local.holder, local)).collect();
+        let locals_in = locals.iter().into_group_map_by(|local| local.holder);
         let mut objects: Vec<FrameObject> = Vec::new();
         let mut listed = FxHashMap::default();
         for slot in slots {
-            let local = local_in.get(&slot.alloca).copied();
-            let object = self.object(code.function, slot, local);
-            let key = local.map(|local| (local.name, local.file, local.line, slot.bytes, object.reason));
+            let locals = locals_in.get(&slot.alloca).map_or(&[][..], Vec::as_slice);
+            let object = self.object(code.function, slot, locals);
+            let key =
+                recorded(locals).map(|local| (local.name, local.file, local.line, slot.bytes, object.reason));
             match key
                 .map(|key| *listed.entry(key).or_insert(objects.len()))
                 .filter(|&index| index < objects.len())
@@ -231,7 +176,7 @@ impl<'a, 'm> Frames<'a, 'm> {
                 symbol: text(&name),
                 variable: locals
                     .iter()
-                    .find(|local| local.holder == array.value())
+                    .find(|local| local.holder == array.value() && !local.is_by_line)
                     .map_or_else(unknown, variable),
                 bytes: self.module.size_of(array.value_type()).unwrap_or(0),
                 alignment: array.alignment(),

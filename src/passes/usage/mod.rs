@@ -6,6 +6,7 @@ mod annotate;
 mod annotations;
 mod banks;
 mod code_object;
+mod frame_uses;
 mod frames;
 mod limits;
 mod measure;

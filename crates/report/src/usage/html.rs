@@ -37,7 +37,8 @@ const SCRIPT: &str = concat!(
 
 /// `fields` are those of the data's JSON object.
 fn page(fields: &str, occupancies: Occupancies) -> String {
-    let phrases = json!({"best_case": table::BEST_CASE.trim_end().replace("<=", "≤"), "promoted": table::PROMOTED});
+    let phrases =
+        json!({"best_case": table::BEST_CASE.trim_end().replace("<=", "≤"), "promoted": table::PROMOTED});
     let data = format!(r#"{{{fields},"phrases":{phrases},"occupancies":{}}}"#, occupancies.into_json());
     // Without a `<`, no name can end the element. The script shows names only as text nodes.
     let data = data.replace('<', "\\u003c");

@@ -114,8 +114,7 @@ pub(super) fn sentences(report: &Report, kernel: &Kernel) -> Vec<String> {
         object.name.is_none()
             && !matches!(object.reason, ScratchReason::Registers | ScratchReason::StackArguments)
     };
-    let hint =
-        kernel.scratch.iter().any(lacks_name) && kernel.scratch.iter().all(|object| object.source.is_none());
+    let hint = kernel.id.source.is_none() && kernel.scratch.iter().any(lacks_name);
     let hint = hint.then(|| "variables have names and lines only with -g".to_owned());
     kernel.scratch.iter().map(line).chain(hint).collect()
 }

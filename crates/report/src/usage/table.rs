@@ -15,8 +15,7 @@ const LEGEND: &str = "Figures are as declared; (N) is what is needed. LDS and St
                       Spills are the kernel's own/the most in a callee. ! marks a warning.\n";
 pub(super) const BEST_CASE: &str =
     "<= marks the best case. A settings file that gives block and dynamic-lds makes it exact.\n";
-pub(super) const PROMOTED: &str =
-    "a private array that the back end moved here, once for each thread allowed; a lower launch bound takes less";
+pub(super) const PROMOTED: &str = "a private array that the back end moved here, once for each thread allowed; a lower launch bound takes less";
 
 fn beside(declared: String, needed: String, bound: Bound) -> String {
     if declared == needed && bound == Bound::Exact {
