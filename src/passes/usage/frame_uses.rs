@@ -1,10 +1,15 @@
 //! What keeps an alloca out of registers, read from its uses.
 
+use std::iter::successors;
+
 use amdgpu_rs_core::model::frame::Reason;
 use rustc_hash::FxHashSet;
 
 use crate::llvm::{Call, Function, Instruction, Opcode, Slot, StackSlot, Use, Value};
 use crate::passes::read;
+
+/// Unreachable code may make an address from itself.
+const LONGEST_CHAIN: usize = 16;
 
 #[derive(Default)]
 pub struct Evidence<'m> {
@@ -30,20 +35,30 @@ fn has_run_time_index(address: Value<'_>) -> bool {
         && address.operands().skip(1).any(|step| step.as_constant().is_none())
 }
 
+/// The address, and then each that it is made from by a cast or an offset.
+fn bases(address: Value<'_>) -> impl Iterator<Item = Value<'_>> {
+    successors(Some(address), |&address| {
+        let is_derived = matches!(address.operation(), Some(Opcode::PointerCast | Opcode::GetElementPtr))
+            || is_intrinsic(address, b"llvm.amdgcn.addrspacecast");
+        is_derived.then(|| address.operand(0))
+    })
+    .take(LONGEST_CHAIN)
+}
+
 /// The by-value parameter, or the segment of a kernel's arguments, that an address is in.
-fn argument_at(mut address: Value<'_>) -> Option<Value<'_>> {
-    while matches!(address.operation(), Some(Opcode::PointerCast | Opcode::GetElementPtr))
-        || is_intrinsic(address, b"llvm.amdgcn.addrspacecast")
-    {
-        address = address.operand(0);
-    }
-    Some(address).filter(|&base| is_by_value(base) || is_intrinsic(base, b"llvm.amdgcn.kernarg.segment.ptr"))
+fn argument_at(address: Value<'_>) -> Option<Value<'_>> {
+    bases(address).find(|&base| is_by_value(base) || is_intrinsic(base, b"llvm.amdgcn.kernarg.segment.ptr"))
 }
 
 /// The back end has made a loop of each large copy.
 fn copied_in_loop(store: Instruction<'_>) -> Option<Value<'_>> {
     let load = store.operand(0).as_instruction().filter(|load| load.opcode() == Opcode::Load)?;
-    argument_at(Some(load.operand(0)).filter(|&address| has_run_time_index(address))?)
+    argument_at(bases(load.operand(0)).find(|&address| has_run_time_index(address))?)
+}
+
+/// The back end has turned a loop's index into a pointer that moves.
+fn is_stepped(phi: Instruction<'_>) -> bool {
+    phi.operands().any(|incoming| bases(incoming).skip(1).any(|base| base == phi.value()))
 }
 
 impl<'m> Evidence<'m> {
@@ -54,6 +69,7 @@ impl<'m> Evidence<'m> {
             let opcode = user.opcode();
             let reason = match opcode {
                 Opcode::GetElementPtr => has_run_time_index(user.value()).then_some(Reason::RunTimeIndex),
+                Opcode::Phi if is_stepped(user) => Some(Reason::RunTimeIndex),
                 Opcode::Phi | Opcode::Select => Some(Reason::ChosenAtRunTime),
                 Opcode::PointerCast | Opcode::Freeze | Opcode::IntCompare => None,
                 Opcode::Call => user.as_call().and_then(|call| evidence.of_call(call, index)),
