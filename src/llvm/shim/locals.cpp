@@ -22,7 +22,8 @@ struct Local {
 static const Value *addressIn(const DbgVariableRecord &Record) {
   if (Record.isDbgAssign())
     return Record.getAddress();
-  bool IsAddress = Record.isDbgDeclare() || Record.getExpression()->startsWithDeref();
+  bool IsAddress = Record.getType() == DbgVariableRecord::LocationType::Declare ||
+                   Record.getExpression()->startsWithDeref();
   return IsAddress && Record.getNumVariableLocationOps() == 1 ? Record.getVariableLocationOp(0)
                                                               : nullptr;
 }
