@@ -38,8 +38,8 @@ class Compiled:
         folder.mkdir()
         usage = f"json={folder}/" + (f";config={settings(blocks)}" if blocks else "")
         self.path = Reporting(usage=usage, flags=flags, **build).code_object(source)
-        (report,) = folder.glob("*.json")
-        self.kernels = {kernel["name"]: kernel for kernel in json.loads(report.read_text())["kernels"]}
+        (self.report,) = folder.glob("*.json")
+        self.kernels = {kernel["name"]: kernel for kernel in json.loads(self.report.read_text())["kernels"]}
 
     def conflicts(self, kernel):
         return self.kernels[kernel]["lds"]["bank_conflicts"]

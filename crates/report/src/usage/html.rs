@@ -16,7 +16,7 @@ use super::summary::{Row, Summary};
 use super::{scratch, table};
 
 const PAGE: &str = include_str!("page/page.html");
-const STYLE: &str = include_str!("page/page.css");
+const STYLE: &str = concat!(include_str!("page/page.css"), include_str!("page/banks.css"));
 /// The files share one scope.
 const SCRIPT: &str = concat!(
     include_str!("page/dom.js"),
@@ -25,6 +25,7 @@ const SCRIPT: &str = concat!(
     include_str!("page/occupancy.js"),
     include_str!("page/trial.js"),
     include_str!("page/lds.js"),
+    include_str!("page/banks.js"),
     include_str!("page/paths.js"),
     include_str!("page/details.js"),
     include_str!("page/load.js"),

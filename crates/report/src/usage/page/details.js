@@ -53,7 +53,7 @@ function detailsView(kernel) {
     ...findingsView(kernel, "note"),
     ...occupancyView(kernel),
     ...scratchView(kernel),
-    ...(kernel.paths ? [...ldsView(kernel, functions), ...pathsView(kernel, functions)] : [make("p.note", NO_CAUSES)]),
+    ...(kernel.paths ? [...ldsView(kernel, functions), ...banksView(kernel), ...pathsView(kernel, functions)] : [make("p.note", NO_CAUSES)]),
   ].filter(Boolean);
 }
 
