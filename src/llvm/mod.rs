@@ -73,7 +73,7 @@ pub use registration::{
     Changed, Element, NO_OP_SPELLING, Offer, Pass, PassName, Plugin, PluginInfo, Point, Refusal,
 };
 pub use standalone::Standalone;
-pub use time_trace::phase;
+pub use time_trace::{log_time, phase};
 pub use types::Type;
 pub use used_lists::UsedList;
 pub use value::Value;

@@ -1,7 +1,7 @@
 //! Phases that time themselves, in the log and in LLVM's `-ftime-trace`.
 
 use std::marker::PhantomData;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::sys::Text;
 
@@ -20,8 +20,12 @@ struct Phase {
 impl Drop for Phase {
     fn drop(&mut self) {
         amdgpu_rs_end_time_trace();
-        log::info!(target: "amdgpu_rs::time", "{}: {:.1} ms", self.name, self.start.elapsed().as_secs_f64() * 1000.0);
+        log_time(self.name, self.start.elapsed());
     }
+}
+
+pub fn log_time(name: &str, time: Duration) {
+    log::info!(target: "amdgpu_rs::time", "{name}: {:.1} ms", time.as_secs_f64() * 1000.0);
 }
 
 pub fn phase<T>(name: &'static str, work: impl FnOnce() -> T) -> T {

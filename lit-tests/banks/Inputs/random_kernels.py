@@ -2,7 +2,7 @@
 
 import os
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from math import prod
 
 from findings import HEADER, Compiled
@@ -18,17 +18,21 @@ LAUNCHES = [(0, 0, 1), (7, 63, 9), (3, 32, 4), (4, 5, 2)]
 
 
 class Kernel:
-    """An expression is its text and the most that it can be."""
+    """An expression is its text and the most that it can be.
 
-    def __init__(self, seed):
-        self.random = random.Random(seed)
+    A hostile kernel may also read an index from memory, hide its block's shape, or let an argument choose its lanes, its
+    index or a divisor. The analysis must then often answer that it does not know.
+    """
+
+    def __init__(self, seed, is_hostile):
+        self.random, self.is_hostile = random.Random(seed), is_hostile
         self.name, self.shape = f"k{seed}", self.random.choice(SHAPES)
         self.ids = [(axis, size - 1) for axis, size in zip("XYZ", self.shape)]
         if len(self.shape) > 1:
             self.ids.append((f"(Y * {self.shape[0]} + X)", self.shape[0] * self.shape[1] - 1))
         # A block that does not fill a wave has to be given.
         hints = ["settings", "settings", "size"] + ["nothing"] * (len(self.shape) == 1 and self.shape[0] >= 64)
-        self.hint = self.random.choice(hints if len(self.shape) == 1 else ["settings"] * 5 + ["size"])
+        self.hint = self.random.choice(hints if len(self.shape) == 1 else ["settings"] * 5 + ["size"] * is_hostile)
         self.helpers = []
 
     def chance(self, share):
@@ -39,7 +43,7 @@ class Kernel:
 
     def expression(self, depth, counters):
         if depth == 0:
-            return ("table[X]", 31) if self.chance(0.02) else self.random.choice(self.ids)
+            return ("table[X]", 31) if self.is_hostile and self.chance(0.02) else self.random.choice(self.ids)
         text, most = self.expression(depth - 1, counters)
         constant, shift = self.random.choice(FACTORS), self.random.randint(1, 5)
         other, other_most = self.uniform(counters) if self.chance(0.55) else self.expression(depth - 1, counters)
@@ -58,10 +62,14 @@ class Kernel:
             (2, f"{text} ^ {other}", all_bits),
             (0.5, f"{text} | {other}", all_bits),
             (0.5, f"{text} < {constant} ? {text} : {other}", max(most, other_most)),
+            (0.2, f"{text} * {other}", most * other_most),
+            (0.5, f"(unsigned)((int)({text} + {other}) {self.random.choice('/%')} {constant})", most + other_most),
+        ]
+        forms += [
             (0.3, f"a > 3 ? {text} : {other}", max(most, other_most)),
             (0.3, f"{text} / ({other} + 1)", most),
-            (0.2, f"{text} * {other}", most * other_most),
-        ]
+            (0.3, f"(unsigned)(((int){text} - 9) / ((int){other} + 1) + 9)", most + 9),
+        ] * self.is_hostile
         ((_, text, most),) = self.random.choices(forms, [form[0] for form in forms])
         return (f"({text})", most) if most < 1 << 24 else (f"(({text}) & 1023)", 1023)
 
@@ -72,7 +80,7 @@ class Kernel:
     def guard(self, counters):
         lane, constant = self.random.choice(self.ids)[0], self.random.choice([2, 3, 4, 8, 16, 20, 32, 40])
         forms = [f"{lane} < {constant}", f"{lane} >= {constant}", f"{lane} % {constant} == 0", f"{lane} & {constant}"]
-        forms += ["a > 2", f"{lane} < b"]
+        forms += ["a > 2"] + [f"{lane} < b"] * self.is_hostile
         forms += [form for name, _ in counters for form in (f"{lane} < {name}", f"{lane} % (2 * {name} + 2) == 0")]
         return self.random.choice(forms)
 
@@ -131,23 +139,31 @@ def compare(compiled, kernel, table, totals):
     """Returns what is wrong."""
     conflicts, check = compiled.conflicts(kernel.name), compiled.check(kernel.name)
     claims, seen, wrong = Counter(), Counter(), []
-    for conflict in conflicts:
-        claims[conflict["source"]["line"]] = max(claims[conflict["source"]["line"]], conflict["ways"])
-    at_least = {conflict["source"]["line"] for conflict in conflicts if conflict["bound"] != "exact"}
+    # An access that the optimizer moved out of a loop has no line, and then the whole kernel counts as one.
+    lines = {line for line, _ in compiled.lines.values()}
+    has_lines = all(conflict["source"] and conflict["source"]["line"] in lines for conflict in conflicts)
+    placed = [(conflict["source"]["line"] if has_lines else 0, conflict) for conflict in conflicts]
+    for line, conflict in placed:
+        claims[line] = max(claims[line], conflict["ways"])
+    at_least = {line for line, conflict in placed if conflict["bound"] != "exact"}
     for arguments in LAUNCHES:
         executed = compiled.executed(kernel.name, table, *arguments, threads=kernel.shape, groups=2)
-        for line, counts in executed.items():
+        for line, counts in executed.items() if has_lines else [(0, sum(executed.values(), []))]:
             ways, claim = max(count["ways"] for count in counts), claims[line]
             seen[line] = max(seen[line], ways)
             # A claim is about an instruction that runs, and unrolling leaves copies that some launches skip.
-            copies = [at for at, name in compiled.lines.values() if at == line and name.startswith("ds_")]
+            copies = [
+                at for at, name in compiled.lines.values() if (at == line or not has_lines) and name.startswith("ds_")
+            ]
             is_exact = claim and line not in at_least and not check["unknown"]
             if (len(counts) >= len(copies) and ways < claim) or (is_exact and ways > claim):
                 wrong.append(f"line {line} has {ways} ways with {arguments}, not {claim}")
             if ways > (check["most_ways"] or ways):
                 wrong.append(f"line {line} has {ways} ways with {arguments}, over the bound of {check['most_ways']}")
     missed = [line for line, ways in seen.items() if ways > 1 and not claims[line]]
-    totals.update(seen=sum(ways > 1 for ways in seen.values()), missed=len(missed), kernels=1)
+    totals.update(
+        seen=sum(ways > 1 for ways in seen.values()), missed=len(missed), kernels=1, without_lines=int(not has_lines)
+    )
     totals.update(claims=len(+claims), exact=len(set(+claims) - at_least))
     totals.update(f"missed: {min(compiled.reasons(kernel.name), default='?')}" for _ in missed)
     if missed and "TEST_SHOW_MISSED" in os.environ:
@@ -157,21 +173,35 @@ def compare(compiled, kernel, table, totals):
     return wrong
 
 
-def main():
-    first, count = int(os.environ.get("TEST_FIRST_SEED", 0)), int(os.environ.get("TEST_SEEDS", 100))
-    totals, failures = Counter(), []
-    for start in range(first, first + count, KERNELS_A_MODULE):
-        kernels = [Kernel(seed) for seed in range(start, min(start + KERNELS_A_MODULE, first + count))]
-        number = start // KERNELS_A_MODULE
-        source = write(HEADER + "".join(kernel.source() for kernel in kernels), ".hip")
-        blocks = {kernel.name: list(kernel.shape) for kernel in kernels if kernel.hint == "settings"}
-        compiled = Compiled(source, blocks, gpu=GPUS[number % 2], level=[2, 3, 1, 3, 2][number % 5])
+def found(totals):
+    return 1 - totals["missed"] / totals["seen"]
+
+
+def try_module(seeds, family, totals):
+    kernels = [Kernel(seed, family == "hostile") for seed in seeds]
+    number = seeds[0] // KERNELS_A_MODULE
+    source = write(HEADER + "".join(kernel.source() for kernel in kernels), ".hip")
+    blocks = {kernel.name: list(kernel.shape) for kernel in kernels if kernel.hint == "settings"}
+    # Unoptimized code is slow to run, so only some modules are also built that way.
+    for level in [[2, 3, 1, 3, 2][number % 5]] + [0] * (number % 8 == 0):
+        compiled = Compiled(source, blocks, gpu=GPUS[number % 2], level=level)
         table = compiled.device.array([index * 7 % 32 for index in range(256)])
         for kernel in kernels:
-            failures += [f"{source}, {kernel.name}: {wrong}" for wrong in compare(compiled, kernel, table, totals)]
-    print(dict(sorted(totals.items())), f"found {1 - totals['missed'] / totals['seen']:.1%}")
+            for wrong in compare(compiled, kernel, table, totals[family if level else "unoptimized"]):
+                yield f"{source} at -O{level}, {kernel.name}: {wrong}"
+
+
+def main():
+    first, count = int(os.environ.get("TEST_FIRST_SEED", 0)), int(os.environ.get("TEST_SEEDS", 150))
+    totals, failures = defaultdict(Counter), []
+    for start in range(first, first + count, KERNELS_A_MODULE):
+        for family in ("ordinary", "hostile"):
+            failures += try_module(range(start, min(start + KERNELS_A_MODULE, first + count)), family, totals)
+    for family, counts in totals.items():
+        print(f"{family}: found {found(counts):.1%}", dict(sorted(counts.items())))
     assert not failures, "\n".join(failures)
-    assert totals["missed"] <= totals["seen"] / 5
+    assert found(totals["ordinary"]) >= 0.8
+    assert totals["ordinary"]["without_lines"] <= count / 10
 
 
 if __name__ == "__main__":

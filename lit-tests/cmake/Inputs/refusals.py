@@ -34,6 +34,7 @@ for index, (call, expected) in enumerate(
         ("amdgpu_rs_add_code_object(o FILES k.bc)", "unknown arguments: FILES"),
         ("amdgpu_rs_add_report(o)", "'o' is not a target that compiles HIP"),
         ("amdgpu_rs_add_report(o MAX_LDS 1k)", "MAX_LDS takes a whole number"),
+        ("amdgpu_rs_add_build_report(r TARGETS o MAX_BANK_WAYS 1)", "built files do not show bank conflicts"),
         ("amdgpu_rs_add_report(o MAX_LDS)", "no value after MAX_LDS"),
     ]
 ):

@@ -11,6 +11,13 @@ add_compile_options(-nogpuinc -nogpulib -Werror)
 add_link_options(-Werror)
 add_library(full SHARED full.hip)
 """
+COLUMN = """#include "hip.h"
+__global__ void column(int *p) {
+  __shared__ int tile[64][32];
+  tile[p[1]][p[2]] = p[3];
+  p[0] = tile[__builtin_amdgcn_workitem_id_x()][0];
+}
+"""
 
 install()
 for generator in ["Ninja", "Unix Makefiles"]:
@@ -36,6 +43,11 @@ for generator in ["Ninja", "Unix Makefiles"]:
     project.build()
     (project.source / "gpu.toml").write_text('[[kernel]]\nmatch = "*"\nblock = 256\n')
     assert "under min-occupancy=4" in project.build(fails=True)
+
+    (project.source / "column.hip").write_text(COLUMN)
+    with_column = START + "target_sources(full PRIVATE column.hip)\n"
+    project.write(with_column + "amdgpu_rs_add_report(full MAX_BANK_WAYS 31 DIRECTORY banks)")
+    assert "32 ways, over max-bank-ways=31" in project.build(fails=True)
 
     project.write(START + "amdgpu_rs_add_report(full BASELINE old)")
     assert "old/report-full.hip-gfx90a.json" in project.build(fails=True)

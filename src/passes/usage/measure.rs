@@ -1,5 +1,7 @@
 //! From a module to its report, by compiling a copy of it.
 
+use std::time::{Duration, Instant};
+
 use amdgpu_rs_core::model::calls::Role;
 use amdgpu_rs_core::model::lds_map::KernelLds;
 use amdgpu_rs_core::model::usage::Program;
@@ -13,7 +15,7 @@ use super::annotations::Annotations;
 use super::banks::{self, Selected};
 use super::program;
 use crate::codegen::{self, Crashes};
-use crate::llvm::{Compilation, Host, Module, Refusal, Scratch, phase, tool, version};
+use crate::llvm::{Compilation, Host, Module, Refusal, Scratch, log_time, tool, version};
 use crate::passes::{lds, read};
 
 pub struct Measurer<'a, 'm> {
@@ -36,6 +38,11 @@ fn header(module: &Module<'_>) -> Report {
         target: module.triple(),
         ..Report::default()
     }
+}
+
+fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
+    let start = Instant::now();
+    (work(), start.elapsed())
 }
 
 fn measurement(header: Report, program: &Program, lds_map: &[KernelLds]) -> Measurement {
@@ -98,7 +105,11 @@ impl Measurer<'_, '_> {
         }
         let measure = |scratch: Scratch, crashes: &Crashes| self.measure(scratch, annotations, crashes);
         let mut report = match codegen::survive_crashes(self.module, measure)? {
-            Ok(measurement) => measurement?.into_report(),
+            Ok(answer) => {
+                let (measurement, banks) = answer?;
+                log_time("report: banks", banks);
+                measurement.into_report()
+            }
             Err(crashes) => self.report_of_failure(&crashes),
         };
         if self.partitions > 1 && !report.kernels.is_empty() {
@@ -113,12 +124,13 @@ impl Measurer<'_, '_> {
     }
 
     /// Runs in a worker. The functions that crashed earlier ones are left out. The inner error is a refusal.
+    /// A worker cannot log, so it returns the time that bank conflicts took.
     fn measure(
         &self,
         mut scratch: Scratch,
         annotations: &Annotations,
         crashes: &Crashes,
-    ) -> Result<Result<Measurement, String>, String> {
+    ) -> Result<Result<(Measurement, Duration), String>, String> {
         let mut described = Vec::new();
         scratch.edit(|module| {
             annotations.apply(module);
@@ -132,15 +144,15 @@ impl Measurer<'_, '_> {
             if let Err(refusal) = check_probes(&compilation) {
                 return Ok(Err(refusal));
             }
-            let selected = Selected::of(&compilation);
+            let (selected, selecting) = timed(|| Selected::of(&compilation));
             let mut program =
                 program::read(module, self.host, compilation, &|function| crashes.blame(function))?;
             program.back_end_errors.extend(crashes.messages());
             let mut measured = measurement(header(self.module), &program, lds_map);
-            phase("report: banks", || {
+            let ((), analysing) = timed(|| {
                 banks::add_findings(&mut measured.report, module, &selected, lds_map, &self.settings)
             });
-            Ok(Ok(measured))
+            Ok(Ok((measured, selecting + analysing)))
         })
     }
 

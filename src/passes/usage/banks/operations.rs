@@ -45,6 +45,11 @@ fn without_cast(pointer: Value<'_>) -> Value<'_> {
     if pointer.computation() == Some(Computation::SpaceCast) { pointer.operand(0) } else { pointer }
 }
 
+fn is_global_address(integer: Value<'_>) -> bool {
+    integer.computation() == Some(Computation::Resize)
+        && integer.operand(0).ty().address_space() == Some(GLOBAL_ADDRESS_SPACE)
+}
+
 /// The stores to a local variable, if it is only ever read and written whole.
 fn stores_to<'m>(alloca: Value<'m>) -> Option<Vec<Instruction<'m>>> {
     let casts = alloca.users().filter(|&user| without_cast(user) == alloca);
@@ -152,6 +157,12 @@ impl<'m> Slicer<'_, '_, 'm> {
                 return Some(Op::Unary(Unary::Resize, self.emit(source_bits, shifted)));
             }
             _ if !self.is_number(value) || !self.is_number(first) => return None,
+            // That is how clang makes a flat pointer of a kernel's argument.
+            Computation::Resize
+                if value.ty().address_space() == Some(FLAT_ADDRESS_SPACE) && is_global_address(first) =>
+            {
+                Unary::OtherToFlat
+            }
             Computation::Resize => Unary::Resize,
             Computation::SignExtend => Unary::SignExtend,
             Computation::SpaceCast => match [first, value].map(|pointer| pointer.ty().address_space()) {

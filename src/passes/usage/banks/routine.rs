@@ -59,6 +59,13 @@ fn origin<'m>(part: &Part<'m>, users: &Users<'m>) -> Option<Instruction<'m>> {
     alike.copied().min_by_key(|user| part.line != 0 && is_elsewhere(user))
 }
 
+/// A load that was moved out of a loop has lost its line, and what uses it is the best hint.
+fn first_user(load: Instruction<'_>) -> Option<Value<'_>> {
+    let placed = load.value().users().map(|user| (user.source_lines().collect_vec(), user));
+    let placed = placed.filter(|(_, user)| user.source_line().is_some());
+    placed.min_by(|a, b| a.0.cmp(&b.0)).map(|(_, user)| user)
+}
+
 impl<'m> Slicer<'_, '_, 'm> {
     pub fn new_register(&mut self) -> Register {
         self.routine.registers += 1;
@@ -189,7 +196,8 @@ impl<'m> Slicer<'_, '_, 'm> {
             let places = origin.into_iter().flat_map(|(origin, (pointer, _))| [origin.value(), pointer]);
             let place = places
                 .filter(|place| place.as_instruction().is_some())
-                .find(|place| place.source_line().is_some());
+                .find(|place| place.source_line().is_some())
+                .or_else(|| first_user(origin?.0));
             let mut lines = place.into_iter().flat_map(Value::source_lines).filter(|at| at.1 != 0);
             let access = Access {
                 instruction: self.reader.instructions.position(&part.name),

@@ -6,11 +6,22 @@ use rustc_hash::FxHashMap;
 use crate::llvm::{Block, Compilation, Function, MemoryInstruction, MemoryOperand, Opcode, Value};
 use crate::passes::read;
 
+/// The global data share has the same instructions as LDS.
+const GDS_ADDRESS_SPACE: u32 = 2;
 /// They use the LDS hardware, but no address from a register.
-const WITHOUT_ADDRESS: [&str; 6] = ["ds_append", "ds_consume", "ds_gws", "ds_ordered", "ds_bvh", "ds_nop"];
+const WITHOUT_ADDRESS: [&str; 9] = [
+    "ds_swizzle",
+    "ds_permute",
+    "ds_bpermute",
+    "ds_append",
+    "ds_consume",
+    "ds_gws",
+    "ds_ordered",
+    "ds_bvh",
+    "ds_nop",
+];
 /// What LLVM adds to the names of an instruction's variants.
 const VARIANTS: [&str; 5] = ["_gfx9", "_agpr", "_t16", "_fake16", "_saddr"];
-const IN_ASSEMBLY: [&str; 5] = ["ds_read", "ds_write", "ds_load", "ds_store", "ds_add"];
 
 /// An instruction, or one half of a `ds_read2` or `ds_write2`.
 pub struct Part<'m> {
@@ -44,6 +55,10 @@ impl Part<'_> {
     }
 }
 
+fn has_address(name: &str) -> bool {
+    !WITHOUT_ADDRESS.iter().any(|other| name.starts_with(other))
+}
+
 /// From the `b64` of `ds_read_b64`.
 fn named_bytes(name: &str) -> Option<u64> {
     let width =
@@ -67,7 +82,8 @@ fn parts<'m>(instruction: &MemoryInstruction<'m>) -> Vec<Part<'m>> {
         line: *line,
         loads: *loads,
     };
-    if IN_ASSEMBLY.iter().any(|name| assembly.contains(name)) {
+    let mut words = assembly.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+    if words.any(|word| word.starts_with("ds_") && has_address(word)) {
         return vec![part("inline assembly", 0, None)];
     }
     let is_flat = |operand: &MemoryOperand<'_>| {
@@ -77,8 +93,15 @@ fn parts<'m>(instruction: &MemoryInstruction<'m>) -> Vec<Part<'m>> {
     if !(opcode.starts_with("DS_") || opcode.starts_with("FLAT_") && may_be_flat_lds()) {
         return Vec::new();
     }
+    if operands
+        .iter()
+        .filter_map(|operand| operand.pointer?.ty().address_space())
+        .any(|space| space == GDS_ADDRESS_SPACE)
+    {
+        return Vec::new();
+    }
     let name = VARIANTS.iter().fold(opcode.to_lowercase(), |name, variant| name.replace(variant, ""));
-    if WITHOUT_ADDRESS.iter().any(|other| name.starts_with(other)) {
+    if !has_address(&name) {
         return Vec::new();
     }
     let is_pair = name.starts_with("ds_read2") || name.starts_with("ds_write2");

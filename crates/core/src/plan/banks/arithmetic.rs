@@ -17,6 +17,8 @@ pub struct Calculator {
     /// The lanes that may be running. A result says nothing of the others.
     pub active: Lanes,
     pub work: u64,
+    /// Where the kernel's variables start, rising.
+    pub starts: Vec<i64>,
 }
 
 /// What has no defined result gets 0.

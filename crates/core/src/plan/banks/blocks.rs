@@ -37,7 +37,7 @@ pub struct Wave {
 
 impl Launch {
     /// A kernel that reads no other id than x is taken to be launched along x, unless the shape is given.
-    pub fn is_along_x(&self, reads_axis: [bool; 3]) -> bool {
+    fn is_along_x(&self, reads_axis: [bool; 3]) -> bool {
         self.shape.is_none() && !reads_axis[1] && !reads_axis[2]
     }
 

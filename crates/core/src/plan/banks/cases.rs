@@ -19,6 +19,10 @@ impl Calculator {
         value.parts(self.active).fold(0, |ones, part| ones | part)
     }
 
+    fn common_ones(&self, value: &Value) -> u64 {
+        value.parts(self.active).fold(!0, |ones, part| ones & part)
+    }
+
     /// Whether adding the symbol carries nowhere.
     fn is_disjoint(&self, value: &Value) -> bool {
         value.is_exact() && self.ones(value) & value.possible() == 0
@@ -58,7 +62,7 @@ impl Calculator {
 
     fn and(&mut self, value: &Value, mask: &Value) -> Option<Value> {
         let (ones, bits, is_disjoint) = (self.ones(mask), value.bits, self.is_disjoint(value));
-        let always = mask.parts(self.active).fold(!0, |always, part| always & part);
+        let always = self.common_ones(mask);
         if is_disjoint {
             let (plain, rest) = self.split(value, ones & !always)?;
             return Some(Value {
@@ -88,10 +92,17 @@ impl Calculator {
     /// `or` and `xor`, which leave the bits alone that `other` lacks.
     fn change_bits(&mut self, op: Binary, value: &Value, other: &Value) -> Option<Value> {
         let ones = self.ones(other);
-        let seen = if self.is_disjoint(value) { ones } else { up_to_highest(ones) };
-        let (plain, symbol) =
-            self.split(Some(value).filter(|_| seen <= low_bits(value.exact_bits.into()))?, seen)?;
-        let changed = self.zip(&plain, other, value.bits, |x, y| fold(op, x, y, 64));
+        // A bit that all lanes have can go into the symbol, and needs no cases.
+        let (seen, shared) = match self.is_disjoint(value) {
+            true => (ones, self.common_ones(other) & value.possible()),
+            false => (up_to_highest(ones), 0),
+        };
+        let (plain, mut symbol) =
+            self.split(Some(value).filter(|_| seen <= low_bits(value.exact_bits.into()))?, seen & !shared)?;
+        if let Some(rest) = symbol.filter(|_| shared != 0) {
+            symbol = self.symbols.with_constant(op, value.bits, rest, shared, rest.possible);
+        }
+        let changed = self.zip(&plain, other, value.bits, |x, y| fold(op, x, y & !shared, 64));
         Some(Value { symbol, ..changed }.exact_to(value.exact_bits, false))
     }
 

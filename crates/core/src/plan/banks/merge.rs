@@ -3,16 +3,8 @@
 use std::rc::Rc;
 
 use super::arithmetic::{Calculator, MOST_CASES};
-use super::value::{Doubt, Lanes, Value, low_bits};
+use super::value::{Doubt, Lanes, Value, each, low_bits, signed};
 use crate::model::lds_code::Space;
-
-fn common_space(a: &Value, b: &Value) -> Space {
-    match (a.space, b.space) {
-        (ours, theirs) if ours == theirs => ours,
-        (Space::Lds | Space::SomeLds, Space::Lds | Space::SomeLds) => Space::SomeLds,
-        _ => Space::Any,
-    }
-}
 
 /// The answer where there is nothing to merge.
 fn trivially(a: &Value, b: &Value) -> Option<Value> {
@@ -20,6 +12,27 @@ fn trivially(a: &Value, b: &Value) -> Option<Value> {
 }
 
 impl Calculator {
+    /// Among `starts`, the variable that the middle one of these lanes seems to point into.
+    fn home(&self, pointer: &Value, lanes: Lanes) -> usize {
+        let lane = each(lanes).nth(lanes.count_ones() as usize / 2).unwrap_or(0);
+        let address = pointer.rows.as_ref().map_or(0, |rows| rows[0][lane]).wrapping_add(pointer.constant);
+        self.starts.partition_point(|&start| start <= signed(address, 32))
+    }
+
+    fn space_in(&self, a: &Value, b: &Value, [in_a, in_b]: [Lanes; 2]) -> Space {
+        match (a.space, b.space) {
+            // One sum cannot hint at two variables.
+            (Space::Lds, Space::Lds) if self.home(a, in_a) != self.home(b, in_b) => Space::SomeLds,
+            (ours, theirs) if ours == theirs => ours,
+            (Space::Lds | Space::SomeLds, Space::Lds | Space::SomeLds) => Space::SomeLds,
+            _ => Space::Any,
+        }
+    }
+
+    fn common_space(&self, a: &Value, b: &Value) -> Space {
+        self.space_in(a, b, [self.active; 2])
+    }
+
     /// Each lane has `a` if it is in the first set, and `b` if it is in the second. If it is in both, it may have either.
     pub fn blend(&mut self, a: &Value, b: &Value, [in_a, in_b]: [Lanes; 2]) -> Value {
         if in_a == 0 || in_b == 0 {
@@ -29,14 +42,7 @@ impl Calculator {
             return value;
         }
         let lost = |value: &Value, lanes: Lanes| lanes & !value.unknown == 0;
-        let blended = if lost(a, in_a) && lost(b, in_b) && a.space == Space::Lds && a.constant != b.constant {
-            // Neither hint holds for both.
-            return Value {
-                space: common_space(a, &Value { space: Space::SomeLds, ..b.clone() }),
-                ..a.clone()
-            }
-            .blurred(!0, b.doubt);
-        } else if lost(a, in_a) {
+        let blended = if lost(a, in_a) {
             b.clone().blurred(in_a, a.doubt)
         } else if lost(b, in_b) {
             a.clone().blurred(in_b, b.doubt)
@@ -44,10 +50,12 @@ impl Calculator {
             self.blend_known(a, b, [in_a, in_b])
         } else if let (Some(a), Some(b)) = (self.spelled_out(a), self.spelled_out(b)) {
             self.blend_known(&a, &b, [in_a, in_b])
+        } else if in_a.count_ones() >= in_b.count_ones() {
+            a.clone().blurred(in_b, Doubt::Index)
         } else {
-            a.clone().blurred(!0, Doubt::Index)
+            b.clone().blurred(in_a, Doubt::Index)
         };
-        Value { space: common_space(a, b), ..blended }
+        Value { space: self.space_in(a, b, [in_a, in_b]), ..blended }
     }
 
     fn blend_known(&mut self, a: &Value, b: &Value, [in_a, in_b]: [Lanes; 2]) -> Value {
@@ -77,7 +85,7 @@ impl Calculator {
     /// `a` plus anything that has only these bits.
     fn displaced(&mut self, a: &Value, b: &Value, possible: u64) -> Value {
         let is_faithful = a.is_faithful && b.is_faithful && a.exact_bits == b.exact_bits;
-        Value { symbol: self.symbols.fresh(possible & a.mask()), space: common_space(a, b), ..a.clone() }
+        Value { symbol: self.symbols.fresh(possible & a.mask()), space: self.common_space(a, b), ..a.clone() }
             .tainted_by(b)
             .exact_to(a.exact_bits.min(b.exact_bits), is_faithful)
     }
@@ -88,8 +96,11 @@ impl Calculator {
             return value;
         }
         let (are_plain, distance) = (a.is_plain() && b.is_plain(), self.distance(a, b));
+        let space = self.common_space(a, b);
         match distance {
-            Some(distance) if are_plain && distance.is_power_of_two() => self.displaced(a, b, distance),
+            Some(distance) if are_plain && distance.is_power_of_two() && space == a.space => {
+                self.displaced(a, b, distance)
+            }
             _ if are_plain
                 && a.cases() + b.cases() <= MOST_CASES / 4
                 && self.active & !(a.unknown | b.unknown) != 0 =>
@@ -97,17 +108,14 @@ impl Calculator {
                 let rows: Rc<[_]> =
                     [a, b].iter().flat_map(|v| (0..v.cases()).map(|case| v.row(case))).collect();
                 let both = Value::of_rows(rows, self.symbols.fresh_id(), a.bits, self.active);
-                Value { space: common_space(a, b), ..both }.tainted_by(a).tainted_by(b)
+                Value { space, ..both }.tainted_by(a).tainted_by(b)
             }
             Some(distance) => {
                 self.displaced(a, b, !low_bits((distance | a.possible() | b.possible()).trailing_zeros()))
             }
             None if a.is_uniform(self.active) && b.is_uniform(self.active) => {
-                let space = common_space(a, &Value { space: Space::SomeLds, ..b.clone() });
-                Value {
-                    space: if a.space == Space::Lds { space } else { common_space(a, b) },
-                    ..self.opaque(&[], a.bits)
-                }
+                let space = if space == Space::Lds { Space::SomeLds } else { space };
+                Value { space, ..self.opaque(&[], a.bits) }
             }
             None => self.blend(a, b, [self.active; 2]),
         }
@@ -130,7 +138,7 @@ impl Calculator {
     /// What a loop's variable may be in any later round, or `None` if `old` already covers `new`.
     /// A symbol from `first_own` on was made for this loop, and stands for any value that has its bits.
     pub fn widen(&mut self, old: &Value, new: &Value, first_own: u32) -> Option<Value> {
-        let (active, space) = (self.active, common_space(old, new));
+        let (active, space) = (self.active, self.common_space(old, new));
         if new.is_poison || old.is_same(new) {
             return None;
         }

@@ -59,12 +59,14 @@ pub struct Analyser<'a> {
     orders: Vec<OnceCell<Option<Order>>>,
 }
 
-/// A quick look, and a close one if that could tell more.
-fn examine(runner: &mut Runner<'_>, block: &Block) -> Tally {
+/// A quick look, and a close one if that could tell more. Remedies gain from knowing a loop's real rounds.
+fn examine(runner: &mut Runner<'_>, block: &Block, wants_remedies: bool) -> Tally {
     let sampled = block.sampled_waves(runner.wave_size, &mut runner.calculator.symbols);
     let is_sampled = sampled.is_some();
     let mut tally = runner.tally(sampled.unwrap_or_else(|| block.waves(runner.wave_size)), 1);
-    if (is_sampled || runner.has_cut_short) && !tally.sites.values().all(|verdict| verdict.is_settled()) {
+    let is_open = !tally.sites.values().all(|verdict| verdict.is_settled());
+    let needs_remedy = wants_remedies && tally.sites.values().any(|verdict| verdict.witness.is_some());
+    if (is_sampled && is_open) || (runner.has_cut_short && (is_open || needs_remedy)) {
         tally.refine(runner.tally(block.waves(runner.wave_size), MOST_ROUNDS));
     }
     tally
@@ -76,7 +78,7 @@ fn examine_all_shapes(runner: &mut Runner<'_>, launch: &Launch) -> Tally {
     let is_sized = launch.threads[0] == launch.threads[1];
     let mut all: Option<Tally> = None;
     for block in launch.all_blocks(runner.entry.reads_axis) {
-        let one = examine(runner, &block);
+        let one = examine(runner, &block, false);
         match &mut all {
             Some(all) => all.allow(one),
             None => all = Some(one),
@@ -91,8 +93,9 @@ fn examine_all_shapes(runner: &mut Runner<'_>, launch: &Launch) -> Tally {
     }
     let mut all = all.unwrap_or_default();
     if !is_sized {
-        // Only first waves were run.
+        // Only first waves were run, and an access that they may skip may yet run in a later one.
         all.is_complete = false;
+        all.sites.retain(|_, verdict| verdict.is_unconditional);
         all.sites.values_mut().for_each(|verdict| {
             verdict.ways = Ways { least: verdict.ways.least, ..Ways::unknown(Doubt::Block) }
         });
@@ -143,7 +146,7 @@ impl<'a> Analyser<'a> {
         let work = BASE_WORK + WORK_A_STEP * blocks.map(|block| 1 + block.steps.len() as u64).sum::<u64>();
         let mut runner = Runner::new(self, kernel, launch, work);
         let tally = match launch.only_block(kernel.entry.reads_axis) {
-            Some(block) => examine(&mut runner, &block),
+            Some(block) => examine(&mut runner, &block, true),
             None => examine_all_shapes(&mut runner, launch),
         };
         log::debug!("banks: {} of {work} units of work", runner.calculator.work);

@@ -18,7 +18,7 @@ pub type Addresses = [u32; LANES];
 pub struct Service {
     pub bytes: u32,
     pub banks: u32,
-    /// Where nothing is documented, adjacent lanes.
+    /// Where nothing is documented, the likeliest.
     pub phases: Vec<Lanes>,
     pub guess: Option<Guess>,
 }
@@ -69,7 +69,11 @@ impl Service {
                     most_banks: if has_32_banks { 32 } else { 64 },
                     most_phases: wave_size / if has_known_rate { lanes } else { lanes.min(NARROWEST_PHASE) },
                 };
-                return Service { bytes, banks: 32, phases: adjacent(lanes, wave_size), guess: Some(guess) };
+                let phases = match has_32_banks && instruction == "flat_load_dwordx4" {
+                    true => in_both_halves(&READ_B128_32_BANKS),
+                    false => adjacent(lanes, wave_size),
+                };
+                return Service { bytes, banks: 32, phases, guess: Some(guess) };
             }
         };
         Service { bytes, banks, phases, guess: None }

@@ -5,6 +5,7 @@
 
 use std::rc::Rc;
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arithmetic::Calculator;
@@ -82,7 +83,15 @@ impl<'a> Runner<'a> {
             gpu: kernel.gpu,
             wave_size: launch.wave_size,
             wave: launch.any_wave(),
-            calculator: Calculator::default(),
+            calculator: Calculator {
+                starts: kernel
+                    .variables
+                    .iter()
+                    .map(|variable| variable.offset as i64)
+                    .sorted_unstable()
+                    .collect(),
+                ..Calculator::default()
+            },
             most_work,
             contexts: Contexts::default(),
             services: FxHashMap::default(),

@@ -96,7 +96,8 @@ impl Tally {
                 continue;
             };
             if new.ways.least > old.ways.least {
-                (old.ways.least, old.witness) = (new.ways.least, new.witness);
+                (old.ways.least, old.witness, old.is_unconditional) =
+                    (new.ways.least, new.witness, new.is_unconditional);
             }
             if new.ways.most <= old.ways.most && closer.is_complete {
                 (old.ways, old.executions) = (Ways { least: old.ways.least, ..new.ways }, new.executions);
@@ -114,6 +115,7 @@ impl Tally {
                 true => old.ways.doubt,
                 false => old.ways.doubt.min(Doubt::Block),
             };
+            old.is_unconditional &= new.as_ref().is_some_and(|new| new.is_unconditional);
             if ways.least < old.ways.least {
                 old.witness = new.as_ref().and_then(|new| new.witness.clone());
             }

@@ -38,7 +38,9 @@ fn doubt(row: Row<'_>, limit: u32) -> Option<String> {
         Some(accesses) => format!("the ways are {accesses}"),
         None => "a conflict may have more ways than are certain".to_owned(),
     });
-    Some(gpu.into_iter().chain(open).join(", and ")).filter(|reasons| !reasons.is_empty())
+    let external = (kernel.calls.external && super::has_lds(kernel))
+        .then(|| "it calls code outside the module".to_owned());
+    Some(gpu.into_iter().chain(external).chain(open).join(", and ")).filter(|reasons| !reasons.is_empty())
 }
 
 /// A sentence about the kernels that meet the budget only as far as is known.

@@ -125,7 +125,7 @@ pub fn examine(
             omitted_conflicts: found.conflicts.len().saturating_sub(MOST_LISTED),
             block: launch.threads.into_iter().all_equal_value().ok(),
             shape: launch.shape,
-            along_x: launch.is_along_x(entry.reads_axis),
+            reads_axis: entry.reads_axis,
             ..check
         },
     });
@@ -163,9 +163,9 @@ fn price_remedies(kernel: &mut Kernel) {
 impl Check {
     /// Whether the launch is among those that were analysed.
     fn covers(&self, size: LaunchSize, whole_wave: u32) -> bool {
-        let has_size = |block: u32| self.block.map_or(block >= whole_wave, |ours| ours == block);
-        let has_shape =
-            |shape: [u32; 3]| self.shape.map_or(!self.along_x || shape[1..] == [1, 1], |ours| ours == shape);
+        let has_size = |block: u32| self.block.map_or(block.is_multiple_of(whole_wave), |ours| ours == block);
+        let was_tried = |shape: [u32; 3]| (1..3).all(|axis| self.reads_axis[axis] || shape[axis] == 1);
+        let has_shape = |shape: [u32; 3]| self.shape.map_or(was_tried(shape), |ours| ours == shape);
         self.accesses == 0 || size.block.is_none_or(has_size) && size.shape.is_none_or(has_shape)
     }
 }

@@ -28,8 +28,8 @@ pub struct Check {
     /// The block, as far as the kernel or the settings fix it.
     pub block: Option<u32>,
     pub shape: Option<[u32; 3]>,
-    /// The kernel reads no other work-item id than x, and is taken to be launched along x.
-    pub along_x: bool,
+    /// Without a shape, the block is taken to be 1 thread wide along y or z if the kernel never reads that id.
+    pub reads_axis: [bool; 3],
 }
 
 /// The accesses that are not known for one reason.

@@ -89,7 +89,8 @@ fn cost(remedy: &Remedy, waves: u32) -> String {
 
 pub(super) fn remedies(remedies: &[Remedy], waves: u32) -> String {
     let one = |remedy: &Remedy| {
-        let left = if remedy.ways > 1 { format!("leaves {} ways; ", remedy.ways) } else { String::new() };
+        let left =
+            if remedy.ways > 1 { format!("leaves at most {} ways; ", remedy.ways) } else { String::new() };
         format!("{} ({left}{})", change(remedy), cost(remedy, waves))
     };
     remedies.iter().map(one).join(", or ")
@@ -165,7 +166,7 @@ pub fn lines(kernel: &Kernel) -> Vec<(&'static str, String)> {
     let more = (banks.conflicts.len() - shown.len()).saturating_add(banks.check.omitted_conflicts);
     lines.extend((more > 0).then(|| format!("and {} no worse than these", count(more as u64, "conflict"))));
     if !shown.is_empty() && banks.check.block.is_none() {
-        lines.push("the block's size is not known, and is taken to fill a wave".to_owned());
+        lines.push("the block's size is not known, and is taken to fill whole waves".to_owned());
     }
     lines.extend(not_known(&banks.check));
     lines.into_iter().map(|line| (HEADING, line)).collect()

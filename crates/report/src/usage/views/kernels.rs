@@ -8,7 +8,7 @@ use super::{Extent, Style, align, file_name};
 use crate::usage::schema::Bound;
 use crate::usage::summary::{Row, Summary};
 use crate::usage::words::{self, bounded, count, printable};
-use crate::usage::{advice, scratch, table};
+use crate::usage::{advice, banks, scratch, table};
 
 /// The JSON and the page have the advice for the rest.
 const MOST_ADVISED: usize = 10;
@@ -79,6 +79,7 @@ fn advice_for(row: Row<'_>, extent: Extent) -> Option<String> {
     let (kernel, occupancy) = (row.kernel, row.kernel.occupancy.as_ref()?);
     let mut lines = advice::lines(occupancy, kernel.bounds.occupancy);
     lines.extend(row.detail().into_iter().flat_map(|(report, kernel)| scratch::lines(report, kernel)));
+    lines.extend(row.detail().into_iter().flat_map(|(_, kernel)| banks::lines(kernel)));
     lines.extend(advice::cannot_launch(occupancy, kernel.declared.vgprs).map(|text| ("WARNING", text)));
     let name = words::located(extent.name(&kernel.id), &kernel.id);
     (!lines.is_empty()).then(|| format!("\n{name} ({})\n{}", printable(row.gpu()), table::indented(&lines)))
