@@ -15,7 +15,7 @@ SOURCE = """
 struct Matrix { float cell[80]; };
 
 KERNEL indexed(const int *in, int *out, int n) {
-  EITHER(int histogram[300], __shared__ int histogram[300]);
+  EITHER(int histogram[250], __shared__ int rows[64][250]; int *histogram = rows[THREAD]);
   for (int i = 0; i < n; ++i) histogram[in[i]] = i;
   *out = histogram[n];
 }
@@ -98,7 +98,7 @@ KERNEL deep(int *data) { *data = EITHER(helper(data), 0); }
 """
 # The object's name, the text of its line, its bytes, the reason, and words of the message.
 CAUSES = {
-    "indexed": ("histogram", "int histogram", 1200, "run_time_index", "make it __shared__"),
+    "indexed": ("histogram", "int histogram", 1000, "run_time_index", "a row of a __shared__ array"),
     "rolled": ("window", "int window", 320, "run_time_index", "unrolling the loop"),
     "addressed": ("total", "float total", 4, "address_passed", "passed to accumulate [k.hip:"),
     "by_value": ("operand", "EITHER(trace", 320, "passed_by_value", "by value to trace"),
@@ -126,6 +126,7 @@ expect({held["reason"] for held in found.kernels["chosen"]["scratch"]}, {"chosen
 if "sized" in found.kernels:
     held = found.kernels["sized"]["scratch"][0]
     expect((held["reason"], held["source"]["line"]), ("run_time_size", line_of(SOURCE, "__builtin_alloca")))
+assert "__shared__" not in advise(SOURCE.replace("[250]", "[257]"), "-g").lines("indexed", "Scratch")[0]
 assert "only with -g" not in found.said, found.said
 
 for kernel, cured in advise(SOURCE, "-g", "-DCURED").kernels.items():
@@ -143,10 +144,8 @@ assert any(
 )
 expect(advise(SIMPLE, "-g").lines("simple", "Scratch"), [])
 
-over = advise(SOURCE, "-g", parameters="max-stack=1000", status=1)
-assert re.search(r"@indexed .* over max-stack=1000.*; it holds histogram \[k.hip:\d+\] \(1200 B\)", over.said), (
-    over.said
-)
+over = advise(SOURCE, "-g", parameters="max-stack=999", status=1)
+assert re.search(r"@indexed .* over max-stack=999.*; it holds histogram \[k.hip:\d+\] \(1000 B\)", over.said), over.said
 
 TOO_LARGE = """
 KERNEL vast(int *at) {

@@ -8,6 +8,9 @@ use super::analysis::Analysis;
 use super::schema::{Kernel, Report, ScratchObject, ScratchReason, Source};
 use super::words::{self, printable};
 
+/// A copy for each lane of one wave fills 64 KiB.
+const LARGEST_FOR_LDS: u64 = 1024;
+
 fn place(source: Option<&Source>) -> String {
     source.map(|at| format!(" [{}:{}]", printable(&at.file), at.line)).unwrap_or_default()
 }
@@ -44,12 +47,19 @@ fn explain(object: &FrameObject) -> (ScratchReason, String) {
                 "it is copied, and indexed at run time{at}; pass a pointer to it, or index it by constants"
             ),
         ),
-        Reason::RunTimeIndex => (
-            ScratchReason::RunTimeIndex,
-            format!(
-                "it is indexed at run time{at}; index it by constants, as by unrolling the loop, or make it __shared__"
-            ),
-        ),
+        Reason::RunTimeIndex => {
+            let in_lds = if object.bytes <= LARGEST_FOR_LDS {
+                ", or give each thread a row of a __shared__ array"
+            } else {
+                ""
+            };
+            (
+                ScratchReason::RunTimeIndex,
+                format!(
+                    "it is indexed at run time{at}; index it by constants, as by unrolling the loop{in_lds}"
+                ),
+            )
+        }
         Reason::ChosenAtRunTime => (
             ScratchReason::ChosenAtRunTime,
             format!("a pointer to it is chosen at run time{at}; choose between values instead"),
