@@ -192,7 +192,7 @@ struct DropUnreferenced final : ModulePass {
 // Whether the back end counts registers for the whole module at once. It then crashes on a function
 // that its walk of the call graph did not compile.
 bool countsRegistersByModule() {
-  const PassInfo *Info = Pass::lookupPassInfo("amdgpu-resource-usage");
+  const PassInfo *Info = Pass::lookupPassInfo(StringRef("amdgpu-resource-usage"));
   if (!Info || !Info->getNormalCtor())
     return false;
   return std::unique_ptr<Pass>(Info->createPass())->getPassKind() == PT_Module;
