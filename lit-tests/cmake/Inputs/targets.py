@@ -69,7 +69,10 @@ target_link_options(full PRIVATE --hip-link -no-hip-rt -nogpulib -fgpu-rdc --off
 amdgpu_rs_add_report(full DIRECTORY out)
 """)
 # The plugin cannot tell that this copy is clang, so only CMake can name the library.
-unknown_driver = as_cxx.source / "c++"
+unknown_driver = as_cxx.source / "bin/c++"
+unknown_driver.parent.mkdir()
+# A relocatable clang, such as conda-forge's, finds its libraries from its own folder.
+(as_cxx.source / "lib").symlink_to(CLANG.parents[1] / "lib")
 shutil.copy(CLANG, unknown_driver)
 as_cxx.configure(
     f"-DCMAKE_CXX_COMPILER={unknown_driver}",

@@ -12,6 +12,12 @@ ALSO_IN_STOCK_LAYOUTS = {"lds-dynamic", "lds-reachability", "lds-tables"}
 
 # No back end can select a block's address.
 LEFT_OUT = {"split-block-addresses"}
+# Like LLVM 19, this back end fails on these even if no pass of ours has run.
+FAILURES = {("6.4.4", "lds-direct-loads"), ("6.4.4", "split-call-profile")}
+
+
+def back_ends_for(source):
+    return [back_end for back_end in BACK_ENDS if (back_end.release, source.stem) not in FAILURES]
 
 
 def modules(folder):
@@ -37,7 +43,7 @@ def check_lowered(source, parameters):
     module = Path(f"{source.stem}.{parameters}.ll")
     opt(f"amdgpu-lower-module-lds<{parameters}>", *TARGET, "-S", source, "-o", module)
     planned, parts = kernel_sizes(module.read_text()), split(module, f"{module}.part", 2)
-    for back_end in BACK_ENDS:
+    for back_end in back_ends_for(source):
         sizes, exports = build(back_end, [module])
         # The back end adds dynamic LDS's padding, and the arrays that it moves from the stack.
         assert all(0 <= sizes[kernel] - size < 16 for kernel, size in planned.items()), (sizes, planned)
@@ -49,7 +55,7 @@ def check_split(source):
     """The parts export what the whole does, and no kernel has more LDS."""
     whole, parts = source.with_suffix(".bc"), split(source, f"{source}.part", 3)
     run("opt", *TARGET, source, "-o", whole)
-    for back_end in BACK_ENDS:
+    for back_end in back_ends_for(source):
         (sizes, exports), (whole_sizes, whole_exports) = build(back_end, parts), build(back_end, [whole])
         assert exports == whole_exports and sizes.keys() == whole_sizes.keys(), exports ^ whole_exports
         assert all(size <= whole_sizes[kernel] for kernel, size in sizes.items()), (sizes, whole_sizes)

@@ -133,7 +133,8 @@ def check_link(seed, folder):
         reached = module.reached(kernel)
         assert found[kernel.name]["vgprs"] >= max(function.vgprs for function in reached), kernel.name
         if not has_oddities and not any(function.calls_pointer for function in reached):
-            assert found[kernel.name] == whole[kernel.name], kernel.name
+            # `compare` has judged the LDS, which may be smaller.
+            assert found[kernel.name] | {"lds": 0} == whole[kernel.name] | {"lds": 0}, kernel.name
 
 
 def check_grouping(seed, folder):
