@@ -54,7 +54,7 @@ define amdgpu_kernel void @by_argument(ptr addrspace(3) %local) {
 }
 
 ; The back end moves this array to LDS.
-; ASSERT: promoted.declared.lds_bytes > promoted.lds.mapped_bytes == 0 and kinds(promoted) == ["lds_map_differs"]
+; ASSERT: promoted.declared.lds_bytes == promoted.lds.mapped_bytes == 1024 and kinds(promoted) == []
 define amdgpu_kernel void @promoted(ptr addrspace(1) %out, i32 %i, i32 %j) "amdgpu-flat-work-group-size"="64,64" {
   %array = alloca [2 x { i32, i16 }], align 4, addrspace(5)
   %written = getelementptr inbounds [2 x { i32, i16 }], ptr addrspace(5) %array, i32 0, i32 %i, i32 0
