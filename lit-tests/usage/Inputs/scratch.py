@@ -88,6 +88,9 @@ KERNEL sized(int *data, int n) {
 }
 #endif
 
+extern "C" __device__ __attribute__((optnone)) inline void __ockl_print(int first, int second) {}
+KERNEL printing(int *data) { EITHER(__ockl_print(data[0], data[1]), ); }
+
 INLINED int pick(const int *in) {
   int choices[200];
   choices[in[0]] = 1;
@@ -123,6 +126,7 @@ for kernel, (name, declaration, size, reason, words) in CAUSES.items():
 assert "inlined 2 times: choices" in found.said and " in helper: " in found.said, found.said
 expect([held["name"] for held in found.kernels["paired"]["scratch"]], ["sine or cosine"] * 2)
 expect({held["reason"] for held in found.kernels["chosen"]["scratch"]}, {"chosen_at_run_time"})
+expect([held["reason"] for held in found.kernels["printing"]["scratch"]], ["library"])
 if "sized" in found.kernels:
     held = found.kernels["sized"]["scratch"][0]
     expect((held["reason"], held["source"]["line"]), ("run_time_size", line_of(SOURCE, "__builtin_alloca")))

@@ -10,6 +10,8 @@ use crate::llvm::{Frame, Function, Instruction, Local, MachineCode, Module, Stac
 use crate::passes::read;
 
 const LDS: u32 = 3;
+/// The starts of the names of the functions behind `printf`, `malloc` and `assert`.
+const LIBRARY: [&[u8]; 2] = [b"__ockl_", b"__assert"];
 
 pub struct Frames<'a, 'm> {
     module: &'a Module<'m>,
@@ -119,6 +121,9 @@ impl<'a, 'm> Frames<'a, 'm> {
     }
 
     pub fn objects(&self, code: &MachineCode<'m>) -> Vec<FrameObject> {
+        if code.frame_bytes > 0 && LIBRARY.iter().any(|start| code.function.name().starts_with(start)) {
+            return vec![FrameObject::unnamed(code.frame_bytes, Reason::Library)];
+        }
         let Frame { slots, argument_bytes, locals } = &code.frame;
         let locals_in = locals.iter().into_group_map_by(|local| local.holder);
         let mut objects: Vec<FrameObject> = Vec::new();

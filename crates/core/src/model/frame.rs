@@ -20,6 +20,8 @@ pub enum Reason {
     StackArguments,
     /// No variable, but spilled or saved registers.
     Registers,
+    /// The whole frame of a function of ROCm's own, which a user cannot change.
+    Library,
 }
 
 /// A variable as the source has it.

@@ -272,6 +272,7 @@ pub enum ScratchReason {
     ChosenAtRunTime,
     StackArguments,
     Registers,
+    Library,
     #[serde(other)]
     Other,
 }

@@ -25,9 +25,10 @@ fn explain(object: &FrameObject) -> (ScratchReason, String) {
         Reason::RunTimeSize => {
             (ScratchReason::RunTimeSize, "its size is not a constant; give it a fixed one".to_owned())
         }
-        Reason::Unoptimized => {
-            (ScratchReason::Unoptimized, "the code is not optimized; compile with -O2".to_owned())
-        }
+        Reason::Unoptimized => (
+            ScratchReason::Unoptimized,
+            "the code is not optimized; compile with -O2, and without optnone".to_owned(),
+        ),
         Reason::PassedByValue => (
             ScratchReason::PassedByValue,
             format!("it is passed by value to {callee}{at}; {inline}, or pass only the parts that it needs"),
@@ -71,6 +72,11 @@ fn explain(object: &FrameObject) -> (ScratchReason, String) {
             ScratchReason::StackArguments,
             "they do not fit the argument registers; inline the function, or pass fewer".to_owned(),
         ),
+        Reason::Library => (
+            ScratchReason::Library,
+            "it belongs to the device library; remove the printf, assert (-DNDEBUG) or malloc that calls it"
+                .to_owned(),
+        ),
         Reason::Registers => (ScratchReason::Registers, "they are spilled, or saved around calls".to_owned()),
     }
 }
@@ -102,6 +108,7 @@ pub(super) fn label(object: &ScratchObject) -> String {
         (Some(name), _) if object.argument => format!("the argument {}", printable(name)),
         (Some(name), _) => printable(name).into_owned(),
         (None, ScratchReason::Registers) => "registers".to_owned(),
+        (None, ScratchReason::Library) => "the frame".to_owned(),
         (None, ScratchReason::StackArguments) => "arguments".to_owned(),
         (None, _) if object.argument => "an argument".to_owned(),
         (None, _) => "an unnamed object".to_owned(),
@@ -122,7 +129,10 @@ pub(super) fn sentences(report: &Report, kernel: &Kernel) -> Vec<String> {
     };
     let lacks_name = |object: &ScratchObject| {
         object.name.is_none()
-            && !matches!(object.reason, ScratchReason::Registers | ScratchReason::StackArguments)
+            && !matches!(
+                object.reason,
+                ScratchReason::Registers | ScratchReason::StackArguments | ScratchReason::Library
+            )
     };
     let hint = kernel.id.source.is_none() && kernel.scratch.iter().any(lacks_name);
     let hint = hint.then(|| "variables have names and lines only with -g".to_owned());
