@@ -63,7 +63,7 @@ for lower in ("strategy=packed", "strategy=table", "strategy=module", "strategy=
         compiled, "other"
     )
     assert names(compiled, "phases") == [(4, "late"), (4, "late"), (2, "early")], (lower, names(compiled, "phases"))
-    assert compiled.ways("either") == 8
+    assert names(compiled, "either") == [(8, "left", "right")], names(compiled, "either")
     # The access that is not known may be to either variable, so no remedy can be checked.
     assert [one["remedies"] for one in compiled.conflicts("swapped")] == [[], []]
     assert compiled.counted_ways("other", 1, threads=64, dynamic_lds=512) == 16

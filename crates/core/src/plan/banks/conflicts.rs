@@ -187,8 +187,10 @@ impl<'a> Assessor<'_, 'a> {
         let (verdict, access) = (&self.tally.sites[&site], self.access(site));
         let (run, service) = (verdict.witness.as_ref()?, self.runner.service(access).clone());
         let mut variables = self.candidates(site, run).unwrap_or_default();
-        // Only those that share bytes with the likeliest are worth naming beside it.
-        if let Some(first) = variables.first().map(|&first| &self.variables[first]) {
+        // Among guesses, only those that share bytes with the likeliest are worth naming beside it.
+        if let Some(first) =
+            variables.first().filter(|_| !variables::is_known(run)).map(|&first| &self.variables[first])
+        {
             let end = |variable: &Variable| variable.offset + variable.size.max(1);
             variables.retain(|&other| {
                 self.variables[other].offset < end(first) && first.offset < end(&self.variables[other])

@@ -42,7 +42,7 @@ pub fn layouts(address: &Value, lanes: Lanes, align: u32) -> impl Iterator<Item 
         let shifted = move |shift: u64| row.map(|part| (part.wrapping_add(shift) & mask) as u32);
         // The compiler's word on the alignment rules some of the symbol's values out.
         let fits = move |shift: &u64| {
-            shift & !possible == 0 && row[first].wrapping_add(*shift) % u64::from(align) == 0
+            shift & !possible == 0 && row[first].wrapping_add(*shift).is_multiple_of(align.into())
         };
         let is_constrained = (0..WORD.into()).any(|shift| fits(&shift));
         (0..=possible).filter(move |shift| !is_constrained || fits(shift)).map(shifted)

@@ -209,7 +209,8 @@ pub fn find(
         pads.map(move |pad_bytes| Layout::Padding { row_bytes, pad_bytes })
     };
     let swizzled = |row_bytes: u64| {
-        let fits = row_bytes.is_power_of_two() && unit.is_power_of_two() && variable.size % row_bytes == 0;
+        let fits =
+            row_bytes.is_power_of_two() && unit.is_power_of_two() && variable.size.is_multiple_of(row_bytes);
         fits.then(|| Layout::Swizzle { row_bytes, unit_bytes: unit, rows: row_bytes.min(all_banks) / unit })
     };
     let mut search = Search { variable, uses, work_left };

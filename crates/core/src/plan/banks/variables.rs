@@ -52,10 +52,14 @@ pub fn is_out_of_bounds(variables: &[Variable], run: &Execution) -> bool {
     address.space == Space::Lds && address.is_exact() && !variables.is_empty() && !variables.iter().any(fits)
 }
 
+/// Whether each lane's address is known in every case.
+pub fn is_known(run: &Execution) -> bool {
+    run.address.is_plain() && run.address.unknown & run.reach.may == 0 && run.reach.sure != 0
+}
+
 /// The variables that the execution may be in, the likeliest first. `None` if it may be in any.
 pub fn candidates(variables: &[Variable], run: &Execution, line: Option<&SourceLine>) -> Option<Vec<usize>> {
-    let address = &run.address;
-    let is_known = address.is_plain() && address.unknown & run.reach.may == 0 && run.reach.sure != 0;
+    let (address, is_known) = (&run.address, is_known(run));
     if address.space != Space::Lds && !(is_known && address.bits == 32) {
         return None;
     }
