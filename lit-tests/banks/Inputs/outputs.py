@@ -12,6 +12,9 @@ Path("k.hip").write_text(
 KERNEL column() { __shared__ unsigned tile[64][32]; KEEP(tile); down(tile[0]); }
 KERNEL square() { __shared__ unsigned tile[16][16]; KEEP(tile); USE(tile[X][Y]); }
 KERNEL gather(unsigned *p) { __shared__ unsigned table[64]; KEEP(table); USE(table[p[X]]); }
+__shared__ unsigned common[32][32];
+KERNEL EXACTLY(32) down_both() { KEEP(common); USE(common[X][0]); }
+KERNEL EXACTLY(32) along_both() { KEEP(common); USE(common[0][X]); }
 KERNEL without(unsigned *p) { p[X] = 1; }
 """
 )

@@ -27,7 +27,8 @@ class Case:
             formula = re.match(r"(?:pad it, and )?replace each index i by (.*?) \((leaves|no more|\d+ B)", advice)[1]
             index = f"[{formula}]"
             last = eval(formula.replace("/", "//"), {"i": last}) if advice.startswith("pad") else last
-        parameters = "unsigned r, unsigned c" if outer else "unsigned i"
+        parameters = ", ".join(f"unsigned {name}" for name in ["i", "rc", "prc"][len(outer)])
+        index = f"[p]{index}" if len(outer) == 2 else index
         return f"""KERNEL {name}(unsigned a) {{
   __shared__ {self.type} array{"".join(f"[{size}]" for size in [*outer, last])}; KEEP(array);
   auto AT = []({parameters}) -> {self.type} & {{ return array{index}; }};
@@ -55,6 +56,9 @@ CASES = {
     ),
     # One more word a row would put the whole of this diagonal in one bank.
     "diagonal": Case("unsigned", [32, 32], [32], "USE(AT(X, 0)); USE(AT(X, 31 - X));"),
+    # The index of a row starts again in each plane, so a swizzle by it cannot part the planes.
+    "planes": Case("unsigned", [8, 4, 32], [32], "USE(AT(X / 4, X % 4, 0));"),
+    "deep": Case("unsigned", [2, 32, 32], [64], "USE(AT(X / 32, X % 32, a % 32));"),
     # 8 KiB is the most that leaves 8 waves.
     "costly": Case("unsigned", [64, 32], [256], "USE(AT(X % 64, 1));"),
 }
@@ -76,7 +80,7 @@ for name in CASES:
     print(name, conflict["ways"], conflict["advice"])
     for remedy, advice in zip(conflict["remedies"], conflict["advice"].split(", or "), strict=True):
         trials[f"{name}_{remedy['kind']}"] = name, remedy, advice
-assert {"transpose_padding", "transpose_swizzle", "costly_padding"} <= set(trials)
+assert {"transpose_padding", "transpose_swizzle", "deep_swizzle", "costly_padding"} <= set(trials)
 
 after = compile({trial: (CASES[name], advice) for trial, (name, _, advice) in trials.items()})
 for trial, (name, remedy, _) in trials.items():

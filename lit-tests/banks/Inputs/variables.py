@@ -34,6 +34,27 @@ KERNEL EXACTLY(64) either(unsigned a) {
   __shared__ unsigned left[2048], right[2048]; KEEP(left); KEEP(right);
   USE((a ? left : right)[X * 8]);
 }
+KERNEL EXACTLY(64) reversed(int a) {
+  __shared__ unsigned low[4096], high[2048]; KEEP(low); KEEP(high);
+  USE(high[a - (int)X * 32]);
+  USE(low[a - (int)X * 16]);
+}
+KERNEL EXACTLY(64) behind(int a) {
+  __shared__ unsigned low[4096], high[2048]; KEEP(low); KEEP(high);
+  USE(high[a + (int)X * 8 - 1]);
+  USE(low[a + (int)X * 4 - 1]);
+}
+KERNEL EXACTLY(64) looping(int a) {
+  __shared__ unsigned low[4096], high[2048]; KEEP(low); KEEP(high);
+  ROLLED for (int i = a; i < 2 * a; ++i) {
+    USE(high[i - (int)X * 8]);
+    USE(low[i - (int)X * 4]);
+  }
+}
+KERNEL EXACTLY(64) far_behind(int a) {
+  __shared__ unsigned low[4096], high[2048]; KEEP(low); KEEP(high);
+  USE(high[a + (int)X * 8 - 1000]);
+}
 KERNEL EXACTLY(64) phases(unsigned *p) {
   __shared__ unsigned early[1024], late[1024];
   early[X] = p[X];
@@ -64,10 +85,17 @@ for lower in ("strategy=packed", "strategy=table", "strategy=module", "strategy=
     )
     assert names(compiled, "phases") == [(4, "late"), (4, "late"), (2, "early")], (lower, names(compiled, "phases"))
     assert names(compiled, "either") == [(8, "left", "right")], names(compiled, "either")
+    # Without the unknown part, these lanes lie in the variable before theirs.
+    for kernel, ways in (("reversed", 32), ("behind", 8), ("looping", 8)):
+        assert names(compiled, kernel) == [(ways, "high"), (ways // 2, "low")], (lower, names(compiled, kernel))
     # The access that is not known may be to either variable, so no remedy can be checked.
     assert [one["remedies"] for one in compiled.conflicts("swapped")] == [[], []]
     assert compiled.counted_ways("other", 1, threads=64, dynamic_lds=512) == 16
 assert all(variable["shares_with"] for variable in compiled.kernels["phases"]["lds"]["variables"])
+
+# The lanes suggest one variable, and the pointer that they start from another.
+compiled = Compiled(SOURCE)
+assert names(compiled, "far_behind") == [(8, "high", "low")], names(compiled, "far_behind")
 
 # Without our lowering, the back end lays the variables out.
 bitcode = Build(plugin=False).clang(SOURCE, "-emit-llvm", "-c", output=".bc")

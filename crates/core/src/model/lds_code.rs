@@ -14,8 +14,8 @@ pub type Register = u32;
 pub enum Space {
     /// It is no pointer, or may point anywhere.
     Any,
-    /// An address in the kernel's map of variables.
-    Lds,
+    /// An address in the kernel's map of variables, computed from the constant pointer with this value.
+    Lds(u32),
     /// LDS, from a base that is not known.
     SomeLds,
     Elsewhere,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::banks;
 use super::schema::{Function, Kernel, Report};
 
 fn function_names(kernel: &mut Kernel) -> impl Iterator<Item = &mut String> {
@@ -59,6 +60,7 @@ pub fn combine(units: impl IntoIterator<Item = Report>) -> Report {
     }
     let mut whole = whole.unwrap_or_default();
     whole.kernels.sort_by(|a, b| a.id.name.cmp(&b.id.name));
+    banks::withhold_unshared(&mut whole.kernels);
     whole.functions = functions.into_values().collect();
     whole.warnings = whole.warnings.into_iter().unique().collect();
     whole

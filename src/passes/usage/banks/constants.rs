@@ -50,7 +50,7 @@ impl<'m> Reader<'_, 'm> {
         let mask = u64::MAX >> (64 - self.whole_bits(value.ty())?);
         if let Some(variable) = value.as_variable() {
             return match is_lds(value) {
-                true => Some((self.address(variable, user)?, Space::Lds)),
+                true => self.address(variable, user).map(|address| (address, Space::Lds(address as u32))),
                 false => is_offset_table(&variable.name())
                     .then(|| (APERTURE, Space::Table(self.tables.position(variable)))),
             };
@@ -61,7 +61,7 @@ impl<'m> Reader<'_, 'm> {
             _ if value.as_constant()?.is_null() => (0, Space::Any),
             Some(Computation::Resize | Computation::BitCast) => operand(0)?,
             Some(Computation::SpaceCast) => match operand(0)? {
-                (address, Space::Lds) => (address | APERTURE, Space::Lds),
+                (address, space @ Space::Lds(_)) => (address | APERTURE, space),
                 _ => return None,
             },
             Some(Computation::Add) => {
@@ -74,7 +74,8 @@ impl<'m> Reader<'_, 'm> {
             }
             _ => (value.as_u64()?, Space::Any),
         };
-        Some((number & mask, if is_lds(value) { Space::Lds } else { space }))
+        let is_in_lds = is_lds(value) || matches!(space, Space::Lds(_));
+        Some((number & mask, if is_in_lds { Space::Lds(number as u32) } else { space }))
     }
 
     pub(super) fn constant(&mut self, value: Value<'m>, user: Function<'m>) -> Option<(u64, Space)> {

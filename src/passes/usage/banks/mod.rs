@@ -142,4 +142,5 @@ pub fn add_findings<'m>(
         let (map, launch) = (maps.get(&*kernel.id.name).copied(), settings.launch_of(&kernel.id));
         banks::examine(kernel, &analyser, entry.as_ref(), map, launch);
     }
+    banks::withhold_unshared(&mut report.kernels);
 }

@@ -59,6 +59,11 @@ fn has_address(name: &str) -> bool {
     !WITHOUT_ADDRESS.iter().any(|other| name.starts_with(other))
 }
 
+/// Such as `global_load_lds_dword`, which moves data between memory and LDS with no register between.
+fn is_direct_transfer(name: &str) -> bool {
+    name.split('_').any(|part| part.eq_ignore_ascii_case("lds"))
+}
+
 /// From the `b64` of `ds_read_b64`.
 fn named_bytes(name: &str) -> Option<u64> {
     let width =
@@ -83,8 +88,11 @@ fn parts<'m>(instruction: &MemoryInstruction<'m>) -> Vec<Part<'m>> {
         loads: *loads,
     };
     let mut words = assembly.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
-    if words.any(|word| word.starts_with("ds_") && has_address(word)) {
+    if words.any(|word| word.starts_with("ds_") && has_address(word) || is_direct_transfer(word)) {
         return vec![part("inline assembly", 0, None)];
+    }
+    if is_direct_transfer(opcode) {
+        return vec![part(&opcode.to_lowercase(), 0, None)];
     }
     let is_flat = |operand: &MemoryOperand<'_>| {
         operand.pointer.is_none_or(|pointer| pointer.ty().address_space() == Some(FLAT_ADDRESS_SPACE))

@@ -262,7 +262,7 @@ impl Calculator {
             Unary::SignExtend if bits > value.bits => self.extend(value, bits, true),
             Unary::Resize | Unary::SignExtend => self.resize(value, bits),
             Unary::LdsToFlat => {
-                let space = if value.space == Space::Lds { Space::Lds } else { Space::SomeLds };
+                let space = if matches!(value.space, Space::Lds(_)) { value.space } else { Space::SomeLds };
                 let wide = self.resize(&Value { space, ..value.clone() }, bits);
                 self.add(&wide, &Value::constant(APERTURE, bits))
             }

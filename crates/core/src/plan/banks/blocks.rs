@@ -29,6 +29,8 @@ pub struct Block {
 pub struct Wave {
     pub ids: [Value; 3],
     pub sizes: [Option<u32>; 3],
+    /// Its place in the block. For one that stands for many, that of the last.
+    pub first_thread: u32,
     pub lanes: Lanes,
     /// Whether all those lanes run, if the wave does.
     pub has_known_lanes: bool,
@@ -82,6 +84,7 @@ impl Launch {
         Wave {
             ids: [0; 3].map(|_| Value::unknown(Doubt::Block, 32)),
             sizes: [None; 3],
+            first_thread: 0,
             lanes: low_bits(self.wave_size.min(self.threads[1])),
             has_known_lanes: false,
             is_certain: true,
@@ -103,6 +106,7 @@ impl Block {
         Wave {
             ids: [id(1, x), id(x, y), id(x * y, u32::MAX)],
             sizes: [0, 1, 2].map(|axis| self.is_exact[axis].then_some(self.shape[axis])),
+            first_thread: first,
             lanes: low_bits(count),
             has_known_lanes: true,
             is_certain: first < self.sure_threads,
@@ -119,7 +123,8 @@ impl Block {
             && self.threads > 2 * wave_size
             && self.threads.is_multiple_of(wave_size))
         .then(|| {
-            let mut any = Wave { is_certain: false, ..self.wave(0, wave_size) };
+            let mut any =
+                Wave { is_certain: false, first_thread: self.threads - wave_size, ..self.wave(0, wave_size) };
             any.ids[0].symbol =
                 symbols.fresh(up_to_highest((self.threads - 1).into()) & !u64::from(wave_size - 1));
             vec![self.wave(0, wave_size), any]

@@ -12,7 +12,7 @@ use super::remedy::{self, Remedy, Use};
 use super::run::Runner;
 use super::tally::{Site, Tally, Verdict};
 use super::value::{Doubt, Lanes, each};
-use super::variables::{self, Variable};
+use super::variables::{self, Candidates, Variable};
 use crate::model::lds_code::{Access, RoutineId};
 
 /// Accesses that conflict alike.
@@ -23,6 +23,8 @@ pub struct Conflict {
     pub ways: u32,
     /// Whether no execution has more.
     pub is_exact: bool,
+    /// A block of fewer threads lacks the wave that shows it.
+    pub least_block: u32,
     pub access: Access,
     pub loop_depth: u32,
     pub count: u32,
@@ -104,6 +106,7 @@ pub struct Assessor<'r, 'a> {
     pub skipped: FxHashSet<RoutineId>,
     /// Whether the block's first wave was taken to be whole without knowing it.
     pub assumes_size: bool,
+    pub calls_unseen_code: bool,
     pub remedy_work: u64,
 }
 
@@ -116,7 +119,7 @@ impl<'a> Assessor<'_, 'a> {
         line.map(|line| &self.runner.code.lines[line as usize]).map(|at| (&*at.file, at.line))
     }
 
-    fn candidates(&self, site: Site, run: &Execution) -> Option<Vec<usize>> {
+    fn candidates(&self, site: Site, run: &Execution) -> Option<Candidates> {
         let line = self.access(site).source.map(|line| &self.runner.code.lines[line as usize]);
         variables::candidates(self.variables, run, line)
     }
@@ -186,20 +189,13 @@ impl<'a> Assessor<'_, 'a> {
     fn conflict(&mut self, site: Site) -> Option<Conflict> {
         let (verdict, access) = (&self.tally.sites[&site], self.access(site));
         let (run, service) = (verdict.witness.as_ref()?, self.runner.service(access).clone());
-        let mut variables = self.candidates(site, run).unwrap_or_default();
-        // Among guesses, only those that share bytes with the likeliest are worth naming beside it.
-        if let Some(first) =
-            variables.first().filter(|_| !variables::is_known(run)).map(|&first| &self.variables[first])
-        {
-            let end = |variable: &Variable| variable.offset + variable.size.max(1);
-            variables.retain(|&other| {
-                self.variables[other].offset < end(first) && first.offset < end(&self.variables[other])
-            });
-        }
         Some(Conflict {
-            variables,
+            variables: self.candidates(site, run).map(|found| found.likely).unwrap_or_default(),
             ways: verdict.ways.least,
-            is_exact: verdict.ways.least == verdict.ways.most && service.guess.is_none(),
+            is_exact: verdict.ways.least == verdict.ways.most
+                && service.guess.is_none()
+                && self.gap(site.routine, access).is_none(),
+            least_block: run.first_thread + 1,
             access: access.clone(),
             loop_depth: site.loop_depth,
             count: 1,
@@ -230,7 +226,7 @@ impl<'a> Assessor<'_, 'a> {
                 let candidates = self.candidates(site, run);
                 if candidates
                     .as_ref()
-                    .is_none_or(|found| found.iter().any(|one| conflict.variables.contains(one)))
+                    .is_none_or(|found| found.possible.iter().any(|one| conflict.variables.contains(one)))
                 {
                     if run.ways.most == UNBOUNDED || (candidates.is_none() && run.ways.most > 1) {
                         return Err(Obstacle::UnknownUse);
@@ -259,7 +255,7 @@ impl<'a> Assessor<'_, 'a> {
     pub fn findings(mut self) -> Findings {
         self.withdraw_overruns();
         let mut findings = Findings::default();
-        let has_gaps = self.count(&mut findings);
+        let has_gaps = self.count(&mut findings) || self.calls_unseen_code;
         let sites =
             self.tally.sites.iter().filter(|(_, verdict)| verdict.witness.is_some()).map(|(&site, _)| site);
         let mut positions = FxHashMap::default();
@@ -277,7 +273,9 @@ impl<'a> Assessor<'_, 'a> {
             );
             let position = *positions.entry(key).or_insert(findings.conflicts.len());
             match findings.conflicts.get_mut(position) {
-                Some(old) => old.count += 1,
+                Some(old) => {
+                    (old.count, old.least_block) = (old.count + 1, old.least_block.min(new.least_block))
+                }
                 None => findings.conflicts.push(new),
             }
         }
@@ -296,7 +294,10 @@ impl<'a> Assessor<'_, 'a> {
         for conflict in &mut findings.conflicts {
             match found.entry(conflict.variables.clone()).or_insert_with(|| self.remedies(conflict, has_gaps))
             {
-                Ok(remedies) => conflict.remedies = remedies.clone(),
+                Ok(remedies) => {
+                    conflict.remedies.extend(remedies.iter().filter(|remedy| remedy.ways < conflict.ways));
+                    conflict.obstacle = Obstacle::NothingHelps;
+                }
                 Err(obstacle) => conflict.obstacle = *obstacle,
             }
         }

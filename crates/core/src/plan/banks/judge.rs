@@ -22,6 +22,8 @@ pub struct Execution {
     pub address: Value,
     pub reach: Reach,
     pub ways: Ways,
+    /// Of its wave.
+    pub first_thread: u32,
 }
 
 impl Ways {

@@ -12,19 +12,25 @@ fn trivially(a: &Value, b: &Value) -> Option<Value> {
 }
 
 impl Calculator {
-    /// Among `starts`, the variable that the middle one of these lanes seems to point into.
+    /// Among `starts`, the variable that these lanes seem to point into. They may count up or down from its start.
     fn home(&self, pointer: &Value, lanes: Lanes) -> usize {
-        let lane = each(lanes).nth(lanes.count_ones() as usize / 2).unwrap_or(0);
-        let address = pointer.rows.as_ref().map_or(0, |rows| rows[0][lane]).wrapping_add(pointer.constant);
-        self.starts.partition_point(|&start| start <= signed(address, 32))
+        let address = |nth: u32| {
+            let lane = each(lanes).nth(nth as usize).unwrap_or(0);
+            signed(pointer.rows.as_ref().map_or(0, |rows| rows[0][lane]).wrapping_add(pointer.constant), 32)
+        };
+        let hint = address(0).max(address(lanes.count_ones() / 2));
+        self.starts.partition_point(|&start| start <= hint)
     }
 
     fn space_in(&self, a: &Value, b: &Value, [in_a, in_b]: [Lanes; 2]) -> Space {
         match (a.space, b.space) {
-            // One sum cannot hint at two variables.
-            (Space::Lds, Space::Lds) if self.home(a, in_a) != self.home(b, in_b) => Space::SomeLds,
+            (Space::Lds(_), Space::Lds(_)) => {
+                // One sum cannot hint at two variables.
+                let is_one = self.home(a, in_a) == self.home(b, in_b);
+                if is_one { a.space } else { Space::SomeLds }
+            }
             (ours, theirs) if ours == theirs => ours,
-            (Space::Lds | Space::SomeLds, Space::Lds | Space::SomeLds) => Space::SomeLds,
+            (Space::Lds(_) | Space::SomeLds, Space::Lds(_) | Space::SomeLds) => Space::SomeLds,
             _ => Space::Any,
         }
     }
@@ -114,7 +120,7 @@ impl Calculator {
                 self.displaced(a, b, !low_bits((distance | a.possible() | b.possible()).trailing_zeros()))
             }
             None if a.is_uniform(self.active) && b.is_uniform(self.active) => {
-                let space = if space == Space::Lds { Space::SomeLds } else { space };
+                let space = if matches!(space, Space::Lds(_)) { Space::SomeLds } else { space };
                 Value { space, ..self.opaque(&[], a.bits) }
             }
             None => self.blend(a, b, [self.active; 2]),

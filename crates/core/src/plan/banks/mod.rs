@@ -8,6 +8,7 @@ mod blocks;
 mod cases;
 mod conflicts;
 mod judge;
+mod loops;
 mod merge;
 mod order;
 mod phases;
@@ -52,6 +53,8 @@ pub struct Kernel<'a> {
     pub entry: &'a Entry,
     pub gpu: &'a str,
     pub variables: &'a [Variable],
+    /// Code outside the module, which may access any variable.
+    pub calls_unseen_code: bool,
 }
 
 pub struct Analyser<'a> {
@@ -157,6 +160,7 @@ impl<'a> Analyser<'a> {
             variables: kernel.variables,
             routines: &routines,
             assumes_size: launch.shape.is_none() && launch.threads[0] < launch.threads[1],
+            calls_unseen_code: kernel.calls_unseen_code,
             remedy_work: work / REMEDY_WORK,
         }
         .findings()

@@ -211,7 +211,12 @@ pub fn find(
     let swizzled = |row_bytes: u64| {
         let fits =
             row_bytes.is_power_of_two() && unit.is_power_of_two() && variable.size.is_multiple_of(row_bytes);
-        fits.then(|| Layout::Swizzle { row_bytes, unit_bytes: unit, rows: row_bytes.min(all_banks) / unit })
+        // The index of a row starts again in each plane, and so must the pattern.
+        let plane =
+            variable.declared_rows().skip_while(|&row| row != row_bytes).nth(1).filter(|&bytes| bytes > 0);
+        let most_rows = plane.map_or(u64::MAX, |bytes| 1 << (bytes / row_bytes).trailing_zeros());
+        let rows = most_rows.min(row_bytes.min(all_banks) / unit);
+        (fits && rows > 1).then_some(Layout::Swizzle { row_bytes, unit_bytes: unit, rows })
     };
     let mut search = Search { variable, uses, work_left };
     let padding = search.best(rows.iter().copied().flat_map(padded));

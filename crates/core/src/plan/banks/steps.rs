@@ -53,12 +53,12 @@ impl Runner<'_> {
             (Space::Sizes(sizes_at), Some(at)) => return self.load_sizes(at, sizes_at.into(), bits),
             (Space::Table(table), Some(at)) => {
                 if let Some(cell) = cell(table, at) {
-                    return Value { space: Space::Lds, ..Value::constant(cell.into(), bits) };
+                    return Value { space: Space::Lds(cell), ..Value::constant(cell.into(), bits) };
                 }
             }
             _ => {}
         }
-        let may_be_stack = memory == Memory::Any && !matches!(address.space, Space::Lds | Space::SomeLds);
+        let may_be_stack = memory == Memory::Any && !matches!(address.space, Space::Lds(_) | Space::SomeLds);
         if may_be_stack || !address.is_uniform(active) {
             return Value::unknown(Doubt::Memory, bits);
         }
@@ -150,7 +150,7 @@ impl Runner<'_> {
                     .zip(address.rows.as_ref())
                     .is_some_and(|(a, b)| Rc::ptr_eq(a, b))
         };
-        let is_flat = self.code.is_flat(access);
+        let (is_flat, first_thread) = (self.code.is_flat(access), self.wave.first_thread);
         let ways = match address.space {
             Space::Any if is_flat && self.entry.has_flat_lds => {
                 let is_level = address.is_uniform(reach.may);
@@ -163,12 +163,13 @@ impl Runner<'_> {
                     self.calculator.work +=
                         if address.rows.is_some() { 4 * ROW_WORK * address.cases() as u64 } else { 0 };
                     let ways = judge::judge(self.service(access), &address, reach, access.align.into());
-                    self.last_judged = Some((kind, Execution { address: address.clone(), reach, ways }));
+                    self.last_judged =
+                        Some((kind, Execution { address: address.clone(), reach, ways, first_thread }));
                     ways
                 }
             },
         };
-        self.executions.entry(site).or_default().push(Execution { address, reach, ways });
+        self.executions.entry(site).or_default().push(Execution { address, reach, ways, first_thread });
     }
 
     pub fn run_steps(

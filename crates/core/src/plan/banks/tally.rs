@@ -1,5 +1,6 @@
 //! From the executions of each access to what can be said of it.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
@@ -95,7 +96,9 @@ impl Tally {
                 self.sites.extend((!self.is_complete).then_some((site, new)));
                 continue;
             };
-            if new.ways.least > old.ways.least {
+            let rank =
+                |one: &Verdict| (one.ways.least, one.witness.as_ref().map(|run| Reverse(run.first_thread)));
+            if rank(&new) > rank(old) {
                 (old.ways.least, old.witness, old.is_unconditional) =
                     (new.ways.least, new.witness, new.is_unconditional);
             }

@@ -35,57 +35,103 @@ impl Variable {
     }
 }
 
-/// The lanes' addresses without what is unknown, rising.
-fn known_parts(run: &Execution) -> Vec<i64> {
+/// The lanes' addresses without what is unknown.
+fn lane_parts(run: &Execution) -> impl Iterator<Item = i64> {
     let (row, lanes) = (run.address.row(0), if run.reach.sure == 0 { run.reach.may } else { run.reach.sure });
-    each(lanes).map(|lane| signed(row[lane], 32)).sorted_unstable().collect()
+    each(lanes).map(move |lane| signed(row[lane], 32))
+}
+
+fn rising_parts(run: &Execution) -> Vec<i64> {
+    lane_parts(run).sorted_unstable().collect()
 }
 
 /// Whether the lanes lie so that no variable can hold them all.
 pub fn is_out_of_bounds(variables: &[Variable], run: &Execution) -> bool {
-    let (parts, address) = (known_parts(run), &run.address);
+    let (parts, address) = (rising_parts(run), &run.address);
     let (first, last) = (parts[0], parts[parts.len() - 1]);
     let fits = |variable: &Variable| match address.is_plain() {
         true => variable.holds(first) && variable.holds(last),
         false => variable.has_room(last - first + 1),
     };
-    address.space == Space::Lds && address.is_exact() && !variables.is_empty() && !variables.iter().any(fits)
+    matches!(address.space, Space::Lds(_))
+        && address.is_exact()
+        && !variables.is_empty()
+        && !variables.iter().any(fits)
 }
 
-/// Whether each lane's address is known in every case.
-pub fn is_known(run: &Execution) -> bool {
-    run.address.is_plain() && run.address.unknown & run.reach.may == 0 && run.reach.sure != 0
+/// The variables that an execution is in.
+pub struct Candidates {
+    /// Those to name.
+    pub likely: Vec<usize>,
+    /// Those whose remedies must allow for it.
+    pub possible: Vec<usize>,
 }
 
-/// The variables that the execution may be in, the likeliest first. `None` if it may be in any.
-pub fn candidates(variables: &[Variable], run: &Execution, line: Option<&SourceLine>) -> Option<Vec<usize>> {
-    let (address, is_known) = (&run.address, is_known(run));
-    if address.space != Space::Lds && !(is_known && address.bits == 32) {
-        return None;
+fn holding(variables: &[Variable], addresses: impl IntoIterator<Item = i64>) -> Vec<usize> {
+    let holders = |at: i64| variables.iter().positions(move |variable| variable.holds(at));
+    addresses.into_iter().flat_map(holders).unique().collect()
+}
+
+/// For an execution whose every address is known.
+fn of_known(variables: &[Variable], run: &Execution) -> Candidates {
+    let parts = rising_parts(run);
+    let mut found = holding(variables, [parts[0]]);
+    found.retain(|&index| variables[index].holds(parts[parts.len() - 1]));
+    if found.is_empty() || run.address.cases() > 1 {
+        found = holding(variables, run.address.parts(run.reach.sure).map(|part| signed(part, 32)));
     }
-    let parts = known_parts(run);
-    let holding = |at: i64| (0..variables.len()).filter(move |&index| variables[index].holds(at));
+    Candidates { likely: found.clone(), possible: found }
+}
+
+/// Without the unknown part the lanes need not be in the variable. Nor need the base, since the optimizer
+/// folds constants into it, and derives one variable's address from another's.
+fn guessed(variables: &[Variable], run: &Execution, base: i64) -> Candidates {
+    let (parts, address) = (rising_parts(run), &run.address);
     let (first, middle, last) = (parts[0], parts[parts.len() / 2], parts[parts.len() - 1]);
-    let mut found = holding(first).filter(|&index| variables[index].holds(last)).collect_vec();
-    if !is_known {
-        let starts_one = variables.iter().any(|variable| variable.offset as i64 == first);
-        let others = [first, middle, last, first + NEAR].into_iter().take(if starts_one { 1 } else { 4 });
-        found = found.into_iter().chain(others.flat_map(holding)).unique().collect();
-        if address.unknown == 0 && address.is_exact() && run.reach.sure != 0 {
-            found.retain(|&index| variables[index].has_room(last - first + 1));
-        }
-    } else if found.is_empty() {
-        found = parts.iter().flat_map(|&part| holding(part)).unique().collect();
-    } else if address.cases() > 1 {
-        let others = address.parts(run.reach.sure).flat_map(|part| holding(signed(part, 32)));
-        found = found.into_iter().chain(others).unique().collect();
+    let starts = || variables.iter().map(|variable| variable.offset as i64);
+    let is_start = |at: i64| starts().contains(&at);
+    let just_after =
+        |at: i64| starts().filter(move |&start| !is_start(at) && (at..=at + NEAR).contains(&start));
+    let in_lane_order = lane_parts(run).collect_vec();
+    let counts_down = in_lane_order.first() > in_lane_order.last();
+    let origin = if counts_down { last } else { first };
+    let mut likely = match () {
+        () if is_start(origin) => vec![origin],
+        () if counts_down => just_after(last).chain([last]).collect(),
+        () => vec![middle],
+    };
+    if origin < base && !is_start(origin) && just_after(origin).next().is_none() {
+        likely.push(base);
     }
+    let others = [first, middle, last].into_iter().chain(just_after(first));
+    let possible = likely.iter().copied().chain(others.filter(|_| !is_start(origin))).collect();
+    let has_exact_span = address.unknown == 0 && address.is_exact() && run.reach.sure != 0;
+    let [likely, possible] = [likely, possible].map(|hints: Vec<i64>| {
+        let mut found = holding(variables, hints);
+        found.retain(|&index| !has_exact_span || variables[index].has_room(last - first + 1));
+        found
+    });
+    Candidates { likely: if likely.is_empty() { possible.clone() } else { likely }, possible }
+}
+
+/// `None` if the execution may be in any variable.
+pub fn candidates(variables: &[Variable], run: &Execution, line: Option<&SourceLine>) -> Option<Candidates> {
+    let address = &run.address;
+    let is_known = address.is_plain() && address.unknown & run.reach.may == 0 && run.reach.sure != 0;
+    let mut found = match address.space {
+        Space::Lds(base) if !is_known => guessed(variables, run, signed(base.into(), 32)),
+        Space::Lds(_) => of_known(variables, run),
+        _ if is_known && address.bits == 32 => of_known(variables, run),
+        _ => return None,
+    };
     let may_be_at = |&index: &usize| {
         let lines = &variables[index].lines;
         lines.is_empty() || line.is_none_or(|line| lines.contains(line))
     };
-    if found.iter().any(may_be_at) {
-        found.retain(may_be_at);
+    for list in [&mut found.likely, &mut found.possible] {
+        if list.iter().any(may_be_at) {
+            list.retain(may_be_at);
+        }
     }
-    Some(found).filter(|found| !found.is_empty())
+    Some(found).filter(|found| !found.possible.is_empty())
 }

@@ -1,6 +1,7 @@
 //! A kernel's LDS bank conflicts as the report holds them.
 
 pub mod budget;
+mod remedies;
 pub mod schema;
 mod wording;
 
@@ -10,10 +11,10 @@ use amdgpu_rs_core::plan::banks::{self as plan, Analyser, Launch};
 use amdgpu_rs_core::plan::usage::occupancy::LARGEST_GROUP;
 use itertools::Itertools;
 
-use self::schema::{Banks, Check, Conflict, Lanes, Layout, Remedy, Unknown};
+pub use self::remedies::withhold_unshared;
+use self::schema::{Banks, Check, Conflict, Doubt, Lanes, Remedy, Unknown};
 pub use self::wording::lines;
 use super::schema::{Bound, Kernel, LaunchSize, Occupancy, Source};
-use super::{occupancy, summary};
 
 const MOST_LISTED: usize = 32;
 
@@ -70,6 +71,7 @@ fn conflict(kernel: &Kernel, code: &Code, variables: &[plan::Variable], found: &
         variables: found.variables.clone(),
         ways: found.ways,
         bound: if found.is_exact { Bound::Exact } else { Bound::AtLeast },
+        least_block: found.least_block,
         source: source(code, access.source),
         inlined_at: source(code, access.inlined_at),
         instruction: wording::instruction(&code.instructions[access.instruction as usize], &kernel.processor),
@@ -106,8 +108,9 @@ pub fn examine(
     // Nothing is guessed about the LDS of a GPU that we do not know.
     let Some(occupancy) = &kernel.occupancy else { return };
     let (code, launch, variables) = (analyser.code(), launch(occupancy, entry, size), variables(kernel, map));
+    let (gpu, calls_unseen_code) = (&kernel.processor, kernel.calls.external);
     let found =
-        analyser.analyse(&plan::Kernel { entry, gpu: &kernel.processor, variables: &variables }, &launch);
+        analyser.analyse(&plan::Kernel { entry, gpu, variables: &variables, calls_unseen_code }, &launch);
     let unknown = |(&reason, unknown): (_, &plan::Unknown)| Unknown {
         reason,
         accesses: unknown.accesses,
@@ -129,35 +132,7 @@ pub fn examine(
             ..check
         },
     });
-    price_remedies(kernel);
-}
-
-/// Works out what each remedy costs under the kernel's launch, and puts that into words.
-fn price_remedies(kernel: &mut Kernel) {
-    let Some(Occupancy { launch: size, waves, .. }) = kernel.occupancy else { return };
-    let Some(mut banks) = kernel.lds.banks.take() else { return };
-    for conflict in banks.conflicts.iter_mut().filter(|conflict| !conflict.remedies.is_empty()) {
-        let variable = conflict.variables.first().and_then(|&index| kernel.lds.variables.get(index));
-        let bytes = variable.and_then(|it| if it.dynamic { size.dynamic_lds_bytes } else { Some(it.size) });
-        for remedy in &mut conflict.remedies {
-            remedy.added_bytes = match remedy.layout {
-                Layout::Padding { row_bytes, pad_bytes } => {
-                    bytes.and_then(|bytes| bytes.checked_div(row_bytes)?.checked_mul(pad_bytes))
-                }
-                Layout::Swizzle { .. } => Some(0),
-            };
-            remedy.waves = remedy.added_bytes.and_then(|added| {
-                let dynamic_lds_bytes = Some(size.dynamic_lds_bytes.unwrap_or(0).saturating_add(added));
-                let padded = occupancy::relaunched(
-                    &summary::Kernel::from(&*kernel),
-                    LaunchSize { dynamic_lds_bytes, ..size },
-                );
-                Some(padded?.waves)
-            });
-        }
-        conflict.advice = wording::remedies(&conflict.remedies, waves);
-    }
-    kernel.lds.banks = Some(banks);
+    remedies::price(kernel);
 }
 
 impl Check {
@@ -170,10 +145,32 @@ impl Check {
     }
 }
 
+impl Banks {
+    /// A conflict in a wave that the block lacks says nothing of the waves that it has.
+    fn withdraw_beyond(&mut self, block: u32) {
+        let Banks { conflicts, check } = self;
+        for conflict in conflicts.extract_if(.., |conflict| conflict.least_block > block) {
+            let accesses = conflict.count.min(check.conflicting);
+            check.conflicting -= accesses;
+            let (reason, most_ways) = (Doubt::Block, check.most_ways);
+            match check.unknown.iter_mut().find(|unknown| unknown.reason == reason) {
+                Some(unknown) => {
+                    (unknown.accesses, unknown.most_ways) =
+                        (unknown.accesses.saturating_add(accesses), most_ways)
+                }
+                None => check.unknown.push(Unknown { reason, accesses, most_ways, source: conflict.source }),
+            }
+        }
+    }
+}
+
 /// For a kernel whose occupancy has been given a launch. Findings that were made for another block are dropped.
 pub fn follow_launch(kernel: &mut Kernel) {
     let Some(occupancy) = &kernel.occupancy else { return };
     let whole_wave = occupancy.wave_size.min(occupancy.max_workgroup_size);
     kernel.lds.banks.take_if(|banks| !banks.check.covers(occupancy.launch, whole_wave));
-    price_remedies(kernel);
+    if let (Some(banks), Some(block)) = (&mut kernel.lds.banks, occupancy.launch.block) {
+        banks.withdraw_beyond(block);
+    }
+    remedies::price(kernel);
 }

@@ -49,6 +49,8 @@ pub struct Conflict {
     pub variables: Vec<usize>,
     pub ways: u32,
     pub bound: Bound,
+    /// A block of fewer threads lacks the wave that shows it.
+    pub least_block: u32,
     pub source: Option<Source>,
     pub inlined_at: Option<Source>,
     pub instruction: String,

@@ -8,6 +8,7 @@ use crate::usage::schema::{Bound, Kernel, Source};
 use crate::usage::words::{self, count, printable};
 
 pub(super) const UNNAMED: &str = "an LDS variable that cannot be told";
+pub(super) const SHARED: &str = "no layout is known to suit the other kernels that use this variable";
 const HEADING: &str = "Banks";
 const MOST_SHOWN: usize = 5;
 

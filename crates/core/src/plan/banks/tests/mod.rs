@@ -19,7 +19,8 @@ fn analyse_code(code: &Code, program: &Program, gpu: &str, launch: &Launch, axes
         ..Variable::default()
     };
     let entry = Entry { reads_axis: [0, 1, 2].map(|axis| axis < axes), ..Entry::default() };
-    Analyser::new(code).analyse(&Kernel { entry: &entry, gpu, variables: &[array] }, launch)
+    Analyser::new(code)
+        .analyse(&Kernel { entry: &entry, gpu, variables: &[array], calls_unseen_code: false }, launch)
 }
 
 fn analyse(program: &Program, gpu: &str, launch: &Launch, axes: u8) -> Findings {

@@ -115,7 +115,7 @@ impl Emitter<'_> {
     fn read(&mut self, index: &Expr) {
         let (&Program { base, bytes, .. }, access) = (self.program, self.routine.accesses.len() as u32);
         let scaled = Op::Binary(Binary::Mul, self.value(index), number(bytes.into()));
-        let base = Operand::Constant { value: base.into(), bits: 32, space: Space::Lds };
+        let base = Operand::Constant { value: base.into(), bits: 32, space: Space::Lds(base) };
         let sum = Op::Binary(Binary::Add, base, self.op(32, scaled));
         let address = self.op(32, sum);
         self.step(Step::Access(access, address));
