@@ -56,7 +56,7 @@ define amdgpu_kernel void @{name}(ptr addrspace(1) %from) "amdgpu-flat-work-grou
 
 USES = {
     "alone": "store volatile i32 1, TILE",
-    "calling": 'call void @elsewhere(TILE)',
+    "calling": "call void @elsewhere(TILE)",
     "direct": "call void @llvm.amdgcn.global.load.lds(ptr addrspace(1) %from, TILE, i32 4, i32 0, i32 0)",
 }
 module = "declare hidden void @elsewhere(ptr addrspace(3))" + "".join(kernel(*use) for use in USES.items())
