@@ -46,6 +46,7 @@ for generator in ["Ninja", "Unix Makefiles"]:
 
     (project.source / "column.hip").write_text(COLUMN)
     with_column = START + "target_sources(full PRIVATE column.hip)\n"
+    with_column += "set_source_files_properties(column.hip PROPERTIES COMPILE_OPTIONS -O2)\n"
     project.write(with_column + "amdgpu_rs_add_report(full MAX_BANK_WAYS 31 DIRECTORY banks)")
     assert "32 ways, over max-bank-ways=31" in project.build(fails=True)
 
