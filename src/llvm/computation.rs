@@ -43,6 +43,8 @@ pub enum Computation {
     BitCast,
     SpaceCast,
     ExtractElement,
+    InsertElement,
+    Shuffle,
     /// With its first index.
     ExtractValue(u32),
     FMul,
@@ -104,6 +106,8 @@ impl Value<'_> {
             (LLVMBitCast, Computation::BitCast),
             (LLVMAddrSpaceCast, Computation::SpaceCast),
             (LLVMExtractElement, Computation::ExtractElement),
+            (LLVMInsertElement, Computation::InsertElement),
+            (LLVMShuffleVector, Computation::Shuffle),
             (LLVMFMul, Computation::FMul),
             (LLVMUIToFP, Computation::ToFloat { is_signed: false }),
             (LLVMSIToFP, Computation::ToFloat { is_signed: true }),
@@ -144,10 +148,22 @@ impl<'m> Instruction<'m> {
             has_one.then(|| Value::from_raw(LLVMGetCondition(self.raw())))
         }
     }
+
+    /// The vector and the place in it that a `shufflevector` takes this element from. `None` for poison.
+    pub fn shuffle_source(self, index: u32) -> Option<(Value<'m>, u32)> {
+        // SAFETY: only a live shuffle is asked, and for an element that it has.
+        let chosen = unsafe {
+            let has_it =
+                !LLVMIsAShuffleVectorInst(self.raw()).is_null() && index < LLVMGetNumMaskElements(self.raw());
+            u32::try_from(has_it.then(|| LLVMGetMaskValue(self.raw(), index))?).ok()?
+        };
+        let (_, count) = self.operand(0).ty().vector_elements()?;
+        Some((self.operand(chosen / count), chosen % count))
+    }
 }
 
 impl<'m> Constant<'m> {
-    /// Of an array, however it is stored.
+    /// Of an array or a vector, however it is stored.
     pub fn elements(self) -> Vec<Constant<'m>> {
         // SAFETY: the constant is live, and LLVM answers null for an element that it lacks.
         unsafe {
@@ -161,6 +177,14 @@ impl<'m> Type<'m> {
     /// What an array holds.
     pub fn array_element(self) -> Option<Type<'m>> {
         self.first_element().filter(|_| self.is(LLVMTypeKind::LLVMArrayTypeKind))
+    }
+
+    /// What a vector of fixed length holds, and how many.
+    pub fn vector_elements(self) -> Option<(Type<'m>, u32)> {
+        // SAFETY: only a live vector type is asked.
+        self.is(LLVMTypeKind::LLVMVectorTypeKind).then(|| unsafe {
+            (Type::from_raw(LLVMGetElementType(self.raw())), LLVMGetVectorSize(self.raw()))
+        })
     }
 }
 

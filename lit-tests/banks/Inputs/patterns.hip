@@ -155,6 +155,37 @@ CASE(256, last_wave_alone) {
   if (X >= 192) USE(s[X * 8]); // 8
 }
 
+// Indices in vectors, as the vectorizers make them.
+CASE(64, vectors) {
+  ARRAY(unsigned, s, [4400]);
+  four index = four{X, X + 1, 63 - X, a} * four{2, 3, 8, 32};
+  ROLLED for (unsigned j = 0; j < n; ++j) {
+    USE(s[index.x]); // 2
+    USE(s[index.y]);
+    USE(s[index.z]); // 8
+    USE(s[index.w]);
+    index += four{1, 2, 3, 4};
+  }
+}
+CASE(64, shuffled_vectors) {
+  ARRAY(unsigned, s, [4400]);
+  four index = four{X, X, X, X} << four{0, 2, 0, 0};
+  ROLLED for (unsigned j = 0; j < 2; ++j) {
+    USE(s[index.x]); // 4
+    index = index.yzwx ^ four{1, 2, 3, 4};
+  }
+}
+CASE(64, loaded_vectors) {
+  ARRAY(unsigned, s, [4400]);
+  two index = ((const two *)table)[X] * two{1, 32};
+  index.x = X * 4;
+  ROLLED for (unsigned j = 0; j < n; ++j) {
+    USE(s[index.x]); // 4
+    USE(s[index.y]); // memory
+    index += two{1, 2};
+  }
+}
+
 // Callees, which one caller makes conflict and another does not.
 static OUTLINED void fetch(const unsigned *row, unsigned index) {
   USE(row[index]); // >=4

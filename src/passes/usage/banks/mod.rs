@@ -9,6 +9,7 @@ mod operations;
 mod reach;
 mod routine;
 mod selected;
+mod vectors;
 
 use amdgpu_rs_core::model::calls::Role;
 use amdgpu_rs_core::model::lds_code::{Code, Entry, RoutineId};

@@ -15,7 +15,7 @@ pub fn number(value: u64, bits: u8) -> Operand {
 }
 
 /// The operation, and whether it takes the operands the other way round.
-fn binary(computation: Computation) -> Option<(Binary, bool)> {
+pub fn binary(computation: Computation) -> Option<(Binary, bool)> {
     let op = match computation {
         Computation::Add => Binary::Add,
         Computation::Sub => Binary::Sub,
@@ -146,16 +146,10 @@ impl<'m> Slicer<'_, '_, 'm> {
         if let Some(op) = division::recognize(self, value) {
             return Some(op);
         }
-        let source_bits =
-            self.reader.whole_bits(first.ty()).filter(|_| self.reader.whole_bits(value.ty()).is_some())?;
+        self.reader.whole_bits(value.ty())?;
         let op = match computation {
             Computation::BitCast => return Some(Op::Copy(self.operand(first))),
-            Computation::ExtractElement => {
-                let shift = value.operand(1).as_u64()?.checked_mul(self.bits(value).into())?;
-                let shifted =
-                    Op::Binary(Binary::LShr, self.operand(first), number(shift.min(63), source_bits));
-                return Some(Op::Unary(Unary::Resize, self.emit(source_bits, shifted)));
-            }
+            Computation::ExtractElement => return self.extracted(value),
             _ if !self.is_number(value) || !self.is_number(first) => return None,
             // That is how clang makes a flat pointer of a kernel's argument.
             Computation::Resize

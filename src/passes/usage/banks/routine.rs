@@ -25,9 +25,12 @@ pub struct Slicer<'r, 'a, 'm> {
     /// Instructions that are wanted, and have no steps yet.
     pending: Vec<Instruction<'m>>,
     wanted: FxHashSet<Instruction<'m>>,
+    /// The same for single elements of vectors.
+    pending_elements: Vec<(Instruction<'m>, u32)>,
+    elements: FxHashMap<(Instruction<'m>, u32), Register>,
     /// Those of the instruction at hand.
     pub steps: Vec<Step>,
-    phis: FxHashMap<Instruction<'m>, Phi>,
+    phis: FxHashMap<Instruction<'m>, Vec<Phi>>,
     done: FxHashMap<Instruction<'m>, Vec<Step>>,
 }
 
@@ -76,6 +79,16 @@ impl<'m> Slicer<'_, '_, 'm> {
         if self.wanted.insert(instruction) {
             self.pending.push(instruction);
         }
+    }
+
+    pub fn want_element(&mut self, vector: Instruction<'m>, index: u32) -> Register {
+        if let Some(&known) = self.elements.get(&(vector, index)) {
+            return known;
+        }
+        let register = self.new_register();
+        self.elements.insert((vector, index), register);
+        self.pending_elements.push((vector, index));
+        register
     }
 
     /// A type that the steps cannot hold goes as 64 bits, of which nothing is asked but whether all lanes agree.
@@ -170,15 +183,38 @@ impl<'m> Slicer<'_, '_, 'm> {
             return self.store_to_cell(instruction);
         }
         let Operand::Register(result) = self.operand(instruction.value()) else { return };
-        if instruction.opcode() != Opcode::Phi {
-            let op = self.operation(instruction);
-            return self.steps.push(Step::Let { result, bits: self.bits(instruction.value()), op });
+        if instruction.opcode() == Opcode::Phi {
+            return self.add_phi(instruction, result, Self::operand);
         }
-        let edges =
-            (0..instruction.operand_count()).filter_map(|at| Some((instruction.incoming_block(at)?, at)));
-        let inputs = edges.map(|(from, at)| (self.blocks[&from], self.operand(instruction.operand(at))));
+        let op = self.operation(instruction);
+        self.steps.push(Step::Let { result, bits: self.bits(instruction.value()), op });
+    }
+
+    pub fn add_phi(
+        &mut self,
+        phi: Instruction<'m>,
+        result: Register,
+        input: impl Fn(&mut Self, Value<'m>) -> Operand,
+    ) {
+        let edges = (0..phi.operand_count()).filter_map(|at| Some((phi.incoming_block(at)?, at)));
+        let inputs = edges.map(|(from, at)| (self.blocks[&from], input(self, phi.operand(at))));
         let inputs = inputs.sorted_by_key(|input| input.0).collect();
-        self.phis.insert(instruction, Phi { result, inputs });
+        self.phis.entry(phi).or_default().push(Phi { result, inputs });
+    }
+
+    fn translate_wanted(&mut self) {
+        loop {
+            if let Some(instruction) = self.pending.pop() {
+                self.translate(instruction);
+                // Before any steps that cut elements out of the result.
+                self.done.entry(instruction).or_default().splice(..0, self.steps.drain(..));
+            } else if let Some((vector, index)) = self.pending_elements.pop() {
+                self.translate_element(vector, index);
+                self.done.entry(vector).or_default().append(&mut self.steps);
+            } else {
+                return;
+            }
+        }
     }
 
     fn line(&mut self, (file, line): (String, u32)) -> u32 {
@@ -291,6 +327,8 @@ pub fn read<'m>(reader: &mut Reader<'_, 'm>, function: Function<'m>) -> Routine 
         cells: FxHashMap::default(),
         pending: Vec::new(),
         wanted: FxHashSet::default(),
+        pending_elements: Vec::new(),
+        elements: FxHashMap::default(),
         steps: Vec::new(),
         phis: FxHashMap::default(),
         done: FxHashMap::default(),
@@ -305,16 +343,13 @@ pub fn read<'m>(reader: &mut Reader<'_, 'm>, function: Function<'m>) -> Routine 
         false => Some(End::Return(None)),
     };
     let ends: Option<Vec<End>> = lasts.iter().map(end).collect();
-    while let Some(instruction) = slicer.pending.pop() {
-        slicer.translate(instruction);
-        slicer.done.insert(instruction, std::mem::take(&mut slicer.steps));
-    }
+    slicer.translate_wanted();
 
     for (block, end) in function.blocks().zip(ends.unwrap_or_default()) {
         let mut reduced = code::Block { end, ..code::Block::default() };
         for instruction in block.instructions().take_while(|_| needed.contains(&block)) {
             if let Some(steps) = slicer.done.remove(&instruction) {
-                reduced.phis.extend(slicer.phis.remove(&instruction));
+                reduced.phis.extend(slicer.phis.remove(&instruction).into_iter().flatten());
                 reduced.steps.extend(steps);
             }
             reduced.steps.extend(accesses.remove(&instruction).into_iter().flatten());
