@@ -124,7 +124,9 @@ for kernel, (name, declaration, size, reason, words) in CAUSES.items():
     expect(held["argument"], kernel in ("by_value", "copied", "copied_in_a_loop"), kernel)
     assert any(re.match(rf"{size} B.*: .*{name} \[k.hip:", line) for line in found.lines(kernel, "Scratch")), found.said
 assert "inlined 2 times: choices" in found.said and " in helper: " in found.said, found.said
-expect([held["name"] for held in found.kernels["paired"]["scratch"]], ["sine or cosine"] * 2)
+# Some releases keep the records that tell these apart.
+paired = [held["name"] for held in found.kernels["paired"]["scratch"]]
+assert paired in (["sine or cosine"] * 2, ["sine", "cosine"]), paired
 expect({held["reason"] for held in found.kernels["chosen"]["scratch"]}, {"chosen_at_run_time"})
 expect([held["reason"] for held in found.kernels["printing"]["scratch"]], ["library"])
 if "sized" in found.kernels:
