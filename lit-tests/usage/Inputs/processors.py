@@ -4,12 +4,14 @@ import os
 import re
 import subprocess
 
-from llvm_tools import BINDIR, PLUGIN
+from llvm_tools import BINDIR, MAJOR, PLUGIN
 
 listing = subprocess.run(
     [f"{BINDIR}/llc", "-mtriple=amdgcn", "-mcpu=help"], stdin=subprocess.DEVNULL, capture_output=True, text=True
 )
-gpus = sorted(set(re.findall(r"Select the (\S+) processor", listing.stderr)) - {"generic", "generic-hsa"})
+# LLVM 21 has the name gfx1250, but not yet that GPU's registers.
+stand_ins = {"generic", "generic-hsa"} | ({"gfx1250"} if MAJOR == 21 else set())
+gpus = sorted(set(re.findall(r"Select the (\S+) processor", listing.stderr)) - stand_ins)
 assert {"gfx90a", "gfx11-generic", "tahiti"} <= set(gpus)
 
 
