@@ -56,7 +56,9 @@ WRITTEN = Path("launches/k.hip-host.toml")
 
 def build(*flags, passes="amdgpu-record-launches<toml=launches/>"):
     WRITTEN.unlink(missing_ok=True)
-    command = [*CLANG, "--offload-arch=gfx90a", *flags, "-cuid=test", "-c", "k.hip", "-o", "k.o"]
+    # LLVM 19's new driver has no use for it.
+    fixed_id = ["--start-no-unused-arguments", "-cuid=test", "--end-no-unused-arguments"]
+    command = [*CLANG, "--offload-arch=gfx90a", *flags, *fixed_id, "-c", "k.hip", "-o", "k.o"]
     return subprocess.run(command, env=os.environ | {"AMDGPU_RS_PASSES": passes}, capture_output=True, text=True)
 
 

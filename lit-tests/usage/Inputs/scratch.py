@@ -113,7 +113,9 @@ CAUSES = {
     "deep": ("choices", "int choices", 800, "run_time_index", "indexed at run time"),
 }
 
-found = advise(SOURCE, "-g")
+# LLVM 19 would move the scalars whose addresses are passed to LDS.
+NOT_TO_LDS = ["-mllvm", "-disable-promote-alloca-to-lds"]
+found = advise(SOURCE, "-g", *NOT_TO_LDS)
 for kernel, (name, declaration, size, reason, words) in CAUSES.items():
     objects = found.kernels[kernel]["scratch"]
     (held,) = [held for held in objects if (held["name"], held["reason"]) == (name, reason)] or [None]
@@ -139,7 +141,7 @@ for kernel, cured in advise(SOURCE, "-g", "-DCURED").kernels.items():
     assert cured["declared"]["stack_bytes"] == 0 and "scratch" not in cured, (kernel, cured["scratch"])
 
 # Without debug information the sizes and reasons stay.
-bare = advise(SOURCE)
+bare = advise(SOURCE, *NOT_TO_LDS)
 for kernel, (_, _, size, reason, _) in CAUSES.items():
     assert (size, reason) in [(held["bytes"], held["reason"]) for held in bare.kernels[kernel]["scratch"]], kernel
 assert "only with -g" in bare.lines("indexed", "Scratch")[-1]
