@@ -2,8 +2,8 @@
 
 import os
 import re
-from concurrent.futures import ProcessPoolExecutor
 from ctypes import CDLL, POINTER, byref, c_char_p, c_int, c_void_p
+from multiprocessing import Pipe, Process
 from pathlib import Path
 
 from llvm_tools import MAJOR, run
@@ -61,14 +61,21 @@ def generate(source, output, gpu, features, level):
     attempt(llvm.LLVMTargetMachineEmitToFile, machine, module, bytes(output), output.suffix != ".s")
 
 
+def serve(release, requests):
+    load(release)
+    while True:
+        requests.send(generate(*requests.recv()))
+
+
 class BackEnd:
     """It has a process of its own, since two LLVMs cannot share one and an error ends it."""
 
     def __init__(self, release):
         self.release = release
-        self.process = ProcessPoolExecutor(1, initializer=load, initargs=[release])
-        # Forked later, it would hold the pipes of other children open.
-        self.process.submit(int).result()
+        # Not a ProcessPoolExecutor: in Python 3.11, one that ends with the script can hang it.
+        self.requests, theirs = Pipe()
+        Process(target=serve, args=[release, theirs], daemon=True).start()
+        theirs.close()
 
     def __repr__(self):
         return f"ROCm {self.release}"
@@ -77,7 +84,8 @@ class BackEnd:
         """An object or, for the suffix .s, assembly, in the working folder."""
         print(self, "compiles", source, flush=True)
         output = Path(f"{Path(source).name}-{self.release}{suffix}").resolve()
-        self.process.submit(generate, self.readable(source), output, gpu, features, level).result()
+        self.requests.send([self.readable(source), output, gpu, features, level])
+        self.requests.recv()
         return output
 
     def readable(self, source):
