@@ -3,16 +3,14 @@
 use amdgpu_rs_code_object::{Rules, merge, undefined_symbols};
 use amdgpu_rs_core::model::symbol_graph::SymbolId;
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
-use amdgpu_rs_report::usage::combine;
-use amdgpu_rs_report::usage::schema::Report;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Detour;
-use super::blueprint::Blueprint;
+use super::Fallback;
 use super::cut::CutModule;
-use super::entries::Entry;
+use super::entries::CompiledUnit;
 use super::unit_module::placeholder_checksum;
+use super::unit_spec::UnitSpec;
 use crate::llvm::{Diagnostic, Global, Linkage, Module};
 
 /// As the symbol table spells it.
@@ -20,7 +18,7 @@ fn in_object(name: &[u8]) -> Vec<u8> {
     name.strip_prefix(b"\x01").unwrap_or(name).to_vec()
 }
 
-fn rules(cut: &CutModule<'_>, blueprints: &[Blueprint<'_>], entries: &[Entry]) -> Rules {
+fn rules(cut: &CutModule<'_>, specs: &[UnitSpec<'_>], entries: &[CompiledUnit]) -> Rules {
     let globals = &cut.symbols.globals;
     let shared = |is_chosen: &dyn Fn(SymbolId) -> bool| {
         let defined = cut
@@ -31,7 +29,7 @@ fn rules(cut: &CutModule<'_>, blueprints: &[Blueprint<'_>], entries: &[Entry]) -
             .filter(|&id| globals[id].linkage() != Linkage::AvailableExternally);
         defined.filter(|&id| is_chosen(id)).map(|id| in_object(&cut.name(id))).collect()
     };
-    let checksums = |unit: &Blueprint<'_>| {
+    let checksums = |unit: &UnitSpec<'_>| {
         let files = unit.files.iter().enumerate();
         files
             .map(|(position, file)| (placeholder_checksum(position), file.checksum().unwrap_or_default()))
@@ -44,7 +42,7 @@ fn rules(cut: &CutModule<'_>, blueprints: &[Blueprint<'_>], entries: &[Entry]) -
             .iter()
             .map(|entry| entry.global_copies.iter().map(|name| in_object(name)).collect())
             .collect(),
-        checksums: blueprints.iter().map(checksums).collect(),
+        checksums: specs.iter().map(checksums).collect(),
     }
 }
 
@@ -52,7 +50,7 @@ fn rules(cut: &CutModule<'_>, blueprints: &[Blueprint<'_>], entries: &[Entry]) -
 pub fn check_outside<'n>(
     module: &Module<'_>,
     names: impl IntoIterator<Item = &'n [u8]>,
-) -> Result<(), Detour> {
+) -> Result<(), Fallback> {
     // LDS has no place in an object.
     let is_defined = |global: Global<'_>| {
         !global.is_declaration()
@@ -60,25 +58,25 @@ pub fn check_outside<'n>(
             && global.address_space() != LDS_ADDRESS_SPACE
     };
     let defined = names.into_iter().find(|name| module.find_global(name).is_some_and(is_defined));
-    defined.map_or(Ok(()), |name| Err(Detour::Undefined(String::from_utf8_lossy(name).into_owned())))
+    defined.map_or(Ok(()), |name| Err(Fallback::Undefined(String::from_utf8_lossy(name).into_owned())))
 }
 
 pub fn object(
     module: &Module<'_>,
     cut: &CutModule<'_>,
-    blueprints: &[Blueprint<'_>],
-    entries: &[Entry],
-) -> Result<Vec<u8>, Detour> {
+    specs: &[UnitSpec<'_>],
+    entries: &[CompiledUnit],
+) -> Result<Vec<u8>, Fallback> {
     let object =
-        merge(&entries.iter().map(|entry| &entry.output).collect_vec(), &rules(cut, blueprints, entries))?;
+        merge(&entries.iter().map(|entry| &entry.output).collect_vec(), &rules(cut, specs, entries))?;
     check_outside(module, undefined_symbols(&object).expect("the merge writes a valid object"))?;
     Ok(object)
 }
 
 /// In the order of the units. What several say of a function that they all hold is said once.
-pub fn diagnostics(blueprints: &[Blueprint<'_>], entries: &[Entry]) -> impl Iterator<Item = Diagnostic> {
+pub fn diagnostics(specs: &[UnitSpec<'_>], entries: &[CompiledUnit]) -> impl Iterator<Item = Diagnostic> {
     let (mut all, mut given) = (Vec::new(), FxHashMap::<Diagnostic, usize>::default());
-    for (unit, entry) in blueprints.iter().zip(entries) {
+    for (unit, entry) in specs.iter().zip(entries) {
         let mut own = FxHashMap::<Diagnostic, usize>::default();
         for mut diagnostic in entry.diagnostics.iter().cloned() {
             let position = diagnostic.cookie.checked_sub(1);
@@ -94,9 +92,4 @@ pub fn diagnostics(blueprints: &[Blueprint<'_>], entries: &[Entry]) -> impl Iter
         }
     }
     all.into_iter()
-}
-
-pub fn report(module: &Module<'_>, entries: &mut [Entry]) -> Report {
-    let report = combine(entries.iter_mut().filter_map(|entry| entry.report.take()));
-    Report { module: module.source_path().display().to_string(), ..report }
 }

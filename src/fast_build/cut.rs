@@ -6,7 +6,7 @@ use amdgpu_rs_core::plan::cut::{self, Cut, Facts, check::check};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
-use super::{Detour, Step, names};
+use super::{BuildStage, Fallback, names};
 use crate::llvm::{Global, Host, Linkage, Module, UsedList};
 use crate::passes::symbols::{self, CopiedConstants, Policy, Reading, Symbols, used_globals};
 
@@ -19,7 +19,7 @@ pub struct Optimizer {
     pub runs: bool,
     /// It makes all local but kernels and the variables in use: early in a compile, and at the end of a link.
     pub internalizes: bool,
-    pub step: Step,
+    pub step: BuildStage,
 }
 
 pub struct CutModule<'m> {
@@ -34,7 +34,7 @@ pub struct CutModule<'m> {
 }
 
 impl<'m> CutModule<'m> {
-    pub fn new(module: &Module<'m>, host: &Host<'_>, optimizer: Optimizer) -> Result<Self, Detour> {
+    pub fn new(module: &Module<'m>, host: &Host<'_>, optimizer: Optimizer) -> Result<Self, Fallback> {
         let policy = Policy {
             constants: CopiedConstants::BeforeOptimizer,
             confines_local_code: false,
@@ -44,13 +44,13 @@ impl<'m> CutModule<'m> {
         };
         let Reading { mut graph, symbols, reads_files, .. } = symbols::read(module, host, policy);
         if reads_files {
-            return Err(Detour::Module("its assembly reads a file"));
+            return Err(Fallback::Module("its assembly reads a file"));
         }
         // The back end numbers these from 1 in each module.
         let needs_name =
             |id: SymbolId| graph.nodes[id].kind == Kind::Entry || !symbols.globals[id].linkage().is_local();
         if symbols.globals.iter_enumerated().any(|(id, global)| needs_name(id) && global.name().is_empty()) {
-            return Err(Detour::Module("it has a kernel or an export without a name"));
+            return Err(Fallback::Module("it has a kernel or an export without a name"));
         }
         // What another module's function may call back matters only where code is generated.
         let declarations = graph.nodes.iter_mut().filter(|node| node.kind == Kind::Declaration);
@@ -59,8 +59,8 @@ impl<'m> CutModule<'m> {
             let globals = used_globals(module, list);
             globals.map(|global| symbols.id(global).index()).collect()
         });
-        let by_assembly = graph.bonds.iter().filter(|bond| bond.reason == Reason::Assembly);
-        let named_in_assembly = by_assembly.map(|bond| bond.cause.index()).collect();
+        let by_assembly = graph.constraints.iter().filter(|constraint| constraint.reason == Reason::Assembly);
+        let named_in_assembly = by_assembly.map(|constraint| constraint.cause.index()).collect();
         let mut this = CutModule {
             graph,
             symbols,
@@ -134,7 +134,7 @@ impl<'m> CutModule<'m> {
     pub fn is_dropped_if_unused(&self, id: SymbolId) -> bool {
         let Optimizer { runs, internalizes, step } = self.optimizer;
         let is_internalized_last =
-            internalizes && step == Step::Link && self.graph.nodes[id].kind != Kind::Entry;
+            internalizes && step == BuildStage::Link && self.graph.nodes[id].kind != Kind::Entry;
         runs && !self.is_listed(id)
             && (self.is_discardable(id) || self.is_internalized(id) || is_internalized_last)
     }

@@ -4,16 +4,16 @@ use std::time::Duration;
 
 use amdgpu_rs_cache::remote::Fault;
 use amdgpu_rs_cache::{Key, Lookup, Store};
-use amdgpu_rs_report::usage::schema::Report;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::report::Figures;
 use super::team_cache::TeamCache;
 use crate::llvm::Diagnostic;
 
 /// The key has the plugin's build, so no other build reads this.
 #[derive(Serialize, Deserialize)]
-pub struct Entry {
+pub struct CompiledUnit {
     /// An object, or bitcode.
     #[serde(with = "serde_bytes")]
     pub output: Vec<u8>,
@@ -21,13 +21,13 @@ pub struct Entry {
     pub global_copies: Vec<Vec<u8>>,
     /// The functions that passes declared by name.
     pub new_callees: Vec<Vec<u8>>,
-    /// A cookie here is a position among the blueprint's, counted from 1.
+    /// A cookie here is a position among the spec's, counted from 1.
     pub diagnostics: Vec<Diagnostic>,
-    pub report: Option<Report>,
+    pub report: Option<Figures>,
     pub compile_time: Duration,
 }
 
-impl Entry {
+impl CompiledUnit {
     pub fn encode(&self) -> Vec<u8> {
         rmp_serde::to_vec_named(self).expect("a vector takes any bytes")
     }
@@ -57,7 +57,7 @@ impl<'a, 'm> Entries<'a, 'm> {
     }
 
     /// Asks the team's cache for all that the folder lacks at once, and keeps what it has in the folder.
-    pub fn get_all(&mut self, keys: &[Key]) -> Vec<Option<Entry>> {
+    pub fn get_all(&mut self, keys: &[Key]) -> Vec<Option<CompiledUnit>> {
         let mut found = keys.iter().map(|key| self.get(key)).collect_vec();
         let Some(mut team) = self.team.take() else { return found };
         let misses = found.iter().positions(Option::is_none).collect_vec();
@@ -75,7 +75,7 @@ impl<'a, 'm> Entries<'a, 'm> {
         found
     }
 
-    fn get(&mut self, key: &Key) -> Option<Entry> {
+    fn get(&mut self, key: &Key) -> Option<CompiledUnit> {
         let entry = match self.store.get(key) {
             Ok(Lookup::Hit(bytes)) => rmp_serde::from_slice(&bytes).ok(),
             Ok(Lookup::Damaged) => None,
@@ -102,7 +102,7 @@ impl<'a, 'm> Entries<'a, 'm> {
     }
 
     /// Stores what a worker encoded, and returns it as a hit would.
-    pub fn put(&mut self, key: &Key, bytes: &[u8]) -> Entry {
+    pub fn put(&mut self, key: &Key, bytes: &[u8]) -> CompiledUnit {
         self.keep(key, bytes);
         if let Some(team) = &mut self.team {
             team.upload(key, bytes);

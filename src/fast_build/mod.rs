@@ -1,111 +1,44 @@
 //! Compiles a module's kernels apart, in parallel and from a cache. docs/fast-builds.md gives the rules.
 //!
-//! The phases are the files: `cut`, `blueprint` (which makes the keys), `entries`, `schedule` with `worker`, and
-//! `assemble` or `relink`. None of them harms the module, so after any `Detour` the host compiles it as usual.
+//! The phases are the files: `cut`, `unit_spec` (which makes the keys), `entries`, `schedule` with `worker`, and
+//! `assemble` or `relink`. None of them harms the module, so after any `Fallback` the host compiles it as usual.
 #![forbid(unsafe_code)]
 
 mod assemble;
-mod blueprint;
 mod cut;
-mod detour;
 mod entries;
+mod fallback;
 mod identity;
+mod job;
 mod names;
 mod relink;
 mod remarks;
+mod report;
 mod schedule;
 mod team_cache;
 mod unit_module;
 mod unit_passes;
+mod unit_spec;
 mod worker;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
-
-use amdgpu_rs_cache::remote::Remote;
-use amdgpu_rs_cache::{Key, Machine, SizeLimit, Slots, Store};
-use amdgpu_rs_report::usage::schema::Report;
-use amdgpu_rs_report::usage::settings::Settings;
+use amdgpu_rs_cache::{Machine, Slots};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::llvm::{Host, Module, PartSource, Refusal, phase};
-use crate::passes::Request;
+use crate::llvm::{Host, Module, PartSource, phase};
 use cut::{CutModule, Optimizer};
-pub use detour::Detour;
 use entries::Entries;
+pub use fallback::Fallback;
+pub use job::{BuildStage, Job, build};
 pub use relink::OptimizedUnits;
 pub use remarks::NAME as REMARK_NAME;
-use team_cache::TeamCache;
 use unit_passes::UnitPasses;
 use worker::Compiler;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Step {
-    Compile,
-    /// A compile that writes bitcode for a later link, with the pipeline of any compile.
-    Optimize,
-    /// The same, with the pipeline that prepares for LTO.
-    PreLink,
-    Link,
-}
-
-impl Step {
-    pub fn writes_bitcode(self) -> bool {
-        matches!(self, Step::Optimize | Step::PreLink)
-    }
-}
-
-/// One compile or link, as far as it is not in the module.
-pub struct Job {
-    pub folder: PathBuf,
-    pub step: Step,
-    /// The target and the host's arguments, but for those known to act only before the cut.
-    pub configuration: Vec<Vec<u8>>,
-    /// The user asked for remarks besides the cache's own.
-    pub shows_remarks: bool,
-    /// With their spellings. Those that edit come before those that report.
-    pub requests: Vec<(Request, String)>,
-    /// Bank conflicts depend on the blocks that these give.
-    pub settings: Settings,
-}
-
 pub enum Built {
     /// With a report if a request needs one.
-    Object(Vec<u8>, Option<Box<Report>>),
+    Object(Vec<u8>, Option<Box<report::Figures>>),
     Bitcode(OptimizedUnits),
-}
-
-impl Job {
-    fn needs_report(&self) -> bool {
-        self.requests.iter().any(|(request, _)| request.reports())
-    }
-
-    /// What all of the job's units have in their keys.
-    fn key(&self, pipeline: &str) -> Result<Key, Detour> {
-        let edits = self.requests.iter().filter(|(request, _)| request.edits());
-        let mut key = Key::builder("job");
-        key.field(identity::of_tools().map_err(Detour::UnknownTools)?.0)
-            .list(&self.configuration)
-            .field(pipeline);
-        key.list(edits.map(|(_, spelling)| spelling));
-        Ok(key
-            .number(self.step as u64)
-            .field([self.shows_remarks, self.needs_report()].map(u8::from))
-            .finish())
-    }
-}
-
-/// `None` if the host is to compile the module itself, and the user has been told why.
-pub fn build(module: &Module<'_>, host: &Host<'_>, job: &Job) -> Result<Option<Built>, Refusal> {
-    let (limit, machine) = (SizeLimit::from_env()?, Machine::from_env()?);
-    let team = Remote::from_env()?.map(|remote| TeamCache::new(remote, module));
-    let attempt = || {
-        let store = Store::open(&job.folder, limit)?;
-        build_units(module, host, job, Entries::new(store, team), machine)
-    };
-    let outcome = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or(Err(Detour::Panic));
-    Ok(outcome.inspect_err(|detour| detour.explain(module)).ok())
 }
 
 /// LLVM prints what it dislikes about a processor or its features when it first makes the subtarget.
@@ -123,13 +56,14 @@ fn build_units(
     module: &Module<'_>,
     host: &Host<'_>,
     job: &Job,
-    mut entries: Entries<'_, '_>,
+    entries: &mut Entries<'_, '_>,
     machine: Machine,
-) -> Result<Built, Detour> {
+) -> Result<Built, Fallback> {
     let cores = machine.jobs.map_or(machine.cores.len(), usize::from);
     let mut slots = Slots::new(machine, 0);
-    let pipeline =
-        host.default_pipeline(job.step == Step::PreLink).expect("the pass stands at the start of a pipeline");
+    let pipeline = host
+        .default_pipeline(job.step == BuildStage::PreLink)
+        .expect("the pass stands at the start of a pipeline");
     let text = pipeline.text(Box::new(UnitPasses::unused(job)));
     let optimizer = Optimizer {
         runs: pipeline.optimizes(),
@@ -137,9 +71,9 @@ fn build_units(
         step: job.step,
     };
     if job.step.writes_bitcode() && !optimizer.runs {
-        return Err(Detour::Module("this step has nothing to optimize"));
+        return Err(Fallback::Module("this step has nothing to optimize"));
     }
-    detour::check_module(module)?;
+    fallback::check_module(module)?;
     if !job.shows_remarks {
         module.drop_location_tracking();
     }
@@ -150,33 +84,37 @@ fn build_units(
     phase("cache: subtargets", || make_subtargets(module, host));
 
     let mut source = PartSource::new(module);
-    let blueprints =
-        phase("cache: keys", || blueprint::draw_all(module, &source, &cut, job.key(&text)?, &job.settings))?;
+    let specs = phase("cache: keys", || {
+        unit_spec::describe_units(module, &source, &cut, job.key(&text)?, &job.settings)
+    })?;
     let mut found =
-        phase("cache: look up", || entries.get_all(&blueprints.iter().map(|unit| unit.key).collect_vec()));
+        phase("cache: look up", || entries.get_all(&specs.iter().map(|unit| unit.key).collect_vec()));
     let misses = found.iter().positions(Option::is_none).collect_vec();
     let saved = found.iter().flatten().map(|entry| entry.compile_time).sum();
     let compiled = phase("cache: compile", || {
-        let compiler = Compiler { module, host, pipeline, job, cut: &cut, blueprints: &blueprints };
+        let compiler = Compiler { module, host, pipeline, job, cut: &cut, specs: &specs };
         schedule::compile(&compiler, &mut source, &misses, &mut slots, cores, |unit, bytes| {
-            found[unit] = Some(entries.put(&blueprints[unit].key, bytes));
+            found[unit] = Some(entries.put(&specs[unit].key, bytes));
         })
     });
     drop((source, slots));
-    let (remote_hits, fault) = (entries.remote_hits(), entries.finish());
     compiled?;
 
     let mut found = found.into_iter().map(|entry| entry.expect("each miss was compiled")).collect_vec();
     assemble::check_outside(module, found.iter().flat_map(|entry| &entry.new_callees).map(Vec::as_slice))?;
     let built = if job.step.writes_bitcode() {
-        Built::Bitcode(OptimizedUnits::new(&cut, &blueprints, &mut found))
+        Built::Bitcode(OptimizedUnits::new(&cut, &specs, &mut found))
     } else {
-        let object = phase("cache: merge", || assemble::object(module, &cut, &blueprints, &found))?;
-        Built::Object(object, job.needs_report().then(|| assemble::report(module, &mut found).into()))
+        let object = phase("cache: merge", || assemble::object(module, &cut, &specs, &found))?;
+        Built::Object(
+            object,
+            job.needs_report().then(|| {
+                report::of_module(module, found.iter_mut().filter_map(|unit| unit.report.take())).into()
+            }),
+        )
     };
-    fault.inspect(detour::warn);
-    assemble::diagnostics(&blueprints, &found).for_each(|diagnostic| module.replay(&diagnostic));
+    assemble::diagnostics(&specs, &found).for_each(|diagnostic| module.replay(&diagnostic));
     remarks::on_shared_units(module, &cut);
-    remarks::on_hits(module, found.len() - misses.len(), misses.len(), saved, remote_hits);
+    remarks::on_hits(module, found.len() - misses.len(), misses.len(), saved, entries.remote_hits());
     Ok(built)
 }

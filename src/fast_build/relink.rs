@@ -5,21 +5,21 @@ use itertools::{Itertools, chain};
 use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Detour;
-use super::blueprint::Blueprint;
+use super::Fallback;
 use super::cut::CutModule;
-use super::entries::Entry;
+use super::entries::CompiledUnit;
 use super::unit_module::{Contents, TAKEN_ADDRESSES, placeholder_checksum};
+use super::unit_spec::UnitSpec;
 use crate::llvm::{Global, Link, Linkage, Metadata, Module, UsedList};
 use crate::passes::symbols::{PRINTF_FORMATS, global_behind};
 
 /// The link may rename any local symbol.
-pub fn check_names(cut: &CutModule<'_>) -> Result<(), Detour> {
+pub fn check_names(cut: &CutModule<'_>) -> Result<(), Fallback> {
     let kernels = cut.plan.units.iter().flat_map(|unit| unit.kernels.iter().copied());
     let mut named = chain(kernels, cut.named_in_assembly.ones().map(SymbolId::new))
         .filter_map(|id| cut.symbols.globals.get(id));
     match named.any(|global| global.linkage().is_local()) {
-        true => Err(Detour::Module("it has a local kernel, or a local symbol that assembly names")),
+        true => Err(Fallback::Module("it has a local kernel, or a local symbol that assembly names")),
         false => Ok(()),
     }
 }
@@ -42,7 +42,7 @@ fn renumber_cookies(module: &Module<'_>, cookies: &[u64]) {
 }
 
 /// Takes from an optimized unit what it had only to stand alone.
-pub fn prepare(module: &Module<'_>, contents: &Contents<'_>, blueprint: &Blueprint<'_>) {
+pub fn prepare(module: &Module<'_>, contents: &Contents<'_>, spec: &UnitSpec<'_>) {
     for (list, listed) in UsedList::BOTH.into_iter().zip(&contents.listed) {
         module.update_used(
             list,
@@ -55,12 +55,12 @@ pub fn prepare(module: &Module<'_>, contents: &Contents<'_>, blueprint: &Bluepri
     let copies = contents.global_copies.iter().filter_map(|name| module.find_global(name));
     copies.filter(|copy| copy.is_exact()).for_each(|copy| copy.localize(Linkage::Internal));
     let is_own = |name: &Vec<u8>| [PRINTF_FORMATS, b"llvm.module.flags", b"llvm.dbg.cu"].contains(&&name[..]);
-    let lists = module.named_metadata().into_iter().filter(|name| !is_own(name) && !blueprint.is_last);
+    let lists = module.named_metadata().into_iter().filter(|name| !is_own(name) && !spec.is_last);
     lists.for_each(|name| module.erase_named_metadata(name));
-    if !blueprint.owns_assembly {
+    if !spec.owns_assembly {
         module.set_assembly(b"");
     }
-    renumber_cookies(module, &blueprint.cookies);
+    renumber_cookies(module, &spec.cookies);
 }
 
 fn digits(checksum: [u8; 16]) -> String {
@@ -68,8 +68,8 @@ fn digits(checksum: [u8; 16]) -> String {
 }
 
 /// Bitcode holds the strings of metadata as plain bytes.
-fn write_checksums(bitcode: &mut [u8], blueprint: &Blueprint<'_>) {
-    let files = blueprint.files.iter().enumerate();
+fn write_checksums(bitcode: &mut [u8], spec: &UnitSpec<'_>) {
+    let files = spec.files.iter().enumerate();
     let real: FxHashMap<Vec<u8>, String> = files
         .map(|(position, file)| {
             (digits(placeholder_checksum(position)).into(), digits(file.checksum().unwrap_or_default()))
@@ -97,9 +97,9 @@ pub struct OptimizedUnits {
 }
 
 impl OptimizedUnits {
-    pub fn new(cut: &CutModule<'_>, blueprints: &[Blueprint<'_>], entries: &mut [Entry]) -> Self {
-        let take = |(entry, blueprint): (&mut Entry, &Blueprint<'_>)| {
-            write_checksums(&mut entry.output, blueprint);
+    pub fn new(cut: &CutModule<'_>, specs: &[UnitSpec<'_>], entries: &mut [CompiledUnit]) -> Self {
+        let take = |(entry, spec): (&mut CompiledUnit, &UnitSpec<'_>)| {
+            write_checksums(&mut entry.output, spec);
             std::mem::take(&mut entry.output)
         };
         let shared = cut.plan.shared.ones().map(SymbolId::new).map(|id| {
@@ -108,15 +108,11 @@ impl OptimizedUnits {
         });
         let shared = shared.filter(|symbol| symbol.linkage != Linkage::AvailableExternally).collect_vec();
         let names: FxHashSet<&[u8]> = shared.iter().map(|symbol| &symbol.in_units[..]).collect();
-        let copies = |entry: &Entry| {
+        let copies = |entry: &CompiledUnit| {
             entry.global_copies.iter().filter(|name| names.contains(&name[..])).cloned().collect()
         };
         let passed_over = entries.iter().map(copies).collect();
-        OptimizedUnits {
-            bitcode: entries.iter_mut().zip(blueprints).map(take).collect(),
-            shared,
-            passed_over,
-        }
+        OptimizedUnits { bitcode: entries.iter_mut().zip(specs).map(take).collect(), shared, passed_over }
     }
 
     /// For the module that was emptied.

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use amdgpu_rs_core::model::calls::Role;
 use amdgpu_rs_core::model::symbol_graph::{Reason, SymbolId};
-use amdgpu_rs_report::usage::words::count;
 use itertools::Itertools;
 
-use super::Detour;
+use super::Fallback;
 use super::cut::CutModule;
+use super::report::count;
 use crate::llvm::{Function, Module, Remark, RemarkKind};
 use crate::passes::read;
 
@@ -33,8 +33,11 @@ fn missed(module: &Module<'_>, name: &'static str) -> Remark {
     )
 }
 
-pub fn on_detour(module: &Module<'_>, detour: &Detour) {
-    emit(module, missed(module, "NotCached").text("the cache is not used, because ").field("Reason", detour));
+pub fn on_fallback(module: &Module<'_>, fallback: &Fallback) {
+    emit(
+        module,
+        missed(module, "NotCached").text("the cache is not used, because ").field("Reason", fallback),
+    );
 }
 
 pub fn on_hits(module: &Module<'_>, hits: usize, misses: usize, saved: Duration, remote_hits: Option<usize>) {

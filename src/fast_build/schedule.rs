@@ -6,7 +6,7 @@ use std::time::Duration;
 use amdgpu_rs_cache::Slots;
 use itertools::Itertools;
 
-use super::Detour;
+use super::Fallback;
 use super::worker::{Answer, Compiler};
 use crate::codegen::Workers;
 use crate::llvm::PartSource;
@@ -41,10 +41,10 @@ pub fn compile<'m>(
     slots: &mut Slots,
     cores: usize,
     mut deliver: impl FnMut(usize, &[u8]),
-) -> Result<(), Detour> {
+) -> Result<(), Fallback> {
     let cost = |unit: usize| {
-        let blueprint = &compiler.blueprints[unit];
-        blueprint.cost + if blueprint.needs_own_process { LARGEST_BATCH } else { UNIT_OVERHEAD }
+        let spec = &compiler.specs[unit];
+        spec.cost + if spec.needs_own_process { LARGEST_BATCH } else { UNIT_OVERHEAD }
     };
     let units = misses.iter().copied().sorted_by_key(|&unit| Reverse(cost(unit))).collect_vec();
     let costs = units.iter().copied().map(cost).collect_vec();
@@ -66,10 +66,10 @@ pub fn compile<'m>(
             }
         }
         let Some(((_, batch), answer)) = workers.wait_at_most(PATIENCE)? else { continue };
-        let bytes = answer.map_err(|crash| Detour::UnitFailed(crash.reason))?;
+        let bytes = answer.map_err(|crash| Fallback::UnitFailed(crash.reason))?;
         let (entries, failure): Answer = rmp_serde::from_slice(&bytes).expect("the worker wrote this type");
         batch.iter().zip(&entries).for_each(|(&unit, entry)| deliver(unit, entry));
-        failure.map_or(Ok(()), |reason| Err(Detour::UnitFailed(reason)))?;
+        failure.map_or(Ok(()), |reason| Err(Fallback::UnitFailed(reason)))?;
     }
     Ok(())
 }

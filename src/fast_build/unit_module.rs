@@ -1,13 +1,13 @@
-//! Builds a unit's module. It may read nothing but the blueprint and what that has hashed.
+//! Builds a unit's module. It may read nothing but the spec and what that has hashed.
 
 use amdgpu_rs_core::model::symbol_graph::{Holding, SymbolId};
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::blueprint::{Blueprint, Role};
 use super::cut::CutModule;
 use super::names::stem;
+use super::unit_spec::{Role, UnitSpec};
 use crate::llvm::{Function, Global, Linkage, Module, Part, Twin, UsedList};
 use crate::passes::symbols::names_function;
 
@@ -29,7 +29,7 @@ pub struct Contents<'m> {
     pub listed: [FxHashSet<Vec<u8>>; 2],
 }
 
-/// What the file at this position in a blueprint has for an MD5, until the units are merged.
+/// What the file at this position in a spec has for an MD5, until the units are merged.
 pub fn placeholder_checksum(position: usize) -> [u8; 16] {
     (u128::from_be_bytes(*b"amdgpu-rs.md5\0\0\0") + position as u128).to_be_bytes()
 }
@@ -86,7 +86,7 @@ fn finish<'m, 'p>(part: &Part<'_, 'm, 'p>, &Member { role, twin, declaration }: 
     if let Some(declaration) = declaration {
         part.redirect_calls(declaration, new);
         new.localize(Linkage::Internal);
-    } else if role.holding == Some(Holding::View) {
+    } else if role.holding == Some(Holding::AvailableExternally) {
         new.set_linkage(Linkage::AvailableExternally);
         // An alignment that is not written out depends on the linkage.
         variables.inspect(|(original, new)| new.set_alignment(original.alignment()));
@@ -144,25 +144,25 @@ pub fn build<'m>(
     part: &Part<'_, 'm, '_>,
     whole: &Module<'m>,
     cut: &CutModule<'m>,
-    blueprint: &Blueprint<'m>,
+    spec: &UnitSpec<'m>,
 ) -> Contents<'m> {
-    for (position, &file) in blueprint.files.iter().enumerate() {
+    for (position, &file) in spec.files.iter().enumerate() {
         part.replace_checksum(file, placeholder_checksum(position));
     }
-    let members = add_members(part, cut, &blueprint.members);
-    let has_metadata = |member: &Member<'m, '_>| member.role.holding != Some(Holding::View);
+    let members = add_members(part, cut, &spec.members);
+    let has_metadata = |member: &Member<'m, '_>| member.role.holding != Some(Holding::AvailableExternally);
     members.iter().for_each(|member| part.fill(member.twin, has_metadata(member)));
     members.iter().for_each(|member| finish(part, member));
     add_outside_uses(part.module, &members);
-    if blueprint.has_assembly {
+    if spec.has_assembly {
         part.module.set_assembly(&whole.assembly());
     }
-    blueprint.named_metadata.iter().for_each(|name| part.copy_list(name));
+    spec.named_metadata.iter().for_each(|name| part.copy_list(name));
     let described = members
         .iter()
         .filter(|member| has_metadata(member))
         .filter_map(|member| member.twin.original.as_variable());
-    part.list_own_compile_units(&described.collect_vec(), blueprint.is_last);
+    part.list_own_compile_units(&described.collect_vec(), spec.is_last);
 
     let mut contents = Contents {
         names: part.module.functions().map(|function| function.name()).collect(),

@@ -3,19 +3,16 @@
 use std::fs;
 use std::time::Instant;
 
-use amdgpu_rs_core::model::lds_map::KernelLds;
-use amdgpu_rs_report::usage::schema::Report;
 use itertools::Itertools;
 use serde_bytes::ByteBuf;
 
-use super::blueprint::Blueprint;
 use super::cut::CutModule;
-use super::entries::Entry;
+use super::entries::CompiledUnit;
 use super::unit_module::{self, Contents, OTHER_CALLERS};
 use super::unit_passes::UnitPasses;
-use super::{Job, relink};
+use super::unit_spec::UnitSpec;
+use super::{Job, relink, report};
 use crate::llvm::{DefaultPipeline, Diagnostic, Host, Module, PartSource, Scratch, Standalone};
-use crate::passes::{lds, usage};
 
 /// The encoded entries of a batch's units, up to the first that failed, and why that did.
 pub type Answer = (Vec<ByteBuf>, Option<String>);
@@ -26,7 +23,7 @@ pub struct Compiler<'a, 'm> {
     pub pipeline: DefaultPipeline<'a>,
     pub job: &'a Job,
     pub cut: &'a CutModule<'m>,
-    pub blueprints: &'a [Blueprint<'m>],
+    pub specs: &'a [UnitSpec<'m>],
 }
 
 fn no_error(unit: &Standalone) -> Result<(), String> {
@@ -60,7 +57,7 @@ impl<'m> Compiler<'_, 'm> {
         log::set_max_level(log::LevelFilter::Off);
         let mut entries = Vec::new();
         for &unit in units {
-            match self.compile(scratch, source, &self.blueprints[unit]) {
+            match self.compile(scratch, source, &self.specs[unit]) {
                 Ok(_) if has_printed() => {
                     return (entries, Some("LLVM prints something that cannot be stored".to_owned()));
                 }
@@ -76,11 +73,11 @@ impl<'m> Compiler<'_, 'm> {
         &self,
         scratch: &Scratch,
         source: &mut PartSource<'m>,
-        blueprint: &Blueprint<'m>,
-    ) -> Result<Entry, String> {
+        spec: &UnitSpec<'m>,
+    ) -> Result<CompiledUnit, String> {
         let (start, mut contents) = (Instant::now(), Contents::default());
         let bitcode = source
-            .write_part(|part| contents = unit_module::build(part, self.module, self.cut, blueprint))
+            .write_part(|part| contents = unit_module::build(part, self.module, self.cut, spec))
             .ok_or("it lacks a symbol that it uses")?;
         let compile = |unit: &mut Standalone| {
             unit.lend(|module| {
@@ -96,10 +93,10 @@ impl<'m> Compiler<'_, 'm> {
             self.pipeline.run(scratch, Box::new(passes), unit);
             no_error(unit)?;
             let (output, report) = if self.job.step.writes_bitcode() {
-                unit.lend(|module| relink::prepare(module, &contents, blueprint));
+                unit.lend(|module| relink::prepare(module, &contents, spec));
                 (unit.bitcode(), None)
             } else {
-                self.generate_code(unit, state.borrow_mut().take_lds_map())?
+                report::generate_code(unit, self.host, self.job, &mut state.borrow_mut())?
             };
             no_error(unit)?;
             let is_left = |module: &Module<'_>, name: &[u8]| {
@@ -114,8 +111,8 @@ impl<'m> Compiler<'_, 'm> {
                 .filter(|diagnostic| diagnostic.function.as_bytes() != OTHER_CALLERS);
             let new_callees = unit.lend(|module| new_callees(module, &contents));
             let diagnostics =
-                diagnostics.map(|diagnostic| make_portable(diagnostic, &blueprint.cookies)).try_collect()?;
-            Ok(Entry {
+                diagnostics.map(|diagnostic| make_portable(diagnostic, &spec.cookies)).try_collect()?;
+            Ok(CompiledUnit {
                 output,
                 global_copies,
                 new_callees,
@@ -126,29 +123,5 @@ impl<'m> Compiler<'_, 'm> {
         };
         Standalone::read(&bitcode, self.module, self.job.shows_remarks, compile)
             .ok_or("its bitcode cannot be read")?
-    }
-
-    fn generate_code(
-        &self,
-        unit: &mut Standalone,
-        lds_map: Option<Vec<KernelLds>>,
-    ) -> Result<(Vec<u8>, Option<Report>), String> {
-        if !self.job.needs_report() {
-            return Ok((unit.compile(self.host, false, |_, compilation| compilation.object), None));
-        }
-        let lds_map = lds_map.unwrap_or_else(|| unit.lend(|module| lds::describe(module, self.host)));
-        unit.compile(self.host, true, |module, compilation| {
-            let object = compilation.object.clone();
-            Ok((
-                object,
-                Some(usage::report_of_compiled(
-                    module,
-                    self.host,
-                    compilation,
-                    &lds_map,
-                    &self.job.settings,
-                )?),
-            ))
-        })
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use amdgpu_rs_core::text::starts_with_any;
 
-use crate::fast_build::{Detour, REMARK_NAME};
+use crate::fast_build::{Fallback, REMARK_NAME};
 
 /// What an argument must start with, in each class.
 struct Classes {
@@ -101,7 +101,7 @@ fn overrides(word: &str, earlier: &[String]) -> bool {
 }
 
 /// `words` do not include the program. `source` is a compile's input.
-pub fn sort(words: &[String], is_link: bool, source: &Path) -> Result<Arguments, Detour> {
+pub fn sort(words: &[String], is_link: bool, source: &Path) -> Result<Arguments, Fallback> {
     let classes = if is_link { &LINKER } else { &COMPILER };
     let (mut arguments, mut words) = (Arguments::default(), words.iter());
     while let Some(word) = words.next() {
@@ -118,9 +118,9 @@ pub fn sort(words: &[String], is_link: bool, source: &Path) -> Result<Arguments,
         {
             continue;
         } else if is_obstacle(word) {
-            return Err(Detour::Argument(word.clone()));
+            return Err(Fallback::Argument(word.clone()));
         } else if names_file(last, word.contains("mllvm") || word.contains("plugin-opt=-")) {
-            return Err(Detour::NamesFile(last.clone()));
+            return Err(Fallback::NamesFile(last.clone()));
         } else {
             arguments.shows_remarks |= remark_pattern(last).is_some();
             arguments.keyed.extend([word].into_iter().chain(value).cloned());
@@ -130,7 +130,7 @@ pub fn sort(words: &[String], is_link: bool, source: &Path) -> Result<Arguments,
 }
 
 /// `names` are those of LLVM's flags, however the host was given them.
-pub fn check_llvm_flags(names: &[String]) -> Result<(), Detour> {
+pub fn check_llvm_flags(names: &[String]) -> Result<(), Fallback> {
     let debugs = |name: &str| {
         name.split('-').any(|word| DEBUGGING_WORDS.contains(&word))
             || ["debug", "debug-only", "opt-disable"].contains(&name)
@@ -138,7 +138,7 @@ pub fn check_llvm_flags(names: &[String]) -> Result<(), Detour> {
     names
         .iter()
         .find(|name| debugs(name) || is_obstacle(name))
-        .map_or(Ok(()), |name| Err(Detour::Argument(format!("-{name}"))))
+        .map_or(Ok(()), |name| Err(Fallback::Argument(format!("-{name}"))))
 }
 
 /// The plugins that the host was told to load.
@@ -164,7 +164,7 @@ mod tests {
     fn keyed(line: &str, is_link: bool) -> Result<String, String> {
         sort(&words(line), is_link, Path::new("k.hip"))
             .map(|sorted| sorted.keyed.join(" "))
-            .map_err(|detour| detour.to_string())
+            .map_err(|fallback| fallback.to_string())
     }
 
     #[test]

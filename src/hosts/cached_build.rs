@@ -13,7 +13,7 @@ use super::pipeline::Pipeline;
 use super::settings::Settings;
 use super::tool::Tool;
 use super::{cache_arguments, environment, pass_list};
-use crate::fast_build::{self, Built, Detour, Job, OptimizedUnits, Step};
+use crate::fast_build::{self, BuildStage, Built, Fallback, Job, OptimizedUnits};
 use crate::llvm::{
     Changed, Element, Host, Machine, Module, NO_OP_SPELLING, Pass, PassName, Refusal, process, tool,
 };
@@ -86,44 +86,44 @@ fn is_this_plugin(path: &str) -> bool {
 }
 
 impl CachedBuild {
-    fn step(&self) -> Result<Step, Detour> {
+    fn step(&self) -> Result<BuildStage, Fallback> {
         let has = |flag: &str| self.words.iter().any(|word| word == flag);
         if let Some(flag) = compile_step::late_work(&self.words) {
-            return Err(Detour::Argument(flag.to_owned()));
+            return Err(Fallback::Argument(flag.to_owned()));
         }
         match compile_step::action(&self.words) {
-            _ if self.is_link => Ok(Step::Link),
-            _ if has("-flto=thin") || has("-funified-lto") => Err(Detour::Argument("ThinLTO".to_owned())),
-            Some("-emit-obj") => Ok(Step::Compile),
-            Some("-emit-llvm-bc") if has("-flto") || has("-flto=full") => Ok(Step::PreLink),
-            Some("-emit-llvm-bc") if has("-fgpu-rdc") => Ok(Step::Optimize),
-            _ => Err(Detour::NoObject),
+            _ if self.is_link => Ok(BuildStage::Link),
+            _ if has("-flto=thin") || has("-funified-lto") => Err(Fallback::Argument("ThinLTO".to_owned())),
+            Some("-emit-obj") => Ok(BuildStage::Compile),
+            Some("-emit-llvm-bc") if has("-flto") || has("-flto=full") => Ok(BuildStage::PreLink),
+            Some("-emit-llvm-bc") if has("-fgpu-rdc") => Ok(BuildStage::Optimize),
+            _ => Err(Fallback::NoObject),
         }
     }
 
-    fn check_host(&self) -> Result<(), Detour> {
+    fn check_host(&self) -> Result<(), Fallback> {
         // lld's threads are idle during a link's optimization. Nothing is known of a program that embeds clang.
         if !self.is_link && fs::read_dir("/proc/self/task").map_or(0, Iterator::count) != 1 {
-            return Err(Detour::Threads);
+            return Err(Fallback::Threads);
         }
         if self.target[0].split('-').nth(2) != Some("amdhsa") {
-            return Err(Detour::Module("its target is not amdgcn-amd-amdhsa"));
+            return Err(Fallback::Module("its target is not amdgcn-amd-amdhsa"));
         }
         match cache_arguments::plugins(&self.words).find(|path| !is_this_plugin(path)) {
-            Some(other) => Err(Detour::Argument(format!("the other plugin '{other}'"))),
+            Some(other) => Err(Fallback::Argument(format!("the other plugin '{other}'"))),
             None => cache_arguments::check_llvm_flags(&tool::given_flags()),
         }
     }
 
     /// Units are edited one by one, and then reported on together.
-    fn check_requests(&self) -> Result<(), Detour> {
+    fn check_requests(&self) -> Result<(), Fallback> {
         let after_edits =
             self.requests.iter().skip_while(|(request, _)| request.edits() && !request.reports());
         let mut others = after_edits.filter(|(request, _)| request.edits() || !request.reports());
-        others.next().map_or(Ok(()), |(_, spelling)| Err(Detour::Request(spelling.clone())))
+        others.next().map_or(Ok(()), |(_, spelling)| Err(Fallback::Request(spelling.clone())))
     }
 
-    fn job(&self, module: &Module<'_>) -> Result<Job, Detour> {
+    fn job(&self, module: &Module<'_>) -> Result<Job, Fallback> {
         let step = self.step()?;
         self.check_host()?;
         // Passes wait for the link.
@@ -145,13 +145,14 @@ impl CachedBuild {
             shows_remarks: arguments.shows_remarks,
             settings: Request::settings(requests.iter().map(|(request, _)| request)),
             requests,
+            verifies: environment::get("AMDGPU_RS_CACHE_VERIFY").is_some_and(|value| value == "1"),
         })
     }
 }
 
 impl Pass for CachedBuild {
     fn run(&self, module: &Module<'_>, host: &Host<'_>) -> Result<Changed, Refusal> {
-        let Ok(job) = self.job(module).inspect_err(|detour| detour.explain(module)) else {
+        let Ok(job) = self.job(module).inspect_err(|fallback| fallback.explain(module)) else {
             return Ok(Changed::No);
         };
         match fast_build::build(module, host, &job)? {
@@ -167,7 +168,7 @@ impl Pass for CachedBuild {
             }
             None => {}
         }
-        // Even a detour may have dropped debug locations.
+        // Even a fallback may have dropped debug locations.
         Ok(Changed::Yes)
     }
 

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use amdgpu_rs_core::model::target::is_amdgpu;
 
 use super::compile_step::{self, Outcome};
-use super::pass_list::{Entry, ListError};
+use super::pass_list::{ListError, ListedPass};
 use super::pipeline::Pipeline;
 use super::settings::Settings;
 use super::skip::Reason;
@@ -134,7 +134,7 @@ impl ExtensionPoints {
 
     fn elements(
         &self,
-        list: Result<Vec<Entry<'_>>, ListError>,
+        list: Result<Vec<ListedPass<'_>>, ListError>,
         point: Point,
         machine: Machine<'_>,
     ) -> Vec<Element> {

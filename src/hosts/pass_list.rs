@@ -8,7 +8,7 @@ use thiserror::Error;
 use crate::options::{ParameterError, split_element};
 use crate::passes::{PassKind, Request};
 
-pub struct Entry<'t> {
+pub struct ListedPass<'t> {
     pub request: Request,
     pub spelling: &'t str,
 }
@@ -36,12 +36,12 @@ impl ListError {
     }
 }
 
-fn entry(spelling: &str) -> Result<Entry<'_>, ListError> {
+fn entry(spelling: &str) -> Result<ListedPass<'_>, ListError> {
     let (name, parameters) =
         split_element(spelling).ok_or_else(|| ListError::Malformed(spelling.to_owned()))?;
     let kind = PassKind::named(name).ok_or_else(|| ListError::Unknown(name.to_owned()))?;
     let request = Request::parse(kind, parameters).map_err(|error| ListError::Parameters(kind, error))?;
-    Ok(Entry { request, spelling })
+    Ok(ListedPass { request, spelling })
 }
 
 fn is_for_host(spelling: &&str) -> bool {
@@ -54,14 +54,14 @@ pub fn is_only_for_host(text: &OsStr) -> bool {
 }
 
 /// The passes for host code. The others' faults are for the device's half of the compile to report.
-pub fn parse_for_host(text: &OsStr) -> Result<Vec<Entry<'_>>, ListError> {
+pub fn parse_for_host(text: &OsStr) -> Result<Vec<ListedPass<'_>>, ListError> {
     elements(text.to_str().unwrap_or_default()).into_iter().filter(is_for_host).map(entry).collect()
 }
 
 /// The passes for device code. Lowering comes first unless the text gives it a place.
-pub fn parse(text: &OsStr) -> Result<Vec<Entry<'_>>, ListError> {
+pub fn parse(text: &OsStr) -> Result<Vec<ListedPass<'_>>, ListError> {
     let text = text.to_str().ok_or(ListError::NotText)?;
-    let mut entries: Vec<Entry<'_>> = elements(text).into_iter().map(entry).try_collect()?;
+    let mut entries: Vec<ListedPass<'_>> = elements(text).into_iter().map(entry).try_collect()?;
     entries.retain(|entry| entry.request.kind() != PassKind::RecordLaunches);
     if !entries.iter().any(|entry| entry.request.kind() == PassKind::LowerLds) {
         entries.insert(0, entry(PassKind::LowerLds.name().in_pipelines)?);

@@ -82,7 +82,8 @@ impl Pipeline {
         progress.requests.push(request);
         // A host that builds another pipeline starts another run.
         progress.state = None;
-        let step = Step { progress: Rc::clone(&self.0), index, is_in_build: progress.build_step.is_some() };
+        let step =
+            RequestedPass { progress: Rc::clone(&self.0), index, is_in_build: progress.build_step.is_some() };
         Element { name, spelling: spelling.to_owned(), pass: Box::new(step) }
     }
 }
@@ -138,13 +139,13 @@ impl Progress {
     }
 }
 
-struct Step {
+struct RequestedPass {
     progress: Rc<RefCell<Progress>>,
     index: usize,
     is_in_build: bool,
 }
 
-impl Pass for Step {
+impl Pass for RequestedPass {
     fn run(&self, module: &Module<'_>, host: &Host<'_>) -> Result<Changed, Refusal> {
         if module.is_emptied() {
             return Ok(Changed::No);

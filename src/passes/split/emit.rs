@@ -46,7 +46,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
         let members = self.add_members(part, number);
         for member in &members {
             if let Some((twin, holding)) = member.definition {
-                part.fill(twin, holding != Holding::View);
+                part.fill(twin, holding != Holding::AvailableExternally);
             }
         }
         let mut kept_alive = Vec::new();
@@ -58,7 +58,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             match holding {
                 Holding::Original => self.finish_original(part, member.id, twin),
                 Holding::Copy => finish_copy(twin),
-                Holding::View => finish_view(twin),
+                Holding::AvailableExternally => finish_view(twin),
             }
         }
         let lasting = members.iter().filter(|member| !self.symbols.removable.contains(&member.id));
@@ -117,7 +117,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             });
             let definition = holding.map(|holding| {
                 let name = match holding {
-                    Holding::View => outer_name(),
+                    Holding::AvailableExternally => outer_name(),
                     Holding::Copy if self.is_renamed(original, declaration.is_some()) => {
                         self.names.of_copy(id)
                     }

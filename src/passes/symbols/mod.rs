@@ -2,8 +2,8 @@
 //! The splitter and the cache both plan on it.
 
 mod assembly;
-mod bonds;
 mod classify;
+mod constraints;
 mod features;
 mod printf;
 mod references;
@@ -33,12 +33,12 @@ pub fn read<'m>(module: &Module<'m>, host: &Host<'_>, policy: Policy) -> Reading
         let role = calls.functions.get(FuncId::new(id.index())).map(|function| function.role);
         classify::classify(module, global, role, symbols.internalized.contains(&id), policy)
     });
-    let mut graph = SymbolGraph { nodes: nodes.collect(), bonds: Vec::new() };
+    let mut graph = SymbolGraph { nodes: nodes.collect(), constraints: Vec::new() };
     let inline_assembly = references::add_named(&mut graph, module, &symbols);
     let texts = || inline_assembly.iter().map(|&(_, text)| text);
     let exposed = exposure::functions(module, texts());
     references::add_pointer_calls(&mut graph, &symbols, &calls, &exposed);
-    bonds::add(&mut graph, module, &symbols);
+    constraints::add(&mut graph, module, &symbols);
     symbols.assembly = assembly::add(&mut graph, module, &symbols, &inline_assembly);
     symbols.printf_formats = printf::add(&mut graph, module, &symbols);
     symbols.removable = features::add(&mut graph, module, host, &symbols);

@@ -22,7 +22,7 @@ pub fn add<'m>(graph: &mut SymbolGraph, module: &Module<'m>, symbols: &Symbols<'
     let formats = graph.nodes.push(Node { kind: Kind::Text, copying: Copying::Never, ..Node::default() });
     for helper in [&b"printf"[..], b"__printf_alloc"].into_iter().filter_map(declared) {
         graph.nodes[symbols.id(helper)].confined = Some(Reason::Printf);
-        graph.bond(symbols.id(helper), formats, Reason::Printf);
+        graph.keep_together(symbols.id(helper), formats, Reason::Printf);
     }
     let requests =
         declared(b"llvm.amdgcn.implicitarg.ptr").into_iter().flat_map(|intrinsic| intrinsic.users());

@@ -78,7 +78,7 @@ pub struct Node {
 
 /// The original definitions of two symbols belong in one part. Copies may be elsewhere.
 #[derive(Clone, Copy, Debug)]
-pub struct Bond {
+pub struct Constraint {
     pub symbol: SymbolId,
     pub cause: SymbolId,
     pub reason: Reason,
@@ -87,7 +87,7 @@ pub struct Bond {
 #[derive(Clone, Debug, Default)]
 pub struct SymbolGraph {
     pub nodes: IndexVec<SymbolId, Node>,
-    pub bonds: Vec<Bond>,
+    pub constraints: Vec<Constraint>,
 }
 
 /// The ways in which a module that is made from another can define one of its symbols.
@@ -98,7 +98,7 @@ pub enum Holding {
     /// A private definition: called in place of the original, or only counted for its registers.
     Copy,
     /// The contents of a constant that another part defines.
-    View,
+    AvailableExternally,
 }
 
 /// A defined function as stock LLVM 22's splitter sees it.
@@ -137,8 +137,8 @@ impl Node {
 }
 
 impl SymbolGraph {
-    pub fn bond(&mut self, symbol: SymbolId, cause: SymbolId, reason: Reason) {
-        self.bonds.push(Bond { symbol, cause, reason });
+    pub fn keep_together(&mut self, symbol: SymbolId, cause: SymbolId, reason: Reason) {
+        self.constraints.push(Constraint { symbol, cause, reason });
     }
 
     /// Lets `symbol` exist only beside the original of `cause`.
@@ -148,6 +148,6 @@ impl SymbolGraph {
         if node.kind == Kind::Foldable {
             node.kind = Kind::Variable;
         }
-        self.bond(symbol, cause, reason);
+        self.keep_together(symbol, cause, reason);
     }
 }

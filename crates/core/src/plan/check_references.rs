@@ -28,7 +28,8 @@ pub fn check_references(
         for &mentioned in &node.mentions {
             let target = &graph.nodes[mentioned];
             match (target.kind, held.get(&mentioned)) {
-                (_, Some(Holding::Original | Holding::View)) | (Kind::Variable, Some(Holding::Copy)) => {}
+                (_, Some(Holding::Original | Holding::AvailableExternally))
+                | (Kind::Variable, Some(Holding::Copy)) => {}
                 (Kind::Foldable, _) => require(false, mentioned, "can no longer be folded")?,
                 _ => {
                     require(!target.is_copied_data(), mentioned, "lacks its instance")?;

@@ -14,7 +14,7 @@ pub fn held_and_declared(
     let nodes = &graph.nodes;
     let holding = |id: SymbolId| match nodes[id].kind {
         _ if is_at_home(id) => Holding::Original,
-        Kind::Foldable => Holding::View,
+        Kind::Foldable => Holding::AvailableExternally,
         _ => Holding::Copy,
     };
     let has_address =

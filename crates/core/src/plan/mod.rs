@@ -3,11 +3,11 @@
 pub mod banks;
 mod check_references;
 pub mod cut;
+mod groups;
 mod holdings;
 pub mod lds;
 pub mod overlay;
 pub mod split;
 #[cfg(test)]
 pub mod testing;
-mod ties;
 pub mod usage;

@@ -41,7 +41,7 @@ fn connect(graph: &mut SymbolGraph, from: SymbolId, to: SymbolId, how: u32) {
     match how {
         _ if source.kind == Kind::Alias && target == Kind::Function && source.calls.is_empty() => {
             graph.nodes[from].calls.push(to);
-            graph.bond(from, to, Reason::Alias);
+            graph.keep_together(from, to, Reason::Alias);
         }
         0..16 if source.has_code() && is_callable => graph.nodes[from].calls.push(to),
         16..20 if calls_pointers && (is_callable || target == Kind::Abstract) => {
@@ -49,7 +49,7 @@ fn connect(graph: &mut SymbolGraph, from: SymbolId, to: SymbolId, how: u32) {
         }
         _ if !source.is_definition() || target == Kind::Abstract => {}
         20..29 => graph.nodes[from].mentions.push(to),
-        29 => graph.bond(from, to, Reason::Comdat),
+        29 => graph.keep_together(from, to, Reason::Comdat),
         30 => graph.pin(from, to, Reason::Assembly),
         31 => graph.nodes[from].confined = Some(Reason::NotExternalized),
         _ => {}
@@ -64,8 +64,10 @@ pub fn any_graph() -> impl Strategy<Value = SymbolGraph> {
                 let node = Node { kind: SPECIES[species].0, copying: SPECIES[species].1, ..Node::default() };
                 Node { cost: if node.has_code() { cost } else { 0 }, ..node }
             };
-            let mut graph =
-                SymbolGraph { nodes: nodes.into_iter().sorted().map(node).collect(), bonds: Vec::new() };
+            let mut graph = SymbolGraph {
+                nodes: nodes.into_iter().sorted().map(node).collect(),
+                constraints: Vec::new(),
+            };
             for ((from, to), how) in edges {
                 let [from, to] = [from, to].map(|end| SymbolId::new(end.index(graph.nodes.len())));
                 connect(&mut graph, from, to, how);
@@ -83,5 +85,5 @@ pub fn program(kernels: &[(u64, Vec<usize>)], helpers: &[(u64, Vec<usize>)]) -> 
     };
     let entries = kernels.iter().map(|kernel| node(Kind::Entry, Copying::Never, kernel));
     let others = helpers.iter().map(|helper| node(Kind::Function, Copying::Allowed, helper));
-    SymbolGraph { nodes: entries.chain(others).collect(), bonds: Vec::new() }
+    SymbolGraph { nodes: entries.chain(others).collect(), constraints: Vec::new() }
 }

@@ -25,12 +25,13 @@ pub fn check(graph: &SymbolGraph, facts: &Facts, cut: &Cut) -> Verdict {
         require(!needs_original || homes.contains_key(&id), id, "has no original")?;
         require(!facts.keeps_unused || present.contains(&id), id, "is lost")?;
     }
-    for bond in &graph.bonds {
-        let are_defined = [bond.symbol, bond.cause].iter().all(|&id| graph.nodes[id].is_definition());
+    for constraint in &graph.constraints {
+        let are_defined =
+            [constraint.symbol, constraint.cause].iter().all(|&id| graph.nodes[id].is_definition());
         require(
-            !are_defined || homes.get(&bond.symbol) == homes.get(&bond.cause),
-            bond.symbol,
-            "has left its bond",
+            !are_defined || homes.get(&constraint.symbol) == homes.get(&constraint.cause),
+            constraint.symbol,
+            "has left its constraint",
         )?;
     }
     let numbered = |(number, unit)| {
@@ -47,7 +48,7 @@ fn check_unit(graph: &SymbolGraph, cut: &Cut, unit: &Unit) -> Verdict {
         match holding {
             Holding::Original => {}
             Holding::Copy => require(node.copying == Copying::Allowed, id, "is copied, but must not be")?,
-            Holding::View => {
+            Holding::AvailableExternally => {
                 require(node.kind == Kind::Foldable && cut.shared.contains(id.index()), id, "is no view")?
             }
         }

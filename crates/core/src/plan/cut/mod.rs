@@ -1,10 +1,10 @@
 //! Cuts a module that is yet to be optimized into units that compile apart, and that unrelated edits leave alone.
 //!
-//! A unit is a kernel with private copies of all that it calls. `bonds` adds what a cut before the optimizer must
-//! keep together besides the graph's own bonds, and `place` gives a home to what must exist once.
+//! A unit is a kernel with private copies of all that it calls. `constraints` adds what a cut before the optimizer must
+//! keep together besides the graph's own constraints, and `place` gives a home to what must exist once.
 
-pub(super) mod bonds;
 pub mod check;
+pub(super) mod constraints;
 mod place;
 #[cfg(test)]
 mod tests;
@@ -12,7 +12,7 @@ mod tests;
 use fixedbitset::FixedBitSet;
 use thiserror::Error;
 
-use super::ties::{self, Ties};
+use super::groups::{self, Groups};
 use crate::model::symbol_graph::{Holding, Reason, SymbolGraph, SymbolId};
 
 /// What the module says of its symbols, each set by `SymbolId`.
@@ -61,8 +61,8 @@ const MOST_GROWTH: usize = 100;
 const FREE_COPIES: usize = 1_000_000;
 
 pub fn plan(graph: &mut SymbolGraph, facts: &Facts) -> Result<Cut, TooMuchCopying> {
-    bonds::confine_droppable_code(graph, facts);
-    ties::pin_users_of_confined(graph);
-    bonds::add(graph, facts);
-    place::place(graph, &Ties::new(graph), facts, MOST_GROWTH * graph.nodes.len() + FREE_COPIES)
+    constraints::confine_droppable_code(graph, facts);
+    groups::pin_users_of_confined(graph);
+    constraints::add(graph, facts);
+    place::place(graph, &Groups::new(graph), facts, MOST_GROWTH * graph.nodes.len() + FREE_COPIES)
 }

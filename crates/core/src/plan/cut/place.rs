@@ -8,12 +8,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Cut, Facts, TooMuchCopying, Unit};
 use crate::model::symbol_graph::{Holding, Kind, Reason, SymbolGraph, SymbolId};
+use crate::plan::groups::{GroupId, Groups, no_symbols};
 use crate::plan::holdings::held_and_declared;
-use crate::plan::ties::{GroupId, Ties, no_symbols};
 
 struct Placer<'a> {
     graph: &'a SymbolGraph,
-    ties: &'a Ties,
+    groups: &'a Groups,
     facts: &'a Facts,
     /// One for each group with a kernel, one for other code, and one for data.
     held: Vec<FxHashSet<SymbolId>>,
@@ -30,7 +30,7 @@ impl Placer<'_> {
     fn settle(&mut self, group: GroupId, unit: usize) -> Result<(), TooMuchCopying> {
         let nodes = &self.graph.nodes;
         self.homes[group] = Some(unit);
-        let mut pending = self.ties.groups[group].members.clone();
+        let mut pending = self.groups.all[group].members.clone();
         while let Some(id) = pending.pop() {
             if !nodes[id].is_definition() || !self.held[unit].insert(id) {
                 continue;
@@ -53,7 +53,7 @@ impl Placer<'_> {
 
     /// A symbol goes where a copy of it already is, and a local symbol beside a user, where it can stay local.
     fn natural_home(&self, group: GroupId) -> usize {
-        let members = &self.ties.groups[group].members;
+        let members = &self.groups.all[group].members;
         let has_code = members.iter().any(|&id| self.graph.nodes[id].has_code());
         let mut copied = members
             .iter()
@@ -66,7 +66,7 @@ impl Placer<'_> {
 
     fn settle_wanted(&mut self) -> Result<(), TooMuchCopying> {
         while let Some(id) = self.wanted.pop_front() {
-            let group = self.ties.group_of[id];
+            let group = self.groups.group_of[id];
             if self.homes[group].is_none() {
                 self.settle(group, self.natural_home(group))?;
             }
@@ -85,7 +85,7 @@ impl Placer<'_> {
 
     fn describe(&self, unit: usize, all_users: &FxHashMap<SymbolId, usize>) -> Unit {
         let (nodes, is_at_home) =
-            (&self.graph.nodes, |id: SymbolId| self.homes[self.ties.group_of[id]] == Some(unit));
+            (&self.graph.nodes, |id: SymbolId| self.homes[self.groups.group_of[id]] == Some(unit));
         let (held, declared) = held_and_declared(self.graph, &self.held[unit], is_at_home);
         let sorted = held.iter().map(|held| held.0).collect_vec();
         let own_users = self.count_users(sorted.iter().copied());
@@ -97,7 +97,7 @@ impl Placer<'_> {
         let causes = kernels
             .get(1)
             .iter()
-            .flat_map(|&&id| &self.ties.groups[self.ties.group_of[id]].causes)
+            .flat_map(|&&id| &self.groups.all[self.groups.group_of[id]].causes)
             .copied()
             .collect_vec();
         Unit {
@@ -113,7 +113,7 @@ impl Placer<'_> {
 
 pub fn place(
     graph: &SymbolGraph,
-    ties: &Ties,
+    groups: &Groups,
     facts: &Facts,
     most_copies: usize,
 ) -> Result<Cut, TooMuchCopying> {
@@ -121,16 +121,16 @@ pub fn place(
     let launched = nodes
         .indices()
         .filter(|&id| nodes[id].is_launched())
-        .map(|id| ties.group_of[id])
+        .map(|id| groups.group_of[id])
         .unique()
         .collect_vec();
     let nowhere = || index_vec![None; nodes.len()];
     let mut placer = Placer {
         graph,
-        ties,
+        groups,
         facts,
         held: vec![FxHashSet::default(); launched.len() + 2],
-        homes: index_vec![None; ties.groups.len()],
+        homes: index_vec![None; groups.all.len()],
         first_holder: nowhere(),
         first_mentioner: nowhere(),
         wanted: VecDeque::new(),
@@ -155,7 +155,8 @@ pub fn place(
     let units = wanted.map(|unit| placer.describe(unit, &all_users)).collect_vec();
     let mut shared = no_symbols(graph);
     for unit in &units {
-        let views = unit.held.iter().filter(|held| held.1 == Holding::View).map(|held| &held.0);
+        let views =
+            unit.held.iter().filter(|held| held.1 == Holding::AvailableExternally).map(|held| &held.0);
         shared.extend(
             views.chain(&unit.declared).filter(|&&id| nodes[id].is_definition()).map(|id| id.index()),
         );

@@ -7,10 +7,10 @@ use itertools::Itertools;
 use super::overlap::Overlap;
 use super::{Assignment, Cluster};
 use crate::model::symbol_graph::{SymbolGraph, SymbolId};
-use crate::plan::ties::{Group, Ties, flood, no_symbols};
+use crate::plan::groups::{Group, Groups, flood, no_symbols};
 
 /// The groups to place. Any other holds one function at most, which one of these brings along.
-fn items<'a>(graph: &SymbolGraph, ties: &'a Ties) -> Vec<&'a Group> {
+fn items<'a>(graph: &SymbolGraph, groups: &'a Groups) -> Vec<&'a Group> {
     let node = |id: &SymbolId| &graph.nodes[*id];
     let mut covered = no_symbols(graph);
     let launched = graph.nodes.indices().filter(|id| node(id).is_launched());
@@ -23,18 +23,18 @@ fn items<'a>(graph: &SymbolGraph, ties: &'a Ties) -> Vec<&'a Group> {
         flood(&mut covered, functions.into_iter().copied(), |id| node(&id).calls.iter().copied());
         is_item
     };
-    let groups = ties.callers_first(graph).into_iter().map(|group| &ties.groups[group]);
-    groups.filter(is_item).sorted_by_key(|group| group.members[0]).collect()
+    let ordered = groups.callers_first(graph).into_iter().map(|group| &groups.all[group]);
+    ordered.filter(is_item).sorted_by_key(|group| group.members[0]).collect()
 }
 
 /// Puts each item into the part that `place` names, given the items, their overlap and their weights.
 pub fn assign_with(
     graph: &SymbolGraph,
-    ties: &Ties,
+    groups: &Groups,
     parts: usize,
     place: impl FnOnce(&[&Group], &Overlap, &[u64]) -> Vec<usize>,
 ) -> Assignment {
-    let items = items(graph, ties);
+    let items = items(graph, groups);
     let overlap = Overlap::new(graph, &items.iter().map(|group| &group.members[..]).collect_vec());
     let weights = search::weights(&overlap);
     let places = place(&items, &overlap, &weights);
@@ -48,8 +48,8 @@ pub fn assign_with(
     assignment
 }
 
-pub fn assign(graph: &SymbolGraph, ties: &Ties, parts: usize) -> Assignment {
-    assign_with(graph, ties, parts, |_, overlap, weights| {
+pub fn assign(graph: &SymbolGraph, groups: &Groups, parts: usize) -> Assignment {
+    assign_with(graph, groups, parts, |_, overlap, weights| {
         let places = search::place(overlap, weights, parts);
         // Parts are numbered by their first items, which leaves the empty ones last.
         let mut numbers = vec![0; parts];

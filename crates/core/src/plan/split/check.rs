@@ -37,9 +37,9 @@ pub fn check(graph: &SymbolGraph, plan: &Plan, parts: usize) -> Verdict {
         require(found.len() == usize::from(node.is_definition()), id, "is not defined exactly once")?;
         require(found.first().copied() == plan.homes[id], id, "is not in its home")?;
     }
-    for bond in &graph.bonds {
-        if let (Some(one), Some(other)) = (plan.homes[bond.symbol], plan.homes[bond.cause]) {
-            require(one == other, bond.symbol, "is parted from a symbol that it is bound to")?;
+    for constraint in &graph.constraints {
+        if let (Some(one), Some(other)) = (plan.homes[constraint.symbol], plan.homes[constraint.cause]) {
+            require(one == other, constraint.symbol, "is parted from a symbol that it is bound to")?;
         }
     }
     Ok(())
@@ -68,7 +68,7 @@ fn check_part(graph: &SymbolGraph, plan: &Plan, part: &Part) -> Verdict {
         match holding {
             Holding::Original => {}
             Holding::Copy => require(node.copying != Copying::Never, id, "is copied, but must not be")?,
-            Holding::View => {
+            Holding::AvailableExternally => {
                 require(node.kind == Kind::Foldable, id, "is shown, but its contents may change")?;
                 require(plan.shared.contains(id.index()) && node.confined.is_none(), id, "is out of sight")?;
             }

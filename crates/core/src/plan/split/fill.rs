@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 
 use super::{Assignment, Part, Plan};
 use crate::model::symbol_graph::{Holding, Kind, SymbolGraph, SymbolId};
+use crate::plan::groups::{GroupId, Groups, flood, no_symbols};
 use crate::plan::holdings::held_and_declared;
-use crate::plan::ties::{GroupId, Ties, flood, no_symbols};
 
 #[derive(Clone, Default)]
 struct Contents {
@@ -17,7 +17,7 @@ struct Contents {
 
 struct Filler<'a> {
     graph: &'a SymbolGraph,
-    ties: &'a Ties,
+    groups: &'a Groups,
     parts: Vec<Contents>,
     homes: IndexVec<GroupId, Option<usize>>,
     /// The first part that came to hold or mention each symbol.
@@ -47,11 +47,10 @@ impl Filler<'_> {
     }
 
     /// Puts a group's originals into a part, with all that a kernel among them may reach.
-    fn settle(&mut self, groups: &[GroupId], part: usize) {
+    fn settle(&mut self, chosen: &[GroupId], part: usize) {
         let nodes = &self.graph.nodes;
-        let members =
-            groups.iter().flat_map(|&group| &self.ties.groups[group].members).copied().collect_vec();
-        groups.iter().for_each(|&group| self.homes[group] = Some(part));
+        let members = chosen.iter().flat_map(|&group| &self.groups.all[group].members).copied().collect_vec();
+        chosen.iter().for_each(|&group| self.homes[group] = Some(part));
         let launched = members.iter().copied().filter(|&id| nodes[id].is_launched()).collect_vec();
         if !launched.is_empty() {
             self.hold(part, flood(&mut no_symbols(self.graph), launched, |id| nodes[id].possible_callees()));
@@ -61,7 +60,7 @@ impl Filler<'_> {
 
     /// Where a group without a home costs least, if anything speaks for a part.
     fn natural_home(&self, group: GroupId) -> Option<usize> {
-        let members = &self.ties.groups[group].members;
+        let members = &self.groups.all[group].members;
         let (code, data): (Vec<SymbolId>, Vec<SymbolId>) =
             members.iter().partition(|&&id| self.graph.nodes[id].has_code());
         let constructors = data.iter().flat_map(|&id| &self.graph.nodes[id].may_call);
@@ -74,29 +73,29 @@ impl Filler<'_> {
     fn describe(&self, part: usize) -> Part {
         let Contents { held, cost } = &self.parts[part];
         let (held, declared) =
-            held_and_declared(self.graph, held, |id| self.homes[self.ties.group_of[id]] == Some(part));
+            held_and_declared(self.graph, held, |id| self.homes[self.groups.group_of[id]] == Some(part));
         Part { held, declared, cost: *cost }
     }
 }
 
-pub fn complete(graph: &SymbolGraph, ties: &Ties, assignment: Assignment) -> Plan {
+pub fn complete(graph: &SymbolGraph, groups: &Groups, assignment: Assignment) -> Plan {
     let mut filler = Filler {
         graph,
-        ties,
+        groups,
         parts: vec![Contents::default(); assignment.parts.len()],
-        homes: index_vec![None; ties.groups.len()],
+        homes: index_vec![None; groups.all.len()],
         first_user: index_vec![None; graph.nodes.len()],
     };
     for (part, assigned) in assignment.parts.iter().enumerate() {
-        let groups =
-            assigned.iter().map(|&id| ties.group_of[id]).filter(|&group| filler.homes[group].is_none());
-        filler.settle(&groups.unique().collect_vec(), part);
+        let homeless =
+            assigned.iter().map(|&id| groups.group_of[id]).filter(|&group| filler.homes[group].is_none());
+        filler.settle(&homeless.unique().collect_vec(), part);
         filler.hold(part, assigned.iter().copied());
     }
     let primary = assignment.parts.iter().position(|assigned| !assigned.is_empty()).unwrap_or(0);
     // Data goes last, to be beside code that uses it.
-    let has_code = |group: &GroupId| ties.groups[*group].members.iter().any(|&id| graph.nodes[id].has_code());
-    for group in ties.callers_first(graph).into_iter().sorted_by_key(|group| !has_code(group)) {
+    let has_code = |group: &GroupId| groups.all[*group].members.iter().any(|&id| graph.nodes[id].has_code());
+    for group in groups.callers_first(graph).into_iter().sorted_by_key(|group| !has_code(group)) {
         if filler.homes[group].is_none() {
             filler.settle(&[group], filler.natural_home(group).unwrap_or(primary));
         }
@@ -105,11 +104,12 @@ pub fn complete(graph: &SymbolGraph, ties: &Ties, assignment: Assignment) -> Pla
     let parts = (0..assignment.parts.len()).map(|part| filler.describe(part)).collect_vec();
     let mut shared = no_symbols(graph);
     for part in &parts {
-        let views = part.held.iter().filter(|held| held.1 == Holding::View).map(|held| &held.0);
+        let views =
+            part.held.iter().filter(|held| held.1 == Holding::AvailableExternally).map(|held| &held.0);
         let borrowed = views.chain(&part.declared).filter(|&&id| graph.nodes[id].is_definition());
         shared.extend(borrowed.map(|id| id.index()));
     }
-    let home = |id: SymbolId| filler.homes[ties.group_of[id]].filter(|_| graph.nodes[id].is_definition());
+    let home = |id: SymbolId| filler.homes[groups.group_of[id]].filter(|_| graph.nodes[id].is_definition());
     Plan {
         parts,
         homes: graph.nodes.indices().map(home).collect(),

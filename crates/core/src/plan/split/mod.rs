@@ -1,6 +1,6 @@
 //! Which part defines, copies and declares each symbol.
 //!
-//! `Ties` has the symbols that cannot be parted. `balance`, `stable` or `stock` assigns the code to parts, and
+//! `Groups` has the symbols that cannot be parted. `balance`, `stable` or `stock` assigns the code to parts, and
 //! `fill` gives every other symbol a home and every part what its contents need.
 
 mod balance;
@@ -16,8 +16,8 @@ mod tests;
 use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
 
-use super::cut::bonds::large_callees;
-use super::ties::{self, Ties};
+use super::cut::constraints::large_callees;
+use super::groups::{self, Groups};
 use crate::model::symbol_graph::{Holding, Reason, StockFunction, SymbolGraph, SymbolId};
 pub use stock::StockSearch;
 
@@ -69,16 +69,16 @@ struct Assignment {
 
 /// Pins the users of confined symbols in `graph`, then plans `parts` parts.
 pub fn plan(graph: &mut SymbolGraph, parts: usize, grouping: &Grouping<'_>) -> Plan {
-    ties::pin_users_of_confined(graph);
+    groups::pin_users_of_confined(graph);
     if let Grouping::Stable(_) = grouping {
-        let bonds = large_callees(graph, stable::LARGE_CALLEE);
-        graph.bonds.extend(bonds);
+        let constraints = large_callees(graph, stable::LARGE_CALLEE);
+        graph.constraints.extend(constraints);
     }
-    let ties = Ties::new(graph);
+    let groups = Groups::new(graph);
     let assignment = match grouping {
-        Grouping::Balanced => balance::assign(graph, &ties, parts),
-        Grouping::Stable(hashes) => stable::assign(graph, &ties, hashes, parts),
-        Grouping::Stock(search, functions) => stock::assign(graph, &ties, functions, parts, search),
+        Grouping::Balanced => balance::assign(graph, &groups, parts),
+        Grouping::Stable(hashes) => stable::assign(graph, &groups, hashes, parts),
+        Grouping::Stock(search, functions) => stock::assign(graph, &groups, functions, parts, search),
     };
-    fill::complete(graph, &ties, assignment)
+    fill::complete(graph, &groups, assignment)
 }

@@ -6,7 +6,7 @@ use petgraph::graph::DiGraph;
 use petgraph::unionfind::UnionFind;
 
 use crate::model::symbol_graph::{Node, SymbolGraph, SymbolId};
-use crate::plan::ties::leading_to;
+use crate::plan::groups::leading_to;
 
 /// A part that holds a lump of code also holds the lumps below it. The first lumps are the items.
 #[derive(Debug)]

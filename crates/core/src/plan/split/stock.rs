@@ -8,7 +8,7 @@ use petgraph::unionfind::UnionFind;
 
 use super::{Assignment, Cluster};
 use crate::model::symbol_graph::{Copying, Kind, StockFunction, SymbolGraph, SymbolId};
-use crate::plan::ties::{Ties, flood, no_symbols};
+use crate::plan::groups::{Groups, flood, no_symbols};
 
 /// Stock also forks past `max_depth`, for exponential time. After this many steps, we do not.
 const STEP_LIMIT: u64 = 1 << 28;
@@ -71,19 +71,19 @@ impl Closures<'_> {
 }
 
 /// The clusters, in the order in which they are placed.
-fn clusters(graph: &SymbolGraph, ties: &Ties, functions: &[StockFunction]) -> Vec<Load> {
+fn clusters(graph: &SymbolGraph, groups: &Groups, functions: &[StockFunction]) -> Vec<Load> {
     let pointer_targets = functions.iter().positions(|f| f.is_pointer_target).map(SymbolId::new).collect();
     let closures = Closures { graph, functions, pointer_targets };
     let roots = closures.of_roots();
 
     let code = |members: &[SymbolId]| members.iter().filter(|&&id| graph.nodes[id].has_code()).count();
-    let is_tied = ties.groups.iter().map(|group| code(&group.members) > 1).collect_vec();
+    let is_tied = groups.all.iter().map(|group| code(&group.members) > 1).collect_vec();
     let mut sets = UnionFind::<usize>::new(roots.len());
-    let mut first_user = vec![None; ties.groups.len()];
+    let mut first_user = vec![None; groups.all.len()];
     let mut users = vec![0; functions.len()];
     for (root, (_, members)) in roots.iter().enumerate() {
         for &id in members {
-            let group = ties.group_of[id].index();
+            let group = groups.group_of[id].index();
             let is_unique =
                 graph.nodes[id].copying != Copying::Allowed || functions[id.index()].unique.is_some();
             if is_unique || is_tied[group] {
@@ -99,9 +99,10 @@ fn clusters(graph: &SymbolGraph, ties: &Ties, functions: &[StockFunction]) -> Ve
         let members = members.sorted_unstable().dedup().collect_vec();
         let shared = members.iter().filter(|id| users[id.index()] > 1);
         let shared = shared.sorted_by_key(|id| Reverse(users[id.index()]));
-        let groups = members.iter().map(|&id| ties.group_of[id]).filter(|id| is_tied[id.index()]).unique();
-        let causes = groups
-            .flat_map(|group| ties.groups[group].causes.iter().copied())
+        let shared_groups =
+            members.iter().map(|&id| groups.group_of[id]).filter(|id| is_tied[id.index()]).unique();
+        let causes = shared_groups
+            .flat_map(|group| groups.all[group].causes.iter().copied())
             .chain(shared.filter_map(|&id| Some((id, functions[id.index()].unique?))))
             .collect();
         let roots = tied.iter().map(|&root| roots[root].0).collect_vec();
@@ -209,12 +210,12 @@ impl Search<'_> {
 
 pub fn assign(
     graph: &SymbolGraph,
-    ties: &Ties,
+    groups: &Groups,
     functions: &[StockFunction],
     parts: usize,
     options: &StockSearch,
 ) -> Assignment {
-    let clusters = clusters(graph, ties, functions);
+    let clusters = clusters(graph, groups, functions);
     let (costs, holders) = (vec![0; parts], vec![Vec::new(); functions.len()]);
     let places =
         Search { graph, clusters: &clusters, places: Vec::new(), costs, holders, steps: 0 }.best(options);

@@ -8,8 +8,8 @@ use proptest::sample::{Index, select};
 use super::check::check;
 use super::*;
 use crate::model::symbol_graph::{Copying, Kind, Node};
+use crate::plan::groups::{flood, no_symbols};
 use crate::plan::testing::{any_graph, program, seeded};
-use crate::plan::ties::{flood, no_symbols};
 
 fn stock_view(graph: &SymbolGraph) -> Vec<StockFunction> {
     let describe = |node: &Node| StockFunction {
@@ -218,6 +218,7 @@ fn the_checker_notices_each_kind_of_fault() {
             .contains("only its original")
     );
     assert!(
-        complaint(&|graph, _| graph.bond(SymbolId::new(1), counter, Reason::Comdat)).contains("is parted")
+        complaint(&|graph, _| graph.keep_together(SymbolId::new(1), counter, Reason::Comdat))
+            .contains("is parted")
     );
 }

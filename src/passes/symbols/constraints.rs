@@ -18,7 +18,7 @@ pub fn add<'m>(graph: &mut SymbolGraph, module: &Module<'m>, symbols: &Symbols<'
         }
         if let Some(first) = global.comdat().map(|name| *first_in_comdat.entry(name).or_insert(id)) {
             if first != id {
-                graph.bond(id, first, Reason::Comdat);
+                graph.keep_together(id, first, Reason::Comdat);
             }
             // The linker may discard the group, and with it a member that no other object can supply.
             if global.linkage().is_local() && global.comdat() != Some(&global.name()) {
@@ -29,7 +29,7 @@ pub fn add<'m>(graph: &mut SymbolGraph, module: &Module<'m>, symbols: &Symbols<'
         let section =
             global.section().filter(|&name| global.as_variable().is_some() && name != b"llvm.metadata");
         if let Some(first) = section.map(|name| *first_in_section.entry(name).or_insert(id)) {
-            graph.bond(id, first, Reason::Section);
+            graph.keep_together(id, first, Reason::Section);
         }
         let partner = global.attachment(associated).and_then(|node| node.operands().next()??.as_constant());
         if let Some(partner) = partner.and_then(|partner| id_behind(partner.value())) {
@@ -40,7 +40,7 @@ pub fn add<'m>(graph: &mut SymbolGraph, module: &Module<'m>, symbols: &Symbols<'
             Kind::Alias => {
                 let node = &graph.nodes[id];
                 for target in node.calls.iter().chain(&node.mentions).copied().collect_vec() {
-                    graph.bond(id, target, Reason::Alias);
+                    graph.keep_together(id, target, Reason::Alias);
                 }
                 // Elsewhere, a data alias that is not seen through would pass for a second variable.
                 let is_ifunc = global.as_alias().is_none();
@@ -58,7 +58,7 @@ pub fn add<'m>(graph: &mut SymbolGraph, module: &Module<'m>, symbols: &Symbols<'
                 // The back end drops an entry whose key is only declared.
                 let entries = global.parts().flat_map(|list| list.parts());
                 for key in entries.filter_map(|entry| id_behind(entry.operands().nth(2)?)) {
-                    graph.bond(id, key, Reason::Associated);
+                    graph.keep_together(id, key, Reason::Associated);
                 }
             }
             _ => {}

@@ -15,7 +15,7 @@ use crate::codegen::WorkerError;
 use crate::llvm::Module;
 
 #[derive(Debug, Error)]
-pub enum Detour {
+pub enum Fallback {
     #[error("this step writes neither an object nor bitcode for a link")]
     NoObject,
     #[error("of {0}")]
@@ -42,6 +42,9 @@ pub enum Detour {
     Worker(#[from] WorkerError),
     #[error("it cannot tell which compiler this is: {0}")]
     UnknownTools(io::Error),
+    /// Never a way around the cache: verification fails the compile.
+    #[error("{0}")]
+    Mismatch(String),
     #[error("of an internal error; please report it with this input")]
     Panic,
 }
@@ -52,20 +55,20 @@ pub fn warn(message: &impl Display) {
         .write_all(format!("warning: amdgpu-rs: {}\n", printable(&message.to_string())).as_bytes());
 }
 
-impl Detour {
+impl Fallback {
     pub fn explain(&self, module: &Module<'_>) {
         log::info!("the cache is not used, because {self}");
         match self {
             Self::Store(_) | Self::Worker(_) | Self::UnknownTools(_) | Self::Panic => {
                 warn(&format_args!("compiling without the cache, because {self}"));
             }
-            _ => remarks::on_detour(module, self),
+            _ => remarks::on_fallback(module, self),
         }
     }
 }
 
 /// Refuses what the optimizer or the back end treats as a whole.
-pub fn check_module(module: &Module<'_>) -> Result<(), Detour> {
+pub fn check_module(module: &Module<'_>) -> Result<(), Fallback> {
     let absolute_symbol = module.metadata_kind("absolute_symbol");
     let is_lowered = module.find_global(b"llvm.amdgcn.lds.kernel.id").is_some()
         || module.variables().any(|variable| {
@@ -89,5 +92,5 @@ pub fn check_module(module: &Module<'_>) -> Result<(), Detour> {
     obstacles
         .into_iter()
         .find(|obstacle| obstacle.0)
-        .map_or(Ok(()), |(_, reason)| Err(Detour::Module(reason)))
+        .map_or(Ok(()), |(_, reason)| Err(Fallback::Module(reason)))
 }

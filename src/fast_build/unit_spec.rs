@@ -7,16 +7,15 @@ use amdgpu_rs_cache::Key;
 use amdgpu_rs_core::model::symbol_graph::{Holding, Kind, SymbolId};
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use amdgpu_rs_core::plan::cut::Unit;
-use amdgpu_rs_report::usage::settings::Settings;
 use index_vec::{IndexVec, define_index_type, index_vec};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Detour;
+use super::Fallback;
 use super::cut::CutModule;
 use super::names::stem;
+use super::report::{self, Settings};
 use crate::llvm::{Encoder, Global, Item, ItemView, Module, PartSource, SourceFile};
-use crate::passes::read;
 use crate::passes::symbols::PRINTF_FORMATS;
 
 /// What a unit has of one symbol.
@@ -38,7 +37,7 @@ pub struct Role {
     pub is_constant: bool,
 }
 
-pub struct Blueprint<'m> {
+pub struct UnitSpec<'m> {
     pub key: Key,
     /// In the order of the unit's module.
     pub members: Vec<(SymbolId, Role)>,
@@ -151,11 +150,11 @@ fn intern<'m>(
 }
 
 impl Items<'_, '_> {
-    fn take_description(&mut self, id: ItemId) -> Result<(Key, Box<[ItemId]>), Detour> {
+    fn take_description(&mut self, id: ItemId) -> Result<(Key, Box<[ItemId]>), Fallback> {
         if let Some(description) = self.nodes[id].description.take() {
             return Ok(description);
         }
-        let unknown = Detour::Module("it has IR of a kind that the keys do not cover");
+        let unknown = Fallback::Module("it has IR of a kind that the keys do not cover");
         let (bytes, references) = self.encoder.describe(self.nodes[id].item).ok_or(unknown)?;
         Ok((
             Key::of(bytes),
@@ -172,7 +171,7 @@ struct Walk<'w, 's, 'm> {
     found: Vec<ItemId>,
     done: usize,
     record: Vec<u8>,
-    blueprint: Blueprint<'m>,
+    spec: UnitSpec<'m>,
 }
 
 impl<'m> Walk<'_, '_, 'm> {
@@ -207,12 +206,12 @@ impl<'m> Walk<'_, '_, 'm> {
             });
         self.record.extend([b'+'].into_iter().chain(role.bytes()).chain(name.0));
         role.holding.inspect(|_| self.refer_to(Item::contents(global)));
-        self.blueprint.members.push((id, role));
+        self.spec.members.push((id, role));
         true
     }
 
     /// Walks from all of `roots` at once, so that those that are new keep their order.
-    fn walk(&mut self, roots: impl IntoIterator<Item = Item<'m>>) -> Result<(), Detour> {
+    fn walk(&mut self, roots: impl IntoIterator<Item = Item<'m>>) -> Result<(), Fallback> {
         let roots = roots.into_iter().collect_vec();
         self.record.extend(roots.len().to_le_bytes());
         roots.into_iter().for_each(|root| self.refer_to(root));
@@ -224,8 +223,8 @@ impl<'m> Walk<'_, '_, 'm> {
                 view => {
                     self.record.push(b'.');
                     match view {
-                        ItemView::Cookie(cookie) => self.blueprint.cookies.push(cookie),
-                        ItemView::File(file) => self.blueprint.files.push(file),
+                        ItemView::Cookie(cookie) => self.spec.cookies.push(cookie),
+                        ItemView::File(file) => self.spec.files.push(file),
                         _ => {}
                     }
                 }
@@ -239,7 +238,7 @@ impl<'m> Walk<'_, '_, 'm> {
     }
 
     /// Walks from the chosen members that are not found yet, in an order that only they decide.
-    fn walk_members(&mut self, is_chosen: impl Fn(SymbolId, &Role) -> bool) -> Result<(), Detour> {
+    fn walk_members(&mut self, is_chosen: impl Fn(SymbolId, &Role) -> bool) -> Result<(), Fallback> {
         let globals = &self.cut.symbols.globals;
         let chosen = self.roles.iter().filter(|&(&id, role)| is_chosen(id, role)).map(|(&id, _)| id);
         let sorted = chosen.sorted_by_cached_key(|&id| (stem(&globals[id].name()).to_vec(), id));
@@ -247,22 +246,19 @@ impl<'m> Walk<'_, '_, 'm> {
     }
 }
 
-/// The blocks that the settings give the unit's kernels.
-fn blocks(cut: &CutModule<'_>, blueprint: &Blueprint<'_>, settings: &Settings) -> Vec<String> {
-    let members = blueprint.members.iter().map(|member| member.0).take_while(|_| settings.has_blocks());
-    let kernels = members.filter(|&id| cut.graph.nodes[id].kind == Kind::Entry);
-    let launches = kernels.map(|id| settings.launch_of(&(&read::symbol(cut.symbols.globals[id])).into()));
-    let given = launches.enumerate().filter(|(_, launch)| launch.block.is_some());
-    given.map(|(number, launch)| format!("{number} {:?} {:?}", launch.block, launch.shape)).collect()
+fn kernels<'m>(cut: &CutModule<'m>, spec: &UnitSpec<'_>) -> Vec<Global<'m>> {
+    let ids =
+        spec.members.iter().map(|member| member.0).filter(|&id| cut.graph.nodes[id].kind == Kind::Entry);
+    ids.map(|id| cut.symbols.globals[id]).collect()
 }
 
-pub fn draw_all<'m>(
+pub fn describe_units<'m>(
     module: &Module<'m>,
     source: &PartSource<'m>,
     cut: &CutModule<'m>,
     job: Key,
     settings: &Settings,
-) -> Result<Vec<Blueprint<'m>>, Detour> {
+) -> Result<Vec<UnitSpec<'m>>, Fallback> {
     let globals = &cut.symbols.globals;
     let mut items = Items {
         encoder: Encoder::new(source),
@@ -281,7 +277,7 @@ pub fn draw_all<'m>(
         let is_last = number + 1 == cut.plan.units.len();
         let is_wanted =
             |name: &&Vec<u8>| *name != PRINTF_FORMATS || cut.symbols.printf_formats.is_some_and(holds);
-        let blueprint = Blueprint {
+        let spec = UnitSpec {
             key: job,
             members: Vec::new(),
             named_metadata: lists.iter().filter(is_wanted).cloned().collect(),
@@ -294,16 +290,8 @@ pub fn draw_all<'m>(
             needs_own_process: interleaving.is_some_and(|id| unit.declared.binary_search(&id).is_ok()),
         };
         let (roles, record) = (roles(cut, unit), Vec::new());
-        let mut walk = Walk {
-            items: &mut items,
-            cut,
-            unit: number,
-            roles,
-            found: Vec::new(),
-            done: 0,
-            record,
-            blueprint,
-        };
+        let mut walk =
+            Walk { items: &mut items, cut, unit: number, roles, found: Vec::new(), done: 0, record, spec };
 
         // Variables in a section of their own are often walked as one array.
         let in_section = |id: &SymbolId| {
@@ -318,27 +306,24 @@ pub fn draw_all<'m>(
         walk.walk_members(|_, role| role.holding == Some(Holding::Original) && !role.is_renamed)?;
         walk.walk_members(|_, _| true)?;
         let lists = walk
-            .blueprint
+            .spec
             .named_metadata
             .iter()
             .filter_map(|name| Item::named_metadata(module, name))
             .collect_vec();
         walk.walk(
-            lists
-                .into_iter()
-                .chain([Item::LAYOUT])
-                .chain(walk.blueprint.is_last.then_some(Item::DEBUG_LEFTOVERS)),
+            lists.into_iter().chain([Item::LAYOUT]).chain(walk.spec.is_last.then_some(Item::DEBUG_LEFTOVERS)),
         )?;
 
-        let Walk { record, blueprint, .. } = walk;
+        let Walk { record, spec, .. } = walk;
         let key = Key::builder("unit")
             .field(job.0)
             .field(record)
-            .number(blueprint.owns_assembly.into())
-            .list(blocks(cut, &blueprint, settings))
-            .list(blueprint.has_assembly.then_some(assembly.0))
+            .number(spec.owns_assembly.into())
+            .list(report::launches(&kernels(cut, &spec), settings))
+            .list(spec.has_assembly.then_some(assembly.0))
             .finish();
-        Ok(Blueprint { key, ..blueprint })
+        Ok(UnitSpec { key, ..spec })
     };
     cut.plan.units.iter().enumerate().map(draw).collect()
 }

@@ -20,8 +20,8 @@ pub struct Group {
     pub causes: Vec<(SymbolId, Reason)>,
 }
 
-pub struct Ties {
-    pub groups: IndexVec<GroupId, Group>,
+pub struct Groups {
+    pub all: IndexVec<GroupId, Group>,
     pub group_of: IndexVec<SymbolId, GroupId>,
 }
 
@@ -86,13 +86,13 @@ pub fn pin_users_of_confined(graph: &mut SymbolGraph) {
     }
 }
 
-impl Ties {
+impl Groups {
     pub fn new(graph: &SymbolGraph) -> Self {
         let mut sets = UnionFind::<usize>::new(graph.nodes.len());
         let mut causes = Vec::new();
-        for bond in &graph.bonds {
-            sets.union(bond.symbol.index(), bond.cause.index());
-            causes.push((bond.cause, bond.reason));
+        for constraint in &graph.constraints {
+            sets.union(constraint.symbol.index(), constraint.cause.index());
+            causes.push((constraint.cause, constraint.reason));
         }
 
         // A caller of something that cannot be copied cannot run anywhere else either.
@@ -117,24 +117,24 @@ impl Ties {
             }
         }
 
-        let mut ties = Ties { groups: IndexVec::new(), group_of: IndexVec::new() };
+        let mut groups = Groups { all: IndexVec::new(), group_of: IndexVec::new() };
         let mut numbers = vec![None; graph.nodes.len()];
         for id in graph.nodes.indices() {
             let number = &mut numbers[sets.find_mut(id.index())];
-            let group = *number.get_or_insert_with(|| ties.groups.push(Group::default()));
-            ties.groups[group].members.push(id);
-            ties.group_of.push(group);
+            let group = *number.get_or_insert_with(|| groups.all.push(Group::default()));
+            groups.all[group].members.push(id);
+            groups.group_of.push(group);
         }
         for cause in causes.into_iter().sorted_unstable().dedup() {
-            ties.groups[ties.group_of[cause.0]].causes.push(cause);
+            groups.all[groups.group_of[cause.0]].causes.push(cause);
         }
-        ties
+        groups
     }
 
     /// Every group, each before those that it calls, as far as cycles allow.
     pub fn callers_first(&self, graph: &SymbolGraph) -> Vec<GroupId> {
-        let mut calls = DiGraph::<(), ()>::with_capacity(self.groups.len(), graph.nodes.len());
-        self.groups.iter().for_each(|_| _ = calls.add_node(()));
+        let mut calls = DiGraph::<(), ()>::with_capacity(self.all.len(), graph.nodes.len());
+        self.all.iter().for_each(|_| _ = calls.add_node(()));
         for (caller, node) in graph.nodes.iter_enumerated() {
             let group = |id: SymbolId| self.group_of[id].raw();
             calls.extend_with_edges(node.calls.iter().map(|&callee| (group(caller), group(callee))));

@@ -6,14 +6,14 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::Facts;
-use crate::model::symbol_graph::{Bond, Kind, Node, Reason, SymbolGraph, SymbolId};
-use crate::plan::ties::{flood, no_symbols, reversed};
+use crate::model::symbol_graph::{Constraint, Kind, Node, Reason, SymbolGraph, SymbolId};
+use crate::plan::groups::{flood, no_symbols, reversed};
 
 pub fn add(graph: &mut SymbolGraph, facts: &Facts) {
-    let bonds = [pointer_calls(graph), startup_variables(graph)].concat();
-    graph.bonds.extend(bonds);
-    let bonds = [lds_outside_kernels(graph, facts), large_callees(graph, facts.large_cost)].concat();
-    graph.bonds.extend(bonds);
+    let constraints = [pointer_calls(graph), startup_variables(graph)].concat();
+    graph.constraints.extend(constraints);
+    let constraints = [lds_outside_kernels(graph, facts), large_callees(graph, facts.large_cost)].concat();
+    graph.constraints.extend(constraints);
 }
 
 /// One optimizer must see every use of such a function's address, through tables too. Otherwise the function would
@@ -52,7 +52,7 @@ fn pointer_targets(graph: &SymbolGraph, caller: SymbolId) -> impl Iterator<Item 
 
 /// A pointer call runs its target's original. Only beside that are the kernel's registers, stack and LDS sure to
 /// cover it, since a copy would be optimized for other callers.
-fn pointer_calls(graph: &SymbolGraph) -> Vec<Bond> {
+fn pointer_calls(graph: &SymbolGraph) -> Vec<Constraint> {
     let definitions =
         |caller| pointer_targets(graph, caller).filter(|&target| graph.nodes[target].is_definition());
     let callers = reversed(graph, Node::possible_callees);
@@ -61,33 +61,39 @@ fn pointer_calls(graph: &SymbolGraph) -> Vec<Bond> {
     flood(&mut leads_to_one, direct, |id| callers[id].iter().copied());
 
     let launched = graph.nodes.indices().filter(|&id| graph.nodes[id].is_launched());
-    let mut bonds = Vec::new();
+    let mut constraints = Vec::new();
     for caller in flood(&mut no_symbols(graph), launched, |id| graph.nodes[id].possible_callees()) {
         let on_the_way =
             graph.nodes[caller].possible_callees().filter(|id| leads_to_one.contains(id.index()));
-        let bond = |symbol, cause| Bond { symbol, cause, reason: Reason::AddressTaken };
-        bonds.extend(definitions(caller).map(|target| bond(caller, target)));
-        bonds.extend(on_the_way.map(|callee| Bond { reason: Reason::OnTheWay, ..bond(caller, callee) }));
+        let constraint = |symbol, cause| Constraint { symbol, cause, reason: Reason::AddressTaken };
+        constraints.extend(definitions(caller).map(|target| constraint(caller, target)));
+        constraints.extend(
+            on_the_way.map(|callee| Constraint { reason: Reason::OnTheWay, ..constraint(caller, callee) }),
+        );
     }
-    bonds
+    constraints
 }
 
 /// The optimizer runs a constructor itself if it has the variables that it sets.
-fn startup_variables(graph: &SymbolGraph) -> Vec<Bond> {
-    let mut bonds = Vec::new();
+fn startup_variables(graph: &SymbolGraph) -> Vec<Constraint> {
+    let mut constraints = Vec::new();
     for list in graph.nodes.indices().filter(|&id| graph.nodes[id].kind == Kind::Startup) {
         let run = flood(&mut no_symbols(graph), [list], |id| graph.nodes[id].possible_callees());
         let mentioned = run.into_iter().flat_map(|id| &graph.nodes[id].mentions);
         let variables = mentioned
             .filter(|&&id| graph.nodes[id].kind == Kind::Variable && !graph.nodes[id].is_copied_data());
-        bonds.extend(variables.map(|&symbol| Bond { symbol, cause: list, reason: Reason::Startup }));
+        constraints.extend(variables.map(|&symbol| Constraint {
+            symbol,
+            cause: list,
+            reason: Reason::Startup,
+        }));
     }
-    bonds
+    constraints
 }
 
-/// The back end warns and traps where a function uses LDS that no kernel reaches. So neither a bond nor a caller
+/// The back end warns and traps where a function uses LDS that no kernel reaches. So neither a constraint nor a caller
 /// that no kernel names may take such a function away from all its kernels.
-fn lds_outside_kernels(graph: &SymbolGraph, facts: &Facts) -> Vec<Bond> {
+fn lds_outside_kernels(graph: &SymbolGraph, facts: &Facts) -> Vec<Constraint> {
     let nodes = &graph.nodes;
     let launched = || nodes.indices().filter(|&id| nodes[id].is_launched());
     let (mut kernel_of, mut reached) = (index_vec![None; nodes.len()], no_symbols(graph));
@@ -106,18 +112,26 @@ fn lds_outside_kernels(graph: &SymbolGraph, facts: &Facts) -> Vec<Bond> {
     let retained = nodes.indices().filter(|id| facts.keeps_unused || facts.retained.contains(id.index()));
     let used = |id: SymbolId| nodes[id].calls.iter().chain(&nodes[id].mentions).copied();
     let emitted = flood(&mut no_symbols(graph), launched().chain(retained), used);
-    let mut bonds = Vec::new();
+    let mut constraints = Vec::new();
     for symbol in emitted.into_iter().filter(|id| !reached.contains(id.index())) {
         for &cause in nodes[symbol].calls.iter().filter(|callee| above_lds.contains(callee.index())) {
-            bonds.push(Bond { symbol, cause, reason: Reason::OnTheWay });
+            constraints.push(Constraint { symbol, cause, reason: Reason::OnTheWay });
         }
     }
-    let bound = graph.bonds.iter().chain(&bonds).flat_map(|bond| [bond.symbol, bond.cause]);
+    let bound = graph
+        .constraints
+        .iter()
+        .chain(&constraints)
+        .flat_map(|constraint| [constraint.symbol, constraint.cause]);
     let to_kernel = |cause: SymbolId| {
-        Some(Bond { symbol: kernel_of[cause].filter(|&kernel| kernel != cause)?, cause, reason: Reason::Lds })
+        Some(Constraint {
+            symbol: kernel_of[cause].filter(|&kernel| kernel != cause)?,
+            cause,
+            reason: Reason::Lds,
+        })
     };
     let to_kernels = bound.filter(|id| above_lds.contains(id.index())).filter_map(to_kernel).collect_vec();
-    [bonds, to_kernels].concat()
+    [constraints, to_kernels].concat()
 }
 
 fn costs_at_least(graph: &SymbolGraph, function: SymbolId, limit: u64, seen: &mut FixedBitSet) -> bool {
@@ -134,15 +148,15 @@ fn costs_at_least(graph: &SymbolGraph, function: SymbolId, limit: u64, seen: &mu
 
 /// Copies of a large function would multiply the work. Whether one is large depends on nothing but itself and its
 /// callees, so an edit regroups no kernel that it does not touch.
-pub fn large_callees(graph: &SymbolGraph, large_cost: u64) -> Vec<Bond> {
+pub fn large_callees(graph: &SymbolGraph, large_cost: u64) -> Vec<Constraint> {
     let (callers, mut scratch) = (reversed(graph, |node| node.calls.iter().copied()), no_symbols(graph));
     let shared = graph.nodes.indices().filter(|&id| callers[id].len() > 1);
     let large = shared.filter(|&id| costs_at_least(graph, id, large_cost, &mut scratch)).collect_vec();
     let direct = large.len();
     let above = flood(&mut no_symbols(graph), large, |id| callers[id].iter().copied());
-    let bonds = above.into_iter().enumerate().flat_map(|(index, cause)| {
+    let constraints = above.into_iter().enumerate().flat_map(|(index, cause)| {
         let reason = if index < direct { Reason::LargeCallee } else { Reason::OnTheWay };
-        callers[cause].iter().map(move |&symbol| Bond { symbol, cause, reason })
+        callers[cause].iter().map(move |&symbol| Constraint { symbol, cause, reason })
     });
-    bonds.collect()
+    constraints.collect()
 }

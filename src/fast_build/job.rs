@@ -1,0 +1,82 @@
+//! One compile or link through the cache: its settings, and what becomes of its faults.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+
+use amdgpu_rs_cache::remote::Remote;
+use amdgpu_rs_cache::{Key, Machine, SizeLimit, Store};
+
+use super::entries::Entries;
+use super::team_cache::TeamCache;
+use super::{Built, Fallback, build_units, fallback, identity, report};
+use crate::llvm::{Host, Module, Refusal};
+use crate::passes::Request;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum BuildStage {
+    Compile,
+    /// A compile that writes bitcode for a later link, with the pipeline of any compile.
+    Optimize,
+    /// The same, with the pipeline that prepares for LTO.
+    PreLink,
+    Link,
+}
+
+impl BuildStage {
+    pub fn writes_bitcode(self) -> bool {
+        matches!(self, BuildStage::Optimize | BuildStage::PreLink)
+    }
+}
+
+/// One compile or link, as far as it is not in the module.
+pub struct Job {
+    pub folder: PathBuf,
+    pub step: BuildStage,
+    /// The target and the host's arguments, but for those known to act only before the cut.
+    pub configuration: Vec<Vec<u8>>,
+    /// The user asked for remarks besides the cache's own.
+    pub shows_remarks: bool,
+    /// With their spellings. Those that edit come before those that report.
+    pub requests: Vec<(Request, String)>,
+    /// Bank conflicts depend on the blocks that these give.
+    pub settings: report::Settings,
+    /// Hits are compiled again, and must come out the same.
+    pub verifies: bool,
+}
+
+impl Job {
+    pub(super) fn needs_report(&self) -> bool {
+        self.requests.iter().any(|(request, _)| request.reports())
+    }
+
+    /// What all of the job's units have in their keys.
+    pub(super) fn key(&self, pipeline: &str) -> Result<Key, Fallback> {
+        let edits = self.requests.iter().filter(|(request, _)| request.edits());
+        let mut key = Key::builder("job");
+        key.field(identity::of_tools().map_err(Fallback::UnknownTools)?.0)
+            .list(&self.configuration)
+            .field(pipeline);
+        key.list(edits.map(|(_, spelling)| spelling));
+        Ok(key
+            .number(self.step as u64)
+            .field([self.shows_remarks, self.needs_report()].map(u8::from))
+            .finish())
+    }
+}
+
+/// `None` if the host is to compile the module itself, and the user has been told why.
+pub fn build(module: &Module<'_>, host: &Host<'_>, job: &Job) -> Result<Option<Built>, Refusal> {
+    let (limit, machine) = (SizeLimit::from_env()?, Machine::from_env()?);
+    let team = Remote::from_env()?.map(|remote| TeamCache::new(remote, module));
+    let attempt = || {
+        let mut entries = Entries::new(Store::open(&job.folder, limit)?, team);
+        let built = build_units(module, host, job, &mut entries, machine);
+        entries.finish().inspect(fallback::warn);
+        built
+    };
+    let outcome = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or(Err(Fallback::Panic));
+    match outcome {
+        Err(Fallback::Mismatch(unit)) => Err(unit.into()),
+        _ => Ok(outcome.inspect_err(|fallback| fallback.explain(module)).ok()),
+    }
+}

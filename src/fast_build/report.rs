@@ -1,0 +1,39 @@
+//! The resource report of a cached build: each unit is measured as it is compiled, and the figures are combined.
+
+use amdgpu_rs_report::usage::combine;
+pub use amdgpu_rs_report::usage::schema::Report as Figures;
+pub use amdgpu_rs_report::usage::settings::Settings;
+pub use amdgpu_rs_report::usage::words::count;
+
+use super::Job;
+use crate::llvm::{Global, Host, Module, Standalone};
+use crate::passes::{RunState, lds, read, usage};
+
+/// What the settings say of these kernels that bears on their figures, for a unit's key.
+pub fn launches(kernels: &[Global<'_>], settings: &Settings) -> Vec<String> {
+    let kernels = kernels.iter().take_while(|_| settings.has_blocks());
+    let launches = kernels.map(|&kernel| settings.launch_of(&(&read::symbol(kernel)).into()));
+    let given = launches.enumerate().filter(|(_, launch)| launch.block.is_some());
+    given.map(|(number, launch)| format!("{number} {:?} {:?}", launch.block, launch.shape)).collect()
+}
+
+/// The unit's object, and its figures if the job needs a report.
+pub fn generate_code(
+    unit: &mut Standalone,
+    host: &Host<'_>,
+    job: &Job,
+    state: &mut RunState,
+) -> Result<(Vec<u8>, Option<Figures>), String> {
+    if !job.needs_report() {
+        return Ok((unit.compile(host, false, |_, compilation| compilation.object), None));
+    }
+    let lds_map = state.take_lds_map().unwrap_or_else(|| unit.lend(|module| lds::describe(module, host)));
+    unit.compile(host, true, |module, compilation| {
+        let object = compilation.object.clone();
+        Ok((object, Some(usage::report_of_compiled(module, host, compilation, &lds_map, &job.settings)?)))
+    })
+}
+
+pub fn of_module(module: &Module<'_>, units: impl Iterator<Item = Figures>) -> Figures {
+    Figures { module: module.source_path().display().to_string(), ..combine(units) }
+}
