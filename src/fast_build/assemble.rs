@@ -7,8 +7,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Fallback;
+use super::compiled_unit::CompiledUnit;
 use super::cut::CutModule;
-use super::entries::CompiledUnit;
 use super::unit_module::placeholder_checksum;
 use super::unit_spec::UnitSpec;
 use crate::llvm::{Diagnostic, Global, Linkage, Module};

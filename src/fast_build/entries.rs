@@ -1,37 +1,11 @@
-//! What is kept of a unit, and the caches, in which a fault is only a miss.
-
-use std::time::Duration;
+//! The caches of compiled units, in which a fault is only a miss.
 
 use amdgpu_rs_cache::remote::Fault;
 use amdgpu_rs_cache::{Key, Lookup, Store};
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 
-use super::report::Figures;
+use super::compiled_unit::CompiledUnit;
 use super::team_cache::TeamCache;
-use crate::llvm::Diagnostic;
-
-/// The key has the plugin's build, so no other build reads this.
-#[derive(Serialize, Deserialize)]
-pub struct CompiledUnit {
-    /// An object, or bitcode.
-    #[serde(with = "serde_bytes")]
-    pub output: Vec<u8>,
-    /// The copies that are global symbols of the object.
-    pub global_copies: Vec<Vec<u8>>,
-    /// The functions that passes declared by name.
-    pub new_callees: Vec<Vec<u8>>,
-    /// A cookie here is a position among the spec's, counted from 1.
-    pub diagnostics: Vec<Diagnostic>,
-    pub report: Option<Figures>,
-    pub compile_time: Duration,
-}
-
-impl CompiledUnit {
-    pub fn encode(&self) -> Vec<u8> {
-        rmp_serde::to_vec_named(self).expect("a vector takes any bytes")
-    }
-}
 
 pub struct Entries<'a, 'm> {
     store: Store,

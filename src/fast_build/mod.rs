@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod assemble;
+mod compiled_unit;
 mod cut;
 mod entries;
 mod fallback;

@@ -6,8 +6,8 @@ use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Fallback;
+use super::compiled_unit::CompiledUnit;
 use super::cut::CutModule;
-use super::entries::CompiledUnit;
 use super::unit_module::{Contents, TAKEN_ADDRESSES, placeholder_checksum};
 use super::unit_spec::UnitSpec;
 use crate::llvm::{Global, Link, Linkage, Metadata, Module, UsedList};

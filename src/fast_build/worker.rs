@@ -6,8 +6,8 @@ use std::time::Instant;
 use itertools::Itertools;
 use serde_bytes::ByteBuf;
 
+use super::compiled_unit::CompiledUnit;
 use super::cut::CutModule;
-use super::entries::CompiledUnit;
 use super::unit_module::{self, Contents, OTHER_CALLERS};
 use super::unit_passes::UnitPasses;
 use super::unit_spec::UnitSpec;
