@@ -197,7 +197,7 @@ pub struct Routine {
 
 /// A kernel that may touch LDS.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Entry {
+pub struct KernelCode {
     pub routine: RoutineId,
     pub kernel_id: Option<u32>,
     /// From `reqd_work_group_size`.

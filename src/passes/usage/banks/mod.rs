@@ -12,7 +12,7 @@ mod selected;
 mod vectors;
 
 use amdgpu_rs_core::model::calls::Role;
-use amdgpu_rs_core::model::lds_code::{Code, Entry, RoutineId};
+use amdgpu_rs_core::model::lds_code::{Code, KernelCode, RoutineId};
 use amdgpu_rs_core::model::lds_map::KernelLds;
 use amdgpu_rs_core::model::symbol::SourceLine;
 use amdgpu_rs_core::plan::banks::Analyser;
@@ -69,9 +69,9 @@ impl<'m> Reader<'_, 'm> {
         node.operands().map(|number| u32::try_from(number?.as_constant()?.as_u64()?).ok()).collect()
     }
 
-    fn entry(&mut self, function: Function<'m>, kernel: &Kernel) -> Option<Entry> {
+    fn entry(&mut self, function: Function<'m>, kernel: &Kernel) -> Option<KernelCode> {
         let has_flat_lds = banks::has_lds(kernel) && self.reach.may_use_flat_lds(function);
-        (has_flat_lds || self.reach.has_lds_instruction(function)).then(|| Entry {
+        (has_flat_lds || self.reach.has_lds_instruction(function)).then(|| KernelCode {
             routine: self.routine(function),
             kernel_id: self
                 .numbers(function, "llvm.amdgcn.lds.kernel.id")

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::symbols::{Origin, Symbols, Term, bits_of_product, bits_of_sum};
-use super::value::{Doubt, Lanes, Row, Value, each, low_bits, signed, up_to_highest};
+use super::value::{Lanes, Row, UnknownReason, Value, each, low_bits, signed, up_to_highest};
 use crate::model::lds_code::{APERTURE, Binary, Space, Unary};
 
 /// The most rows of one value.
@@ -62,7 +62,7 @@ impl Calculator {
         let (m, n) = (a.cases(), b.cases());
         let is_paired = m > 1 && n > 1 && (a.choice, m) != (b.choice, n);
         let (count, choice) = match is_paired {
-            true if m * n > MOST_CASES => return Value::unknown(Doubt::Index, bits),
+            true if m * n > MOST_CASES => return Value::unknown(UnknownReason::Index, bits),
             true => (m * n, self.symbols.id(Origin::Pair(a.choice, b.choice))),
             false => (m.max(n), if m > 1 { a.choice } else { b.choice }),
         };
@@ -203,7 +203,8 @@ impl Calculator {
         if let (Binary::Mul, Some(factor)) = (op, a.as_constant(active)) {
             return self.scale(b, factor);
         }
-        let unknown = Value::unknown(Doubt::Index, result_bits(op, a.bits)).tainted_by(a).tainted_by(b);
+        let unknown =
+            Value::unknown(UnknownReason::Index, result_bits(op, a.bits)).tainted_by(a).tainted_by(b);
         let is_logic = a.bits == 1 && matches!(op, Binary::And | Binary::Or);
         if !is_logic && active & !(a.unknown | b.unknown) == 0 {
             return unknown;
@@ -253,7 +254,7 @@ impl Calculator {
         if operands.iter().all(|operand| operand.is_uniform(self.active)) {
             return Value::uniform(self.symbols.fresh(low_bits(bits.into())), bits);
         }
-        operands.iter().fold(Value::unknown(Doubt::Index, bits), Value::tainted_by)
+        operands.iter().fold(Value::unknown(UnknownReason::Index, bits), Value::tainted_by)
     }
 
     pub fn unary(&mut self, op: Unary, value: &Value, bits: u8) -> Value {
@@ -268,7 +269,9 @@ impl Calculator {
             }
             Unary::OtherToFlat if value.bits == bits && value.space != Space::Any => value.clone(),
             Unary::OtherToFlat if value.bits == bits => Value { space: Space::Elsewhere, ..value.clone() },
-            Unary::OtherToFlat => Value { space: Space::Elsewhere, ..Value::unknown(Doubt::Memory, bits) },
+            Unary::OtherToFlat => {
+                Value { space: Space::Elsewhere, ..Value::unknown(UnknownReason::Memory, bits) }
+            }
             Unary::FirstLane if value.is_uniform(self.active) => value.clone(),
             Unary::FirstLane => self.opaque(&[], bits),
             _ if !value.is_plain() => self.opaque(std::slice::from_ref(value), bits),

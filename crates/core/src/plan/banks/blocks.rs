@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::symbols::Symbols;
-use super::value::{Doubt, Lanes, Value, low_bits, up_to_highest};
+use super::value::{Lanes, UnknownReason, Value, low_bits, up_to_highest};
 
 /// What is known of a kernel's launches.
 #[derive(Clone, Copy, Debug)]
@@ -82,7 +82,7 @@ impl Launch {
     /// Any wave of any block.
     pub(super) fn any_wave(&self) -> Wave {
         Wave {
-            ids: [0; 3].map(|_| Value::unknown(Doubt::Block, 32)),
+            ids: [0; 3].map(|_| Value::unknown(UnknownReason::Block, 32)),
             sizes: [None; 3],
             first_thread: 0,
             lanes: low_bits(self.wave_size.min(self.threads[1])),

@@ -11,7 +11,7 @@ use super::phases::Service;
 use super::remedy::{self, Remedy, Use};
 use super::run::Runner;
 use super::tally::{Site, Tally, Verdict};
-use super::value::{Doubt, Lanes, each};
+use super::value::{Lanes, UnknownReason, each};
 use super::variables::{self, Candidates, Variable};
 use crate::model::lds_code::{Access, RoutineId};
 
@@ -71,7 +71,7 @@ pub struct Findings {
     /// Those with a conflict and those that are not known are among them.
     pub accesses: u32,
     pub conflicting: u32,
-    pub unknown: BTreeMap<Doubt, Unknown>,
+    pub unknown: BTreeMap<UnknownReason, Unknown>,
     /// No access has more, by the phases that are documented or else likeliest.
     pub most_ways: Option<u32>,
 }
@@ -125,12 +125,12 @@ impl<'a> Assessor<'_, 'a> {
     }
 
     /// Why an access may run in ways that the tally lacks.
-    fn gap(&self, routine: RoutineId, access: &Access) -> Option<Doubt> {
+    fn gap(&self, routine: RoutineId, access: &Access) -> Option<UnknownReason> {
         match () {
             () if self.runner.code.is_flat(access) && !self.runner.entry.has_flat_lds => None,
-            () if !access.is_traced => Some(Doubt::Untraced),
-            () if self.skipped.contains(&routine) => Some(Doubt::Call),
-            () => (!self.tally.is_complete).then_some(Doubt::Limit),
+            () if !access.is_traced => Some(UnknownReason::Untraced),
+            () if self.skipped.contains(&routine) => Some(UnknownReason::Call),
+            () => (!self.tally.is_complete).then_some(UnknownReason::Limit),
         }
     }
 
@@ -138,7 +138,7 @@ impl<'a> Assessor<'_, 'a> {
     fn withdraw_overruns(&mut self) {
         for verdict in self.tally.sites.values_mut().filter(|_| self.assumes_size) {
             if verdict.witness.as_ref().is_some_and(|run| variables::is_out_of_bounds(self.variables, run)) {
-                (verdict.ways.least, verdict.ways.doubt, verdict.witness) = (1, Doubt::Block, None);
+                (verdict.ways.least, verdict.ways.doubt, verdict.witness) = (1, UnknownReason::Block, None);
             }
         }
     }

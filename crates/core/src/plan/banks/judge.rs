@@ -2,7 +2,7 @@
 
 use super::phases::{Addresses, Service, WORD};
 use super::reach::Reach;
-use super::value::{Doubt, Lanes, Value, low_bits};
+use super::value::{Lanes, UnknownReason, Value, low_bits};
 
 /// No LDS is larger, so two addresses in it that agree in these bits are equal.
 pub const ADDRESS_BITS: u8 = 20;
@@ -14,7 +14,7 @@ pub struct Ways {
     /// By the phases of the `Service`, even if they are a guess.
     pub most: u32,
     /// Why the two differ.
-    pub doubt: Doubt,
+    pub doubt: UnknownReason,
 }
 
 #[derive(Clone, Debug)]
@@ -27,9 +27,9 @@ pub struct Execution {
 }
 
 impl Ways {
-    pub const NONE: Ways = Ways { least: 0, most: 0, doubt: Doubt::Other };
+    pub const NONE: Ways = Ways { least: 0, most: 0, doubt: UnknownReason::Other };
 
-    pub fn unknown(doubt: Doubt) -> Self {
+    pub fn unknown(doubt: UnknownReason) -> Self {
         Ways { least: 1, most: UNBOUNDED, doubt }
     }
 }
@@ -54,7 +54,7 @@ pub fn layouts(address: &Value, lanes: Lanes, align: u32) -> impl Iterator<Item 
 pub fn judge(service: &Service, address: &Value, reach: Reach, align: u32) -> Ways {
     let is_alone = |phase: &Lanes| (phase & reach.may).count_ones() <= 1;
     if address.is_uniform(reach.may) || service.phases.iter().all(is_alone) {
-        return Ways { least: 1, most: 1, doubt: Doubt::Other };
+        return Ways { least: 1, most: 1, doubt: UnknownReason::Other };
     }
     let banks = service.guess.map_or(service.banks, |guess| guess.most_banks);
     let (sure, may) = (reach.sure & !address.unknown, reach.may & !address.unknown);
@@ -62,7 +62,7 @@ pub fn judge(service: &Service, address: &Value, reach: Reach, align: u32) -> Wa
     // Where the sum wraps around early, a word that seems to be shared may be two.
     let may_share = address.exact_bits >= ADDRESS_BITS || (address.is_faithful && is_whole);
     if may == 0 || u32::from(address.exact_bits) < (banks * WORD).ilog2() {
-        return Ways::unknown(if may == reach.may { Doubt::Index } else { address.doubt });
+        return Ways::unknown(if may == reach.may { UnknownReason::Index } else { address.doubt });
     }
     let (mut least, mut most, mut fewest, mut is_lanes) = (UNBOUNDED, 1, UNBOUNDED, false);
     for addresses in layouts(address, may, align) {
@@ -80,8 +80,8 @@ pub fn judge(service: &Service, address: &Value, reach: Reach, align: u32) -> Wa
     }
     match () {
         () if may != reach.may => Ways { least, most: UNBOUNDED, doubt: address.doubt },
-        () if is_lanes => Ways { least, most, doubt: Doubt::Lanes },
-        () if fewest == most && service.guess.is_some() => Ways { least, most, doubt: Doubt::Phases },
-        () => Ways { least, most, doubt: Doubt::Index },
+        () if is_lanes => Ways { least, most, doubt: UnknownReason::Lanes },
+        () if fewest == most && service.guess.is_some() => Ways { least, most, doubt: UnknownReason::Phases },
+        () => Ways { least, most, doubt: UnknownReason::Index },
     }
 }

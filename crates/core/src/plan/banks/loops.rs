@@ -3,7 +3,7 @@
 
 use super::reach::Reach;
 use super::run::{Arrival, Frame, OutOfWork, Runner};
-use super::value::{Doubt, Lanes, Value};
+use super::value::{Lanes, UnknownReason, Value};
 
 /// After so many tries a loop's variables that still change are given up.
 const MOST_WIDENINGS: u32 = 4;
@@ -26,7 +26,7 @@ impl Frame<'_> {
                 if value.symbol.map_or(0, |symbol| symbol.id).max(value.choice) >= summary.first_symbol
                     || !value.is_exact()
                 {
-                    *value = value.clone().blurred(!0, Doubt::Index);
+                    *value = value.clone().blurred(!0, UnknownReason::Index);
                 }
             }
         }
@@ -75,7 +75,7 @@ impl Runner<'_> {
         let leaks = &frame.order.leaks[frame.order.leaks.partition_point(|leak| leak.0 < header)..];
         for &(_, register) in leaks.iter().take_while(|leak| leak.0 == header) {
             let value = &mut frame.registers[register as usize];
-            *value = value.clone().blurred(!0, Doubt::Index);
+            *value = value.clone().blurred(!0, UnknownReason::Index);
         }
         Ok(())
     }
@@ -127,7 +127,8 @@ impl Runner<'_> {
             self.calculator.active = any.reach.may;
             for (value, new) in any.values.iter_mut().zip(&again.values) {
                 if let Some(wider) = self.calculator.widen(value, new, first_symbol) {
-                    *value = if tries < MOST_WIDENINGS { wider } else { wider.blurred(!0, Doubt::Index) };
+                    *value =
+                        if tries < MOST_WIDENINGS { wider } else { wider.blurred(!0, UnknownReason::Index) };
                     has_changed = true;
                 }
             }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::arithmetic::{Calculator, MOST_CASES};
-use super::value::{Doubt, Lanes, Value, each, low_bits, signed};
+use super::value::{Lanes, UnknownReason, Value, each, low_bits, signed};
 use crate::model::lds_code::Space;
 
 /// The answer where there is nothing to merge.
@@ -57,9 +57,9 @@ impl Calculator {
         } else if let (Some(a), Some(b)) = (self.spelled_out(a), self.spelled_out(b)) {
             self.blend_known(&a, &b, [in_a, in_b])
         } else if in_a.count_ones() >= in_b.count_ones() {
-            a.clone().blurred(in_b, Doubt::Index)
+            a.clone().blurred(in_b, UnknownReason::Index)
         } else {
-            b.clone().blurred(in_a, Doubt::Index)
+            b.clone().blurred(in_a, UnknownReason::Index)
         };
         Value { space: self.space_in(a, b, [in_a, in_b]), ..blended }
     }
@@ -77,7 +77,7 @@ impl Calculator {
         blended
             .blurred(a.unknown & in_a, a.doubt)
             .blurred(b.unknown & in_b, b.doubt)
-            .blurred(differing, Doubt::Index)
+            .blurred(differing, UnknownReason::Index)
             .exact_to(a.exact_bits.min(b.exact_bits), false)
     }
 
@@ -167,7 +167,7 @@ impl Calculator {
                     !0,
                 ),
                 false => Value { space, ..old.clone() }
-                    .blurred(!0, if new.unknown == 0 { Doubt::Index } else { new.doubt }),
+                    .blurred(!0, if new.unknown == 0 { UnknownReason::Index } else { new.doubt }),
             })
             .filter(|wider| !is_no_wider(wider, old, first_own));
         };

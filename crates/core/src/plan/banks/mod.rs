@@ -30,7 +30,7 @@ pub use conflicts::{Conflict, Findings, Obstacle, Picture, Unknown};
 pub use phases::is_documented;
 pub use remedy::{Layout, Remedy};
 use rustc_hash::FxHashSet;
-pub use value::Doubt;
+pub use value::UnknownReason;
 pub use variables::Variable;
 
 use self::blocks::Block;
@@ -39,7 +39,7 @@ use self::judge::Ways;
 use self::order::Order;
 use self::run::Runner;
 use self::tally::Tally;
-use crate::model::lds_code::{Code, Entry, RoutineId};
+use crate::model::lds_code::{Code, KernelCode, RoutineId};
 
 /// The work that a kernel may take: so much, and so much more for each step of its code.
 const BASE_WORK: u64 = 60_000;
@@ -50,7 +50,7 @@ const REMEDY_WORK: u64 = 16;
 const MOST_ROUNDS: u32 = 130;
 
 pub struct Kernel<'a> {
-    pub entry: &'a Entry,
+    pub entry: &'a KernelCode,
     pub gpu: &'a str,
     pub variables: &'a [Variable],
     /// Code outside the module, which may access any variable.
@@ -100,7 +100,7 @@ fn examine_all_shapes(runner: &mut Runner<'_>, launch: &Launch) -> Tally {
         all.is_complete = false;
         all.sites.retain(|_, verdict| verdict.is_unconditional);
         all.sites.values_mut().for_each(|verdict| {
-            verdict.ways = Ways { least: verdict.ways.least, ..Ways::unknown(Doubt::Block) }
+            verdict.ways = Ways { least: verdict.ways.least, ..Ways::unknown(UnknownReason::Block) }
         });
     }
     blind.refine(all);

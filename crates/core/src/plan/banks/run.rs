@@ -15,9 +15,9 @@ use super::order::Order;
 use super::phases::Service;
 use super::reach::{ALWAYS, Condition, Contexts, Reach};
 use super::tally::{Site, Tally};
-use super::value::{Doubt, Lanes, Value, each};
+use super::value::{Lanes, UnknownReason, Value, each};
 use super::{Analyser, Kernel};
-use crate::model::lds_code::{Access, Code, End, Entry, Routine, RoutineId};
+use crate::model::lds_code::{Access, Code, End, KernelCode, Routine, RoutineId};
 
 const DEEPEST_CALL: usize = 24;
 
@@ -46,7 +46,7 @@ pub struct Frame<'r> {
 pub struct Runner<'a> {
     analyser: &'a Analyser<'a>,
     pub code: &'a Code,
-    pub entry: &'a Entry,
+    pub entry: &'a KernelCode,
     gpu: &'a str,
     pub wave_size: u32,
     pub wave: Wave,
@@ -241,7 +241,8 @@ impl<'a> Runner<'a> {
                 |side: u64| self.contexts.child(reach.context, Condition::Cases(id, 1 << (side ^ flip)));
             return [1, 0].map(|holds| Some(Reach { context: side(holds), ..reach }));
         }
-        let condition = self.calculator.spelled_out(condition).unwrap_or(Value::unknown(Doubt::Index, 1));
+        let condition =
+            self.calculator.spelled_out(condition).unwrap_or(Value::unknown(UnknownReason::Index, 1));
         let unknown = reach.may & condition.unknown;
         let holding = |row: [u64; 64]| each(reach.may).map(|lane| row[lane] << lane).sum::<Lanes>();
         let cases: Vec<Lanes> = (0..condition.cases()).map(|case| holding(condition.row(case))).collect();

@@ -8,7 +8,7 @@ use super::reach::Reach;
 use super::run::{Frame, OutOfWork, Runner};
 use super::symbols::Origin;
 use super::tally::Site;
-use super::value::{Doubt, Value, low_bits};
+use super::value::{UnknownReason, Value, low_bits};
 use crate::model::lds_code::{APERTURE, Memory, Op, Operand, Space, Step, Unary};
 
 /// A block's size along one axis fits in these bits.
@@ -60,7 +60,7 @@ impl Runner<'_> {
         }
         let may_be_stack = memory == Memory::Any && !matches!(address.space, Space::Lds(_) | Space::SomeLds);
         if may_be_stack || !address.is_uniform(active) {
-            return Value::unknown(Doubt::Memory, bits);
+            return Value::unknown(UnknownReason::Memory, bits);
         }
         let symbol = match (memory, self.calculator.term(address).0) {
             (Memory::Constant, term @ (1.., _)) => {
@@ -128,8 +128,8 @@ impl Runner<'_> {
                     operands.iter().map(|&operand| self.read(frame, operand)).collect();
                 self.calculator.opaque(&operands, bits)
             }
-            Op::Loaded => Value::unknown(Doubt::Memory, bits),
-            Op::Unknown => Value::unknown(Doubt::Index, bits),
+            Op::Loaded => Value::unknown(UnknownReason::Memory, bits),
+            Op::Unknown => Value::unknown(UnknownReason::Index, bits),
         }
     }
 
@@ -154,7 +154,7 @@ impl Runner<'_> {
         let ways = match address.space {
             Space::Any if is_flat && self.entry.has_flat_lds => {
                 let is_level = address.is_uniform(reach.may);
-                if is_level { return } else { Ways::unknown(Doubt::Pointer) }
+                if is_level { return } else { Ways::unknown(UnknownReason::Pointer) }
             }
             Space::Any | Space::Elsewhere | Space::Sizes(_) | Space::Table(_) if is_flat => return,
             _ => match self.last_judged.as_ref().filter(|last| is_repeat(last)) {
@@ -204,7 +204,7 @@ impl Runner<'_> {
                     let returned = self.call(*callee, arguments, reach, chain, loop_depth)?;
                     if let Some((register, bits)) = *result {
                         frame.registers[register as usize] =
-                            returned.unwrap_or(Value::unknown(Doubt::Call, bits));
+                            returned.unwrap_or(Value::unknown(UnknownReason::Call, bits));
                     }
                 }
             }

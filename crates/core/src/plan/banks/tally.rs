@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::judge::{Execution, UNBOUNDED, Ways};
 use super::reach::{ALWAYS, Context, Contexts};
-use super::value::Doubt;
+use super::value::UnknownReason;
 use crate::model::lds_code::RoutineId;
 
 /// An access, as one chain of calls reaches it.
@@ -61,9 +61,11 @@ impl Verdict {
         let (least, is_unconditional) = least_ways(&executions, contexts, is_complete);
         let worst = executions.iter().map(|run| run.ways).min_by_key(|ways| (!ways.most, ways.doubt));
         let ways = match worst.unwrap_or(Ways::NONE) {
-            worst if !is_complete && worst.most != UNBOUNDED => Ways::unknown(Doubt::Limit),
+            worst if !is_complete && worst.most != UNBOUNDED => Ways::unknown(UnknownReason::Limit),
             // That execution is known, but not whether it happens.
-            worst if worst.least == worst.most && worst.most > least => Ways { doubt: Doubt::Lanes, ..worst },
+            worst if worst.least == worst.most && worst.most > least => {
+                Ways { doubt: UnknownReason::Lanes, ..worst }
+            }
             worst => worst,
         };
         let witness = executions.iter().find(|run| least > 1 && run.ways.least == least).cloned();
@@ -73,9 +75,11 @@ impl Verdict {
     /// Whether a closer look could change nothing.
     pub fn is_settled(&self) -> bool {
         let Ways { least, most, doubt } = self.ways;
-        let is_hopeless = matches!(doubt, Doubt::Memory | Doubt::Pointer) && most == UNBOUNDED;
+        let is_hopeless =
+            matches!(doubt, UnknownReason::Memory | UnknownReason::Pointer) && most == UNBOUNDED;
         let is_final = least == most
-            || (doubt == Doubt::Phases && self.witness.as_ref().is_none_or(|run| run.ways.most == most));
+            || (doubt == UnknownReason::Phases
+                && self.witness.as_ref().is_none_or(|run| run.ways.most == most));
         most <= 1 || is_hopeless || (is_final && self.is_unconditional)
     }
 }
@@ -116,7 +120,7 @@ impl Tally {
             let ways = new.as_ref().map_or(Ways::NONE, |new| new.ways);
             let doubt = match (ways.least.max(1), ways.most.max(1)) == (old.ways.least, old.ways.most) {
                 true => old.ways.doubt,
-                false => old.ways.doubt.min(Doubt::Block),
+                false => old.ways.doubt.min(UnknownReason::Block),
             };
             old.is_unconditional &= new.as_ref().is_some_and(|new| new.is_unconditional);
             if ways.least < old.ways.least {
@@ -130,7 +134,7 @@ impl Tally {
             old.executions.extend(new.into_iter().flat_map(|new| new.executions));
         }
         for (site, new) in other.sites {
-            let ways = Ways { least: 1, doubt: new.ways.doubt.min(Doubt::Block), ..new.ways };
+            let ways = Ways { least: 1, doubt: new.ways.doubt.min(UnknownReason::Block), ..new.ways };
             self.sites.insert(site, Verdict { ways, witness: None, ..new });
         }
         self.is_complete &= other.is_complete;

@@ -15,7 +15,7 @@ pub type Row = [u64; LANES];
 /// Why the ways of an access are not known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Doubt {
+pub enum UnknownReason {
     /// Its index is read from memory.
     Memory,
     /// The block's size or shape matters.
@@ -55,7 +55,7 @@ pub struct Value {
     pub is_faithful: bool,
     /// In these lanes something unknown is added. The sum still hints at the variable that a pointer is in.
     pub unknown: Lanes,
-    pub doubt: Doubt,
+    pub doubt: UnknownReason,
     pub space: Space,
     pub is_poison: bool,
 }
@@ -93,7 +93,7 @@ impl Value {
             exact_bits: bits,
             is_faithful: true,
             unknown: 0,
-            doubt: Doubt::Index,
+            doubt: UnknownReason::Index,
             space: Space::Any,
             is_poison: false,
         }
@@ -103,12 +103,12 @@ impl Value {
         Value { symbol, ..Value::constant(0, bits) }
     }
 
-    pub fn unknown(doubt: Doubt, bits: u8) -> Self {
+    pub fn unknown(doubt: UnknownReason, bits: u8) -> Self {
         Value { unknown: !0, doubt, ..Value::constant(0, bits) }
     }
 
     pub fn poison(bits: u8) -> Self {
-        Value { is_poison: true, ..Value::unknown(Doubt::Index, bits) }
+        Value { is_poison: true, ..Value::unknown(UnknownReason::Index, bits) }
     }
 
     /// The simplest value that has these rows in the `active` lanes.
@@ -196,7 +196,7 @@ impl Value {
     }
 
     /// Forgets these lanes.
-    pub fn blurred(self, lanes: Lanes, doubt: Doubt) -> Self {
+    pub fn blurred(self, lanes: Lanes, doubt: UnknownReason) -> Self {
         match (lanes, self.unknown) {
             (0, _) => self,
             (_, 0) => Value { unknown: lanes, doubt, ..self },

@@ -37,7 +37,7 @@ pub enum Limiter {
 
 /// The least that must be freed for more waves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Step {
+pub struct Saving {
     pub waves: u32,
     pub free: Demand,
 }
@@ -157,7 +157,7 @@ impl Launch<'_> {
     }
 
     /// `None` if no saving gives more waves.
-    pub fn next_step(&self, demand: Demand) -> Option<Step> {
+    pub fn next_step(&self, demand: Demand) -> Option<Saving> {
         let now = self.waves(demand);
         let allows_more = |vgprs: u64, sgprs: u64, lds_bytes| {
             self.waves(Demand { vgprs: vgprs as u32, sgprs: sgprs as u32, lds_bytes }) > now
@@ -171,6 +171,6 @@ impl Launch<'_> {
             sgprs: demand.sgprs - target.sgprs,
             lds_bytes: demand.lds_bytes - target.lds_bytes,
         };
-        Some(Step { waves: self.waves(target), free })
+        Some(Saving { waves: self.waves(target), free })
     }
 }

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 
-use super::occupancy::{Demand, Launch, Limiter, Step};
+use super::occupancy::{Demand, Launch, Limiter, Saving};
 use super::register_cap::{self, Cap, Cause};
 use crate::model::processor::{Mode, Processor};
 use crate::model::usage::RegisterLimits;
@@ -73,7 +73,7 @@ proptest! {
         let group_size = sizes[0].min(sizes[1])..=sizes[0].max(sizes[1]);
         let launch = Launch { processor: &processor, group_size, padded_vgprs: None };
         let waves = launch.waves(Demand { vgprs, sgprs, lds_bytes });
-        let Some(Step { waves: more, free }) = launch.next_step(Demand { vgprs, sgprs, lds_bytes }) else {
+        let Some(Saving { waves: more, free }) = launch.next_step(Demand { vgprs, sgprs, lds_bytes }) else {
             prop_assert!(launch.waves(Demand::default()) <= waves);
             return Ok(());
         };
@@ -96,7 +96,7 @@ fn every_limiter_that_binds_is_named() {
     let demand = Demand { vgprs: 104, sgprs: 40, lds_bytes: 16384 };
     assert_eq!(launch.limiters(demand), [Limiter::Vgprs, Limiter::Lds]);
     let free = Demand { vgprs: 8, sgprs: 0, lds_bytes: 3584 };
-    assert_eq!(launch.next_step(demand), Some(Step { waves: 5, free }));
+    assert_eq!(launch.next_step(demand), Some(Saving { waves: 5, free }));
 }
 
 #[test]

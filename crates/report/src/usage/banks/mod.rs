@@ -5,14 +5,14 @@ mod remedies;
 pub mod schema;
 mod wording;
 
-use amdgpu_rs_core::model::lds_code::{Code, Entry};
+use amdgpu_rs_core::model::lds_code::{Code, KernelCode};
 use amdgpu_rs_core::model::lds_map::KernelLds;
 use amdgpu_rs_core::plan::banks::{self as plan, Analyser, Launch};
 use amdgpu_rs_core::plan::usage::occupancy::LARGEST_GROUP;
 use itertools::Itertools;
 
 pub use self::remedies::withhold_unshared;
-use self::schema::{Banks, Check, Conflict, Doubt, Lanes, Remedy, Unknown};
+use self::schema::{Banks, Check, Conflict, Lanes, Remedy, Unknown, UnknownReason};
 pub use self::wording::lines;
 use super::schema::{Bound, Kernel, LaunchSize, Occupancy, Source};
 
@@ -26,7 +26,7 @@ fn threads(shape: [u32; 3]) -> Option<u32> {
     shape.into_iter().try_fold(1, u32::checked_mul).filter(|threads| (1..=LARGEST_GROUP).contains(threads))
 }
 
-fn launch(occupancy: &Occupancy, entry: &Entry, size: LaunchSize) -> Launch {
+fn launch(occupancy: &Occupancy, entry: &KernelCode, size: LaunchSize) -> Launch {
     let shape = entry.required_shape.filter(|&shape| threads(shape).is_some()).or(size.shape);
     let allowed = [occupancy.min_workgroup_size, occupancy.max_workgroup_size];
     let threads = shape.and_then(threads).or(size.block).map_or(allowed, |threads| [threads; 2]);
@@ -92,7 +92,7 @@ fn conflict(kernel: &Kernel, code: &Code, variables: &[plan::Variable], found: &
 pub fn examine(
     kernel: &mut Kernel,
     analyser: &Analyser<'_>,
-    entry: Option<&Entry>,
+    entry: Option<&KernelCode>,
     map: Option<&KernelLds>,
     size: LaunchSize,
 ) {
@@ -152,7 +152,7 @@ impl Banks {
         for conflict in conflicts.extract_if(.., |conflict| conflict.least_block > block) {
             let accesses = conflict.count.min(check.conflicting);
             check.conflicting -= accesses;
-            let (reason, most_ways) = (Doubt::Block, check.most_ways);
+            let (reason, most_ways) = (UnknownReason::Block, check.most_ways);
             match check.unknown.iter_mut().find(|unknown| unknown.reason == reason) {
                 Some(unknown) => {
                     (unknown.accesses, unknown.most_ways) =

@@ -1,6 +1,6 @@
 //! Bank conflicts in the JSON report.
 
-pub use amdgpu_rs_core::plan::banks::{Doubt, Layout};
+pub use amdgpu_rs_core::plan::banks::{Layout, UnknownReason};
 use serde::{Deserialize, Serialize};
 
 use crate::usage::schema::{Bound, Source};
@@ -35,7 +35,7 @@ pub struct Check {
 /// The accesses that are not known for one reason.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Unknown {
-    pub reason: Doubt,
+    pub reason: UnknownReason,
     pub accesses: u32,
     /// Both are of the one that may be worst.
     pub most_ways: Option<u32>,

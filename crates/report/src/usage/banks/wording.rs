@@ -3,7 +3,7 @@
 use amdgpu_rs_core::plan::banks::Obstacle;
 use itertools::Itertools;
 
-use super::schema::{Check, Conflict, Doubt, Layout, Remedy, Unknown};
+use super::schema::{Check, Conflict, Layout, Remedy, Unknown, UnknownReason};
 use crate::usage::schema::{Bound, Kernel, Source};
 use crate::usage::words::{self, count, printable};
 
@@ -124,16 +124,16 @@ pub(super) fn conflict(kernel: &Kernel, conflict: &Conflict) -> String {
 
 fn reason(unknown: &Unknown) -> String {
     let why = match unknown.reason {
-        Doubt::Memory => "with an index from memory",
-        Doubt::Block => "for want of the block's shape, which a settings file can give",
-        Doubt::Index => "with an index that cannot be followed",
-        Doubt::Lanes => "under a condition that may switch lanes off",
-        Doubt::Phases => "for want of a table of phases",
-        Doubt::Pointer => "through a pointer that may not be to LDS",
-        Doubt::Call => "behind recursion or a function pointer",
-        Doubt::Untraced => "whose address the back end does not tell",
-        Doubt::Limit => "beyond the limit of work",
-        Doubt::Other => "for another reason",
+        UnknownReason::Memory => "with an index from memory",
+        UnknownReason::Block => "for want of the block's shape, which a settings file can give",
+        UnknownReason::Index => "with an index that cannot be followed",
+        UnknownReason::Lanes => "under a condition that may switch lanes off",
+        UnknownReason::Phases => "for want of a table of phases",
+        UnknownReason::Pointer => "through a pointer that may not be to LDS",
+        UnknownReason::Call => "behind recursion or a function pointer",
+        UnknownReason::Untraced => "whose address the back end does not tell",
+        UnknownReason::Limit => "beyond the limit of work",
+        UnknownReason::Other => "for another reason",
     };
     let most = unknown.most_ways.map(|ways| format!("up to {ways} ways"));
     let example = most

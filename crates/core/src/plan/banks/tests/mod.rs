@@ -18,7 +18,7 @@ fn analyse_code(code: &Code, program: &Program, gpu: &str, launch: &Launch, axes
         is_users: true,
         ..Variable::default()
     };
-    let entry = Entry { reads_axis: [0, 1, 2].map(|axis| axis < axes), ..Entry::default() };
+    let entry = KernelCode { reads_axis: [0, 1, 2].map(|axis| axis < axes), ..KernelCode::default() };
     Analyser::new(code)
         .analyse(&Kernel { entry: &entry, gpu, variables: &[array], calls_unseen_code: false }, launch)
 }
@@ -43,7 +43,7 @@ fn worst(findings: &Findings) -> u32 {
     findings.conflicts.first().map_or(1, |conflict| conflict.ways)
 }
 
-fn doubts(findings: &Findings) -> Vec<Doubt> {
+fn doubts(findings: &Findings) -> Vec<UnknownReason> {
     findings.unknown.keys().copied().collect()
 }
 
@@ -67,13 +67,13 @@ fn without_a_table_only_what_every_grouping_has_is_claimed() {
     let column = analyse(&reading(4, [by(X, Mul, 32)]), "gfx1100", &wave32, 1);
     assert_eq!((worst(&column), column.conflicts[0].is_exact), (16, false));
     let pairs = analyse(&reading(4, [by(X, Mul, 2)]), "gfx1100", &wave32, 1);
-    assert_eq!((worst(&pairs), doubts(&pairs)), (1, vec![Doubt::Phases]));
+    assert_eq!((worst(&pairs), doubts(&pairs)), (1, vec![UnknownReason::Phases]));
 }
 
 #[test]
 fn a_shape_is_needed_only_where_it_matters() {
     let row = analyse(&reading(4, [binary(Add, by(X, Mul, 32), Y)]), "gfx90a", &line_of(256), 2);
-    assert_eq!((worst(&row), doubts(&row)), (1, vec![Doubt::Block]));
+    assert_eq!((worst(&row), doubts(&row)), (1, vec![UnknownReason::Block]));
     let both = analyse(&reading(4, [by(binary(Add, X, by(Y, Mul, 3)), Mul, 32)]), "gfx90a", &line_of(64), 2);
     assert!(worst(&both) > 1 && !both.conflicts[0].is_exact);
 }
@@ -115,7 +115,7 @@ fn a_loop_with_two_entries_is_not_known() {
 #[test]
 fn deep_and_branching_calls_end_as_not_known() {
     let program = reading(4, [X]);
-    for (depth, calls, doubt) in [(100_000, 1, Doubt::Call), (20, 8, Doubt::Limit)] {
+    for (depth, calls, doubt) in [(100_000, 1, UnknownReason::Call), (20, 8, UnknownReason::Limit)] {
         let mut code = program.code();
         let leaf = code.routines.pop().unwrap();
         let caller = |callee: RoutineId| {
