@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -29,6 +30,9 @@ def configure(config: Any, parameters: dict[str, str]) -> None:
     if b"AMDGPU_RS_TEST_FAULT" in Path(plugin).read_bytes():
         config.available_features.add("fault-injection")
 
+    if shutil.which("chromium"):
+        config.available_features.add("chromium")
+
     # Tests that no LLVM major bears on run only for one.
     if "repeat" not in parameters:
         config.available_features.add("first-llvm")
@@ -48,7 +52,9 @@ def configure(config: Any, parameters: dict[str, str]) -> None:
         TEST_LLVM_BINDIR=str(bindir),
         TEST_PLUGIN=plugin,
     )
+    config.environment |= {name: os.environ[name] for name in ("TEST_SEEDS", "TEST_FIRST_SEED") if name in os.environ}
     config.substitutions += [
+        ("%{in_scratch}", "rm -rf %t && mkdir %t && cd %t"),
         ("%opt", f"opt -load-pass-plugin {shlex.quote(plugin)}"),
         ("%plugin", shlex.quote(plugin)),
         ("%python", shlex.quote(sys.executable)),

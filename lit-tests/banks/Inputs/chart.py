@@ -1,13 +1,10 @@
 import json
 import subprocess
-import sys
 from pathlib import Path
 
-from findings import HEADER, HERE, Compiled
-from machine import write
-
-sys.path.append(str(HERE.parents[1] / "usage/Inputs"))
 from browser import Browser
+from findings import HEADER, Compiled
+from machine import write
 
 SOURCE = """
 KERNEL EXACTLY(64) mixed(unsigned *p) {

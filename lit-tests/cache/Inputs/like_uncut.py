@@ -1,7 +1,7 @@
 from cached import compile, link, seeds, write
 from linked import kernels, symbols
 from llvm_tools import run
-from random_modules import Module
+from split_modules import Module
 
 INTERNALIZE = ["-mllvm", "-amdgpu-internalize-symbols"]
 EXTRAS = """

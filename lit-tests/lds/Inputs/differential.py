@@ -1,9 +1,9 @@
 import re
 import subprocess
 
+from lds_modules import SEEDS, Module
 from llvm_tools import MAJOR, opt
 from lowered import first_numbers, kernel_ids, kernel_sizes, look_ups
-from random_modules import SEEDS, Module
 
 STOCK_22 = "/usr/lib/llvm-22/bin/opt"
 

@@ -1,9 +1,9 @@
 import itertools
 import re
 
+from lds_modules import SEEDS, Module
 from llvm_tools import opt, run
 from lowered import LEFT_TO_THE_BACK_END, for_host, headers, kernel_ids, kernel_sizes
-from random_modules import SEEDS, Module
 
 # Prints "kind number number" for each event. A function does its work once under each kernel.
 RUNTIME = """

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from llvm_tools import opt, run
 from lowered import for_host, kernel_ids, kernel_sizes
-from random_kernels import generate
+from overlay_kernels import generate
 
 SCRATCH = Path(sys.argv[1])
 UNSET = "-1"

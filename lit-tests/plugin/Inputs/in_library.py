@@ -2,7 +2,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from embedding import INPUTS, Program, stands_aside
+from embedding import Program, stands_aside
 from llvm_tools import MAJOR, PLUGIN, run
 
 LIBDIR = Path(run("llvm-config", "--libdir").strip())
@@ -12,7 +12,7 @@ OTHER = f"/usr/lib/llvm-{OTHER_MAJOR}/lib/libLLVM.so"
 STOCK_RAN, OURS_RAN = "AMDGPULowerModuleLDSPass\n", "amdgpu-lower-module-lds\n"
 
 flags = [*run("llvm-config", "--cxxflags").split(), "-w", "-O0", "-shared", "-fPIC", f"-Wl,-rpath,{LIBDIR}"]
-subprocess.run(["g++", *flags, INPUTS / "compiler.cpp", OURS, "-o", "compiler.so"], check=True)
+subprocess.run(["g++", *flags, Path(__file__).with_name("compiler.cpp"), OURS, "-o", "compiler.so"], check=True)
 program = Program()
 
 # The right LLVM, in the plugin's sight.

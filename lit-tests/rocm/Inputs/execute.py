@@ -2,8 +2,8 @@ import os
 import random
 from dataclasses import dataclass, replace
 
-import direct_loads
-import programs
+import direct_load_runs
+import hip_programs
 from emulator import Device
 from linked import split
 from llvm_tools import opt, run
@@ -46,8 +46,8 @@ def run_generated(build):
 for back_end, gpu in zip(oldest_and_newest(), GPUS, strict=True):
     build = AmdBuild(gpu, back_end=back_end)
     for variant in (replace(build, lower="overlay"), replace(build, lower="strategy=table", route="split")):
-        programs.check(variant.load(programs.INPUTS / "programs.hip", programs.INPUTS / "library.hip"))
-    device = build.load(direct_loads.SOURCE)
-    for launch in direct_loads.RUNS:
-        direct_loads.check(device, *launch)
+        hip_programs.check(variant.load(hip_programs.INPUTS / "programs.hip", hip_programs.INPUTS / "library.hip"))
+    device = build.load(direct_load_runs.SOURCE)
+    for launch in direct_load_runs.RUNS:
+        direct_load_runs.check(device, *launch)
     run_generated(build)

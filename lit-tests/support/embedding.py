@@ -6,12 +6,10 @@ from pathlib import Path
 
 from llvm_tools import PLUGIN
 
-INPUTS = Path(__file__).parent
-
 
 class Program:
     def __init__(self):
-        subprocess.run(["g++", INPUTS / "embedding.cpp", "-o", "embedding"], check=True)
+        subprocess.run(["g++", Path(__file__).with_suffix(".cpp"), "-o", "embedding"], check=True)
 
     def load(self, *libraries, **variables):
         """Each library follows the word `global` or `local`."""

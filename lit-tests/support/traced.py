@@ -1,11 +1,11 @@
-"""Turns the modules of the other tests' generators into programs that log what they do, and says what they must log."""
+"""Turns the modules of the generators into programs that log what they do, and says what they must log."""
 
-import importlib.util
 import itertools
 import re
-import sys
 
-from machine import ROOT
+import lds_modules
+import overlay_kernels
+import split_modules
 from phases import emitted
 
 ENTER, PROBE, LEAVE, VALUE, ADDRESS = range(5)
@@ -28,23 +28,6 @@ define internal void @emit(i32 %word) noinline norecurse {{
   ret void
 }}
 """
-
-
-def generator(folder, name):
-    """Two of them have the same name."""
-    inputs = ROOT / "lit-tests" / folder / "Inputs"
-    spec = importlib.util.spec_from_file_location(f"{folder}_{name}", inputs / f"{name}.py")
-    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
-    sys.path.append(str(inputs))
-    spec.loader.exec_module(module)
-    return module
-
-
-lowering, overlay, split = (
-    generator("lds", "random_modules"),
-    generator("overlay", "random_kernels"),
-    generator("split", "random_modules"),
-)
 
 
 def event(kind, subject, value=0):
@@ -121,7 +104,7 @@ define internal void @probe(i32 %variable, i32 %address) noinline {{
 """
 
     def __init__(self, seed):
-        self.module = module = lowering.Module(seed)
+        self.module = module = lds_modules.Module(seed)
         self.bodies = dict(re.findall(r"^define [^@]*@(\w+)\((.*?)^}", module.ir, re.M | re.S))
         ir = re.sub(r"^declare .*\n", "", module.ir, flags=re.M)
         ir = re.sub(r"(  %first = .*)\)", r"  %launch = load i32, ptr addrspace(1) @launch\n\1, i32 %launch)", ir)
@@ -157,9 +140,9 @@ class Overlay(Program):
     lowerings = ["overlay"]
 
     def __init__(self, seed, kernels=5):
-        ir, hazards = overlay.generate(seed, kernels)
+        ir, hazards = overlay_kernels.generate(seed, kernels)
         # These processors have no split barrier.
-        self.source = ir.replace(overlay.SIGNAL, "").replace(overlay.WAIT, overlay.BARE)
+        self.source = ir.replace(overlay_kernels.SIGNAL, "").replace(overlay_kernels.WAIT, overlay_kernels.BARE)
         sound = [kernel for kernel, hazard in hazards.items() if "stagger" not in (hazard or "")]
         super().__init__(seed, re.sub(r"declare void @emit.*", "", self.source), sound)
 
@@ -173,7 +156,7 @@ class Split(Program):
     """Functions and variables of every linkage, with aliases, comdats, pointer calls and many registers."""
 
     def __init__(self, seed):
-        self.module = module = split.Module(seed)
+        self.module = module = split_modules.Module(seed)
         module.add_variables()
         module.add_lds()
         if module.random.random() < 0.5:
