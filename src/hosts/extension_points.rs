@@ -34,7 +34,7 @@ fn is_amdgcn(machine: Machine<'_>) -> bool {
 
 /// Whether the host will call the plugin again, just before it generates code.
 fn calls_before_codegen(tool: Tool) -> bool {
-    version::CALLS_BEFORE_CODEGEN && matches!(tool, Tool::Compiler | Tool::Llc)
+    version::calls_before_codegen() && matches!(tool, Tool::Compiler | Tool::Llc)
 }
 
 /// For when the plugin is shown no module, and so has no diagnostic handler.

@@ -10,7 +10,7 @@ use once_cell::sync::OnceCell;
 use super::compatibility::{Difference, Version};
 use super::process::{Image, LoadedObject, loaded_objects};
 use super::sys::{Sink, collect_string};
-use super::version::BUILT_FOR;
+use super::version::built_for;
 
 unsafe extern "C" {
     safe fn amdgpu_rs_built_revision(sink: Sink<'_>);
@@ -51,7 +51,7 @@ impl BuiltFor {
         let pretended = env::var("AMDGPU_RS_TEST_BUILT_FOR").ok().filter(|_| cfg!(debug_assertions));
         let (name, revision) = match pretended.as_deref().and_then(|text| text.split_once(' ')) {
             Some((name, revision)) => (name.to_owned(), revision.to_owned()),
-            None => (BUILT_FOR.to_owned(), collect_string(|sink| amdgpu_rs_built_revision(sink))),
+            None => (built_for(), collect_string(|sink| amdgpu_rs_built_revision(sink))),
         };
         let repository = collect_string(|sink| amdgpu_rs_built_repository(sink)).to_lowercase();
         let is_fork = ["/rocm/", "/radeonopencompute/"].iter().any(|owner| repository.contains(owner));
@@ -73,8 +73,9 @@ fn unresolved_symbols() -> Option<String> {
     let example = missing.first()?;
     Some(format!(
         "this tool lacks {} of the LLVM symbols that the plugin needs, such as '{example}'. The plugin was built \
-         for LLVM {BUILT_FOR}; {REBUILD}. A statically linked tool must also export its symbols",
-        missing.len()
+         for LLVM {}; {REBUILD}. A statically linked tool must also export its symbols",
+        missing.len(),
+        built_for()
     ))
 }
 

@@ -9,6 +9,7 @@ use once_cell::sync::OnceCell;
 
 use super::hand_over::amdgpu_rs_discard_contents;
 use super::sys::Text;
+use super::version::amdgpu_rs_plugin_api_version;
 use super::{Host, Loader, Machine, Module};
 
 /// Why a pass did not do its job. It is shown as an error after the pass's name.
@@ -107,7 +108,7 @@ pub enum Point {
     LinkLowering,
     /// After those passes.
     LinkEnd,
-    /// Reached only where [`super::version::CALLS_BEFORE_CODEGEN`].
+    /// Reached only where [`super::version::calls_before_codegen`].
     BeforeCodegen,
 }
 
@@ -157,7 +158,6 @@ pub(super) struct ErasedPlugin {
 struct Pipeline(*mut c_void);
 
 unsafe extern "C" {
-    safe fn amdgpu_rs_plugin_api_version() -> u32;
     safe fn amdgpu_rs_plugin_info(
         api_version: u32,
         name: *const c_char,
@@ -169,7 +169,6 @@ unsafe extern "C" {
     fn amdgpu_rs_machine_of<'b>(builder: *mut c_void) -> Option<Machine<'b>>;
     fn amdgpu_rs_register(builder: *mut c_void, plugin: ErasedPlugin);
     fn amdgpu_rs_add_pass(pipeline: Pipeline, pass: ErasedPass, spelling: Text<'_>);
-    #[cfg(llvm_has_pre_codegen_callback)]
     fn amdgpu_rs_run_before_codegen(
         module: LLVMModuleRef,
         machine: Machine<'_>,
@@ -184,12 +183,12 @@ type Start = fn(Option<Machine<'_>>) -> Box<dyn Plugin>;
 /// `None` if `Start` panicked.
 type State = Option<Box<dyn Plugin>>;
 
-struct Entry {
+struct PluginFactory {
     start: Start,
     own_pass: &'static str,
 }
 
-static ENTRY: OnceCell<Entry> = OnceCell::new();
+static FACTORY: OnceCell<PluginFactory> = OnceCell::new();
 
 /// What the plugin offers to the LLVM that is loading it.
 pub struct Offer {
@@ -201,8 +200,8 @@ pub struct Offer {
 impl Offer {
     /// `own_pass` is a name that only this plugin has, by which it notices being loaded twice.
     pub fn passes(start: Start, own_pass: &'static str) -> Self {
-        ENTRY.get_or_init(|| Entry { start, own_pass });
-        Offer { api_version: amdgpu_rs_plugin_api_version(), register, before_codegen: BEFORE_CODEGEN }
+        FACTORY.get_or_init(|| PluginFactory { start, own_pass });
+        Offer { api_version: amdgpu_rs_plugin_api_version(), register, before_codegen: Some(before_codegen) }
     }
 
     /// A plugin that any LLVM accepts, and that does nothing.
@@ -220,7 +219,7 @@ impl Offer {
     }
 }
 
-impl Entry {
+impl PluginFactory {
     fn plugin(&self, machine: Option<Machine<'_>>) -> ErasedPlugin {
         ErasedPlugin::new(catch_unwind(AssertUnwindSafe(|| (self.start)(machine))).ok())
     }
@@ -233,27 +232,21 @@ impl ErasedPlugin {
 }
 
 extern "C" fn register(builder: *mut c_void) {
-    let Some(entry) = ENTRY.get() else { return };
+    let Some(factory) = FACTORY.get() else { return };
     // SAFETY: LLVM passed a live pass builder; the shim drops the state once, after its last use.
     unsafe {
-        if !amdgpu_rs_parses(builder, Text::new(entry.own_pass)) {
-            amdgpu_rs_register(builder, entry.plugin(amdgpu_rs_machine_of(builder)));
+        if !amdgpu_rs_parses(builder, Text::new(factory.own_pass)) {
+            amdgpu_rs_register(builder, factory.plugin(amdgpu_rs_machine_of(builder)));
         }
     }
 }
 
-#[cfg(llvm_has_pre_codegen_callback)]
-const BEFORE_CODEGEN: Option<BeforeCodegen> = Some(before_codegen);
-#[cfg(not(llvm_has_pre_codegen_callback))]
-const BEFORE_CODEGEN: Option<BeforeCodegen> = None;
-
 /// Returns false, which leaves code generation to the host.
-#[cfg(llvm_has_pre_codegen_callback)]
 extern "C" fn before_codegen(module: LLVMModuleRef, machine: Machine<'_>, _: u32, _: *mut c_void) -> bool {
-    let Some(entry) = ENTRY.get() else { return false };
+    let Some(factory) = FACTORY.get() else { return false };
     let log_passes = machine.compiler_arguments().iter().any(|argument| argument == "-fdebug-pass-manager");
     // SAFETY: LLVM passed a live module and machine; the shim drops the state once.
-    unsafe { amdgpu_rs_run_before_codegen(module, machine, entry.plugin(Some(machine)), log_passes) };
+    unsafe { amdgpu_rs_run_before_codegen(module, machine, factory.plugin(Some(machine)), log_passes) };
     false
 }
 
@@ -267,7 +260,7 @@ type NamedPass = (PassName, Box<dyn Pass>);
 
 /// Adds the passes that `choose` picks, and returns whether there were any.
 fn add_passes(state: *mut c_void, to: Pipeline, choose: impl FnOnce(&dyn Plugin) -> Vec<Element>) -> bool {
-    // SAFETY: it is the state that `Entry::plugin` made.
+    // SAFETY: it is the state that `PluginFactory::plugin` made.
     let plugin = unsafe { &*state.cast::<State>() }.as_deref();
     let chosen = plugin.and_then(|plugin| catch_unwind(AssertUnwindSafe(|| choose(plugin))).ok());
     let elements = chosen.unwrap_or_else(|| vec![Element::after_panic()]);

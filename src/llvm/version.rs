@@ -6,11 +6,18 @@
 
 use std::ffi::c_uint;
 
+use super::sys::Text;
+
 unsafe extern "C" {
     safe fn amdgpu_rs_llvm_major() -> c_uint;
+    safe fn amdgpu_rs_built_version() -> Text<'static>;
+    pub(super) safe fn amdgpu_rs_plugin_api_version() -> u32;
 }
 
-pub const BUILT_FOR: &str = env!("AMDGPU_RS_LLVM_VERSION");
+/// The version in the headers that the shim was compiled against, such as `22.0.0git`.
+pub fn built_for() -> String {
+    amdgpu_rs_built_version().to_lossy_string()
+}
 
 /// Whether the back end may raise the alignment of LDS definitions that already have an address.
 pub fn may_realign_placed_lds() -> bool {
@@ -19,8 +26,10 @@ pub fn may_realign_placed_lds() -> bool {
 
 /// Whether stock's `hybrid` may put a variable in the module struct though only some of its carriers use it.
 pub fn module_struct_may_take_subsets() -> bool {
-    amdgpu_rs_llvm_major() <= 21 || BUILT_FOR.starts_with("22.0.")
+    amdgpu_rs_llvm_major() <= 21 || built_for().starts_with("22.0.")
 }
 
 /// Whether clang and llc call plugins just before code generation.
-pub const CALLS_BEFORE_CODEGEN: bool = cfg!(llvm_has_pre_codegen_callback);
+pub fn calls_before_codegen() -> bool {
+    amdgpu_rs_plugin_api_version() >= 2
+}

@@ -234,5 +234,8 @@ void amdgpu_rs_run_before_codegen(Module *M, TargetMachine *Machine, RustPlugin 
   Manager.run(*M, Modules);
   M->getOrInsertNamedMetadata(Mark);
 }
+#else
+// No host of this LLVM has the callback that leads here.
+void amdgpu_rs_run_before_codegen(Module *, TargetMachine *, RustPlugin, bool) {}
 #endif
 }

@@ -77,6 +77,8 @@ extern "C" {
 
 unsigned amdgpu_rs_llvm_major() { return LLVM_VERSION_MAJOR; }
 
+Text amdgpu_rs_built_version() { return toText(LLVM_VERSION_STRING); }
+
 void amdgpu_rs_built_revision([[maybe_unused]] Sink Out) {
 #ifdef LLVM_REVISION
   Out.append(LLVM_REVISION);

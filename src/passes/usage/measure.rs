@@ -33,7 +33,7 @@ fn header(module: &Module<'_>) -> Report {
     Report {
         version: schema::VERSION,
         producer: concat!("amdgpu-rs ", env!("CARGO_PKG_VERSION")).to_owned(),
-        llvm_version: version::BUILT_FOR.to_owned(),
+        llvm_version: version::built_for(),
         module: module.source_path().display().to_string(),
         target: module.triple(),
         ..Report::default()
