@@ -27,6 +27,7 @@ def configure(config: Any, parameters: dict[str, str]) -> None:
     config.test_source_root = str(tests)
     config.test_exec_root = parameters["scratch"]
     config.available_features.add(f"llvm-{major}")
+    config.available_features.update(f"llvm-{older}+" for older in range(20, major + 1))
     if b"AMDGPU_RS_TEST_FAULT" in Path(plugin).read_bytes():
         config.available_features.add("fault-injection")
 
