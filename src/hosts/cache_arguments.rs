@@ -198,7 +198,7 @@ mod tests {
         );
         assert_eq!(keyed("--lto-sample-profile Cargo.toml", true).unwrap_err(), "of --lto-sample-profile");
         assert!(keyed("-mllvm -table=Cargo.toml", false).unwrap_err().contains("names a file"));
-        for line in ["@nested", "--mllvm=@flags", "-mllvm -table -mllvm LICENSE"] {
+        for line in ["@nested", "--mllvm=@flags", "-mllvm -table -mllvm lib.rs"] {
             assert!(keyed(line, true).unwrap_err().contains("names a file"), "{line}");
         }
         assert!(check_llvm_flags(&words("amdgpu-printf-kind unroll-count")).is_ok());
