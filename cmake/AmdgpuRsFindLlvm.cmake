@@ -1,20 +1,15 @@
 # Chooses the LLVM to build against, and sets AmdgpuRs_LLVM_CONFIG, _VERSION, _MAJOR and _BINDIR.
 
 set(AMDGPU_RS_LLVM_CONFIG "$ENV{LLVM_CONFIG}" CACHE STRING
-  "The llvm-config to build against; if empty, the HIP compiler's, or else the newest")
+  "The llvm-config to build against, or its compiler; if empty, the HIP compiler's, or else the newest")
 
+# Projects from before CMake's HIP language have hipcc or clang as their C++ compiler.
 set(compiler "${CMAKE_HIP_COMPILER}")
-if(NOT compiler AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+if(NOT compiler)
   set(compiler "${CMAKE_CXX_COMPILER}")
 endif()
-set(preferred "")
-if(compiler)
-  file(REAL_PATH "${compiler}" compiler)
-  get_filename_component(beside "${compiler}" DIRECTORY)
-  set(preferred "${beside}/llvm-config")
-endif()
 
-execute_process(COMMAND bash "${CMAKE_CURRENT_LIST_DIR}/../scripts/find-llvm" "${AMDGPU_RS_LLVM_CONFIG}" "${preferred}"
+execute_process(COMMAND bash "${CMAKE_CURRENT_LIST_DIR}/../scripts/find-llvm" "${AMDGPU_RS_LLVM_CONFIG}" "${compiler}"
   OUTPUT_VARIABLE AmdgpuRs_LLVM_CONFIG OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_VARIABLE complaint
   RESULT_VARIABLE status)
 if(NOT status EQUAL 0)

@@ -42,4 +42,4 @@ for index, (call, expected) in enumerate(
     assert expected in message, message
 
 no_llvm = ["-G", "Ninja", "-S", ROOT / "cmake", "-B", WORK / "no LLVM", "-DAMDGPU_RS_LLVM_CONFIG=/missing"]
-assert "needs LLVM 19 to 22 with its headers, and found none at: /missing" in command("cmake", *no_llvm, fails=True)
+assert "needs LLVM 19 or later with its headers, and found none at: /missing" in command("cmake", *no_llvm, fails=True)
