@@ -101,8 +101,11 @@ impl Processor {
         };
         // Outside CU mode a work-group is spread over two compute units.
         let units = if is_rdna && !mode.is_cu_mode && !has("cumode") { 2 } else { 1 };
-        let (lds_limit, lds_granule) = Gpu::named(name)
-            .map_or((USUAL_LDS_LIMIT, USUAL_LDS_GRANULE), |gpu| (gpu.lds_limit, gpu.lds_granule));
+        let (lds_limit, lds_per_unit, lds_granule) = Gpu::named(name)
+            .map_or((USUAL_LDS_LIMIT, USUAL_LDS_LIMIT, USUAL_LDS_GRANULE), |gpu| {
+                (gpu.lds_limit, gpu.lds_per_unit, gpu.lds_granule)
+            });
+        let lds_pool = lds_per_unit * u64::from(units);
         Processor {
             name: name.to_owned(),
             generation,
@@ -124,9 +127,9 @@ impl Processor {
                 (false, true) => 8 * halves,
                 (false, false) => 4 * halves,
             },
-            lds_limit,
+            lds_limit: lds_limit.min(lds_pool),
             lds_granule,
-            lds_pool: lds_limit * u64::from(units),
+            lds_pool,
             simds: if is_rdna && !has("gfx1250-insts") { 2 * units } else { 4 },
             max_groups: 16 * units,
         }
@@ -168,6 +171,29 @@ mod tests {
     #[test]
     fn a_new_gpu_has_no_known_limits() {
         assert!(Processor::new("gfx12-generic", &["gfx10-insts"]).has_known_limits());
-        assert!(!Processor::new("gfx12-5-generic", &["gfx10-insts"]).has_known_limits());
+        assert!(!Processor::new("gfx9999", &["gfx10-insts"]).has_known_limits());
+    }
+
+    /// The figures are those of LLVM 23's `IsaInfo`, but for the granules from gfx10.3 and the corrections to gfx13.
+    #[test]
+    fn knows_the_gpus_of_llvm_23() {
+        let figures = |name, is_cu_mode| {
+            let gpu = Processor::named(name, Mode { is_wave32: true, is_cu_mode }).unwrap();
+            (
+                [gpu.simds, gpu.vgpr_file, gpu.descriptor_block],
+                [gpu.lds_limit, gpu.lds_pool, gpu.lds_granule].map(|bytes| bytes >> 10),
+            )
+        };
+        for name in ["gfx1154", "gfx1170", "gfx1171", "gfx1172", "gfx11-7-generic"] {
+            assert_eq!(figures(name, false), ([4, 1024, 8], [64, 128, 1]));
+            assert_eq!(figures(name, true), ([2, 1024, 8], [64, 64, 1]));
+        }
+        for name in ["gfx1250", "gfx12-5-generic"] {
+            assert_eq!(figures(name, false), ([4, 1024, 16], [320, 320, 2]));
+        }
+        for name in ["gfx1310", "gfx13-generic"] {
+            assert_eq!(figures(name, false), ([4, 1024, 8], [192, 192, 1]));
+            assert_eq!(figures(name, true), ([2, 1024, 8], [96, 96, 1]));
+        }
     }
 }
