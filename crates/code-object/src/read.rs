@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use amdgpu_rs_core::model::target::canonical_target_id;
 use object::elf::{ET_REL, SHT_SYMTAB};
 use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{LittleEndian as LE, ReadRef};
@@ -38,8 +39,8 @@ pub struct CodeObject<'a> {
     pub version: u32,
     /// The ELF header's `e_flags`, which name the GPU and its features.
     pub flags: u32,
-    /// Such as `amdgcn-amd-amdhsa--gfx90a:xnack-`. Version 3 has none.
-    pub target_id: Option<&'a str>,
+    /// Such as `amdgcn-amd-amdhsa--gfx90a:xnack-`, however the compiler spelled it. Version 3 has none.
+    pub target_id: Option<String>,
     /// Those of all notes, in the file's order. An object for a graphics runtime has none.
     pub kernels: Vec<Kernel<'a>>,
     pub printf_formats: Vec<&'a [u8]>,
@@ -141,16 +142,16 @@ impl<'a> CodeObject<'a> {
             return Err(if is_hsa && version == 2 { ReadError::Version2 } else { ReadError::NoMetadata });
         }
 
-        let (mut target_id, mut kernels, mut printf_formats) = (None::<&str>, Vec::new(), Vec::new());
+        let (mut target_id, mut kernels, mut printf_formats) = (None::<String>, Vec::new(), Vec::new());
         // PAL's notes have the same type, and other contents.
         for note in notes.into_iter().filter(|_| is_hsa) {
             let metadata = Metadata::parse(note)?;
-            if let (Some(first), Some(second)) = (target_id, metadata.target)
-                && first != second
-            {
-                return Err(ReadError::TwoTargets(first.to_owned(), second.to_owned()));
-            }
-            target_id = target_id.or(metadata.target);
+            target_id = match (target_id, metadata.target.map(canonical_target_id)) {
+                (Some(first), Some(second)) if first != second => {
+                    return Err(ReadError::TwoTargets(first, second));
+                }
+                (first, second) => first.or(second),
+            };
             kernels.extend(metadata.kernels);
             printf_formats.extend(metadata.printf);
         }
@@ -162,7 +163,7 @@ impl<'a> CodeObject<'a> {
 
     /// The target, for version 3 too.
     pub fn target(&self) -> String {
-        self.target_id.map_or_else(|| target::of_flags(self.flags), str::to_owned)
+        self.target_id.clone().unwrap_or_else(|| target::of_flags(self.flags))
     }
 
     /// Such as `22.1.8`. It is the newest, since device libraries bring the names of older compilers along.

@@ -1,5 +1,7 @@
 //! The two wrappers that clang puts around GPU code: offload bundles, and the new driver's offload binaries.
 
+use amdgpu_rs_core::model::target::is_amdgpu;
+
 use super::{ContainerError, Window};
 
 pub const BUNDLE_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
@@ -21,10 +23,9 @@ pub struct Wrapper<'a> {
     pub size: u64,
 }
 
-pub fn names_amdgpu(target: &[u8]) -> bool {
-    // LLVM 23 also spells the architecture `amdgpu`, which a generation may follow.
-    let label = String::from_utf8_lossy(target);
-    label.contains("amdgcn-") || label.split('-').take(2).any(|word| word.starts_with("amdgpu"))
+/// For a triple, or a bundle's label, where a word such as `hipv4` comes before the triple.
+pub fn names_amdgpu(label: &[u8]) -> bool {
+    String::from_utf8_lossy(label).split('-').take(2).any(is_amdgpu)
 }
 
 pub fn bundle(window: Window<'_>) -> Result<Wrapper<'_>, ContainerError> {
@@ -49,22 +50,45 @@ pub fn bundle(window: Window<'_>) -> Result<Wrapper<'_>, ContainerError> {
     Ok(Wrapper { images, size: end.max(at) })
 }
 
-pub fn binary(window: Window<'_>) -> Result<Wrapper<'_>, ContainerError> {
-    const HEADER: &str = "an offload binary's header";
-    let [version, size, entry] = window.numbers(4, [4, 8, 8], HEADER)?;
-    if version != 1 {
-        return Err(ContainerError::Unknown("offload binary version", version));
-    }
-    let window = window.part(0, size, "an offload binary")?;
-    let [_kinds, strings, string_count, offset, image_size] = window.numbers(entry, [8; 5], HEADER)?;
-    let strings = window.part(strings, string_count.saturating_mul(16), HEADER)?;
-    let mut is_for_amdgpu = false;
-    for index in 0..string_count.min(MOST_ENTRIES) {
-        let [key, value] = strings.numbers(16 * index, [8, 8], HEADER)?;
-        if window.after(key).head(7)? == b"triple\0" {
-            is_for_amdgpu = names_amdgpu(&window.after(value).head(7)?);
+/// An entry's strings are pairs of offsets into the binary. Version 2 adds the value's size to each pair.
+fn has_amdgpu_triple(binary: Window<'_>, strings: Window<'_>, stride: u64) -> Result<bool, ContainerError> {
+    for index in 0..(strings.size() / stride).min(MOST_ENTRIES) {
+        let [key, value] = strings.numbers(stride * index, [8, 8], "an offload binary's strings")?;
+        if binary.after(key).head(7)? == b"triple\0" {
+            return Ok(names_amdgpu(&binary.after(value).head(7)?));
         }
     }
-    let contents = window.part(offset, image_size, "an offload binary's image")?;
-    Ok(Wrapper { images: vec![Image { contents, is_for_amdgpu }], size })
+    Ok(false)
+}
+
+/// Version 1 has one entry. Version 2, which LLVM 23 writes, has a table of them.
+pub fn binary(window: Window<'_>) -> Result<Wrapper<'_>, ContainerError> {
+    const HEADER: &str = "an offload binary's header";
+    const ENTRY_BYTES: u64 = 40;
+    /// The flag of an entry that has strings and no image.
+    const METADATA_ONLY: u64 = 1;
+    let [version, size, table, count] = window.numbers(4, [4, 8, 8, 8], HEADER)?;
+    let (count, stride) = match version {
+        1 => (1, 16),
+        2 if (1..=MOST_ENTRIES).contains(&count) => (count, 24),
+        2 => return Err(ContainerError::Damaged("an offload binary has an impossible number of entries")),
+        _ => return Err(ContainerError::Unknown("offload binary version", version)),
+    };
+    let window = window.part(0, size, "an offload binary")?;
+    let table = window.part(table, count * ENTRY_BYTES, HEADER)?;
+    let (mut images, mut unread) = (Vec::new(), size);
+    for index in 0..count {
+        let [_kinds, flags, strings, string_count, offset, image_size] =
+            table.numbers(index * ENTRY_BYTES, [4, 4, 8, 8, 8, 8], HEADER)?;
+        if version == 2 && flags & METADATA_ONLY != 0 && image_size == 0 {
+            continue;
+        }
+        let strings = window.part(strings, string_count.saturating_mul(stride), HEADER)?;
+        unread = unread.checked_sub(strings.size()).ok_or(ContainerError::Damaged("its parts overlap"))?;
+        images.push(Image {
+            contents: window.part(offset, image_size, "an offload binary's image")?,
+            is_for_amdgpu: has_amdgpu_triple(window, strings, stride)?,
+        });
+    }
+    Ok(Wrapper { images, size })
 }

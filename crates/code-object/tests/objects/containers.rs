@@ -8,6 +8,7 @@ use object::{Architecture, BinaryFormat, Endianness, SectionKind};
 use crate::fixture::*;
 
 const GPU: &str = "hipv4-amdgcn-amd-amdhsa--gfx90a";
+const TRIPLE: &str = "amdgpu9.0a-amd-amdhsa";
 const ZLIB: u16 = 0;
 const ZSTD: u16 = 1;
 
@@ -60,6 +61,24 @@ fn offload_binary(image: &[u8]) -> Vec<u8> {
     [b"\x10\xff\x10\xad\x01\0\0\0", &fields[..], strings, image].concat()
 }
 
+/// Each entry is a triple and an image. One without an image holds only metadata.
+fn offload_binary_2(entries: &[(&str, Option<&[u8]>)]) -> Vec<u8> {
+    let (mut table, mut rest) = (Vec::new(), Vec::new());
+    for &(triple, image) in entries {
+        let strings = 32 + 40 * entries.len() + rest.len();
+        let text = format!("arch\0gfx90a\0triple\0{triple}\0");
+        let at = strings + 2 * 24;
+        let kinds_and_flags = 1 | usize::from(image.is_none()) << 32;
+        let image = image.unwrap_or_default();
+        table.extend(words(&[kinds_and_flags, strings, 2, at + text.len(), image.len()]));
+        rest.extend(
+            [&words(&[at, at + 5, 6, at + 12, at + 19, triple.len()]), text.as_bytes(), image].concat(),
+        );
+    }
+    let header = words(&[32 + table.len() + rest.len(), 32, entries.len()]);
+    [b"\x10\xff\x10\xad\x02\0\0\0", &header[..], &table, &rest].concat()
+}
+
 fn host_object(section: &str, contents: &[u8]) -> Vec<u8> {
     let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
     let section = object.add_section(Vec::new(), section.into(), SectionKind::ReadOnlyData);
@@ -100,6 +119,11 @@ fn samples() -> Vec<Vec<u8>> {
     let mut samples =
         vec![bundled("k"), offload_binary(&code("k")), host_object(".hip_fatbin", &bundled("k"))];
     samples.push(archive(&[("a.o", &host_object(".llvm.offloading", &offload_binary(&bundled("k"))))]));
+    samples.push(offload_binary_2(&[
+        (TRIPLE, None),
+        ("nvptx64", Some(b"other code")),
+        (TRIPLE, Some(&code("k"))),
+    ]));
     samples.extend(
         (1..=3).flat_map(|version| [ZLIB, ZSTD].map(|method| compressed(version, method, &bundled("k")))),
     );
@@ -130,6 +154,17 @@ fn a_linked_section_holds_bundles_of_all_kinds() {
 }
 
 #[test]
+fn a_linked_section_holds_offload_binaries_of_both_versions() {
+    let several = offload_binary_2(&[
+        (TRIPLE, Some(&code("b"))),
+        (TRIPLE, Some(b"BC\xc0\xde")),
+        (TRIPLE, Some(&code("c"))),
+    ]);
+    let section = [offload_binary(&code("a")), several, offload_binary(&code("d"))].join(&[0; 5][..]);
+    assert_eq!(kernels(&host_object(".llvm.offloading", &section)).unwrap(), ["a", "b", "bitcode", "c", "d"]);
+}
+
+#[test]
 fn says_what_is_wrong() {
     let patched = |mut bytes: Vec<u8>, at: usize, patch: &[u8]| {
         bytes[at..][..patch.len()].copy_from_slice(patch);
@@ -138,7 +173,19 @@ fn says_what_is_wrong() {
     let small = || compressed(3, ZSTD, &bundled("k"));
     let nested = (0..20).fold(code("k"), |inner, _| bundle(&[(GPU, &inner)]));
     let twice = bundle(&[(GPU, &code("k")), (GPU, &code("k"))]);
+    let pair = offload_binary_2(&[(TRIPLE, Some(&code("k"))), (TRIPLE, Some(&code("k")[..8]))]);
+    let long_strings = words(&[0, pair.len() / 24]);
     for (bytes, complaint) in [
+        (patched(pair.clone(), 4, &[3]), "offload binary version 3"),
+        (patched(pair.clone(), 8, &words(&[0])), "runs past the end"),
+        (patched(pair.clone(), 24, &words(&[0])), "impossible number of entries"),
+        (patched(pair.clone(), 72, &pair[32..72]), "overlap"),
+        (patched(pair.clone(), 80, &long_strings), "overlap"),
+        (offload_binary_2(&[(TRIPLE, Some(b""))]), "neither a code object nor bitcode"),
+        (
+            bundle(&[("hip-amdgpu9.0a-amd-amdhsa-unknown-gfx90a", b"no code")]),
+            "neither a code object nor bitcode",
+        ),
         (patched(small(), 16, &words(&[1 << 40])), "the limit is 2 GiB"),
         (patched(small(), 16, &words(&[1 << 30])), "does not hold the 1073741824 bytes"),
         (patched(small(), 16, &words(&[10])), "does not hold the 10 bytes"),

@@ -22,11 +22,23 @@ fn reads_every_note_and_matches_by_symbol() {
 
     let bytes = fixture.write();
     let object = CodeObject::parse(&bytes).unwrap();
-    assert_eq!((object.version, object.flags, object.target_id), (5, 0x53f, Some(TARGET)));
+    assert_eq!((object.version, object.flags, object.target_id.as_deref()), (5, 0x53f, Some(TARGET)));
     assert_eq!(object.printf_formats, [b"1:0:hello"]);
     let kernel = &object.kernels[0].metadata;
     assert_eq!((kernel.group_segment_fixed_size, kernel.private_segment_fixed_size), (256, 16));
     assert_eq!((kernel.agpr_count, kernel.uses_dynamic_stack), (None, None));
+}
+
+#[test]
+fn every_spelling_of_a_target_reads_alike() {
+    let mut fixture = Fixture::new();
+    fixture.kernel("k", "k", 1);
+    fixture.notes.push(metadata(&[]));
+    fixture.notes[0]["amdhsa.target"] = json!("amdgpu9.0a-amd-amdhsa-unknown-gfx90a");
+    for spelling in [TARGET, "amdgcn-amd-amdhsa-unknown-gfx90a"] {
+        fixture.notes[1]["amdhsa.target"] = json!(spelling);
+        assert_eq!(CodeObject::parse(&fixture.write()).unwrap().target(), TARGET);
+    }
 }
 
 #[test]
