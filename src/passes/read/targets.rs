@@ -18,9 +18,9 @@ pub struct Narrower<'a, 'm> {
     annotations: FxHashMap<Metadata<'m>, Option<TargetsId>>,
 }
 
-/// How a value bears on the called pointer.
+/// Whether a value is the called pointer itself, or an address that the pointer is loaded from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Step {
+enum Relation {
     IsPointer,
     IsLoadedFrom,
 }
@@ -72,30 +72,32 @@ impl<'a, 'm> Narrower<'a, 'm> {
         self.annotations[&node]
     }
 
-    /// The same for a bare pointer.
+    /// As `targets_of`, for a pointer without a call.
     pub fn trace(&mut self, pointer: Value<'m>) -> Option<Vec<TargetsId>> {
         let (mut lists, mut named) = (Vec::new(), Vec::new());
         let mut seen = FxHashSet::default();
-        let mut pending = vec![(pointer, Step::IsPointer)];
-        while let Some((value, step)) = pending.pop() {
-            if !seen.insert((value, step)) || value.is_undefined() {
+        let mut pending = vec![(pointer, Relation::IsPointer)];
+        while let Some((value, relation)) = pending.pop() {
+            if !seen.insert((value, relation)) || value.is_undefined() {
                 continue;
             }
             if seen.len() > SEARCH_LIMIT {
                 return None;
             }
-            match (value.operation(), step) {
-                (Some(Opcode::Phi), _) => pending.extend(value.operands().map(|input| (input, step))),
+            match (value.operation(), relation) {
+                (Some(Opcode::Phi), _) => pending.extend(value.operands().map(|input| (input, relation))),
                 (Some(Opcode::Select), _) => {
-                    pending.extend(value.operands().skip(1).map(|input| (input, step)))
+                    pending.extend(value.operands().skip(1).map(|input| (input, relation)))
                 }
-                (Some(Opcode::PointerCast), _) | (Some(Opcode::GetElementPtr), Step::IsLoadedFrom) => {
-                    pending.push((value.operand(0), step));
+                (Some(Opcode::PointerCast), _) | (Some(Opcode::GetElementPtr), Relation::IsLoadedFrom) => {
+                    pending.push((value.operand(0), relation));
                 }
-                (Some(Opcode::Load), Step::IsPointer) => pending.push((value.operand(0), Step::IsLoadedFrom)),
-                (None, Step::IsPointer) if value.as_constant().is_some_and(Constant::is_null) => {}
-                (None, Step::IsPointer) => named.push(self.final_function(value)?),
-                (None, Step::IsLoadedFrom) => lists.push(self.table(value.as_variable()?)?),
+                (Some(Opcode::Load), Relation::IsPointer) => {
+                    pending.push((value.operand(0), Relation::IsLoadedFrom))
+                }
+                (None, Relation::IsPointer) if value.as_constant().is_some_and(Constant::is_null) => {}
+                (None, Relation::IsPointer) => named.push(self.final_function(value)?),
+                (None, Relation::IsLoadedFrom) => lists.push(self.table(value.as_variable()?)?),
                 _ => return None,
             }
         }

@@ -1,12 +1,12 @@
 //! Compiled functions, reduced to what decides which lanes reach which LDS addresses.
 //!
-//! Steps have one lane's meaning. The accesses are the instructions that the back end selected.
+//! A statement says what one lane does. The accesses are the instructions that the back end selected.
 
 use super::symbol::SourceLine;
 
 /// One of `Code::routines`.
 pub type RoutineId = u32;
-/// Set by one step or phi. A routine's first registers are its parameters.
+/// Set by one statement or phi. A routine's first registers are its parameters.
 pub type Register = u32;
 
 /// What a number points into.
@@ -34,7 +34,7 @@ pub enum Operand {
         space: Space,
     },
     /// A constant whose value is not known. Equal keys in one routine mean equal values.
-    Fixed {
+    Uniform {
         key: u32,
         bits: u8,
         space: Space,
@@ -106,8 +106,8 @@ pub enum Op {
     Binary(Binary, Operand, Operand),
     Select(Operand, Operand, Operand),
     Load(Memory, Operand),
-    /// Reads a local variable whose address goes nowhere.
-    Cell(u32),
+    /// Reads a local variable whose address does not escape.
+    Local(u32),
     ThreadId(u8),
     BlockSize(u8),
     /// How many of these lanes are below the one that asks.
@@ -115,7 +115,7 @@ pub enum Op {
     WaveSize,
     /// The kernel's row in `Code::tables`.
     KernelId,
-    /// Some function of these operands alone, which all lanes compute alike.
+    /// A pure function of these operands that is not modelled.
     Opaque(Vec<Operand>),
     /// Read from memory that may differ from lane to lane.
     Loaded,
@@ -123,13 +123,13 @@ pub enum Op {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum Statement {
     Let {
         result: Register,
         bits: u8,
         op: Op,
     },
-    SetCell(u32, Operand),
+    SetLocal(u32, Operand),
     Call {
         callee: RoutineId,
         arguments: Vec<Operand>,
@@ -147,7 +147,7 @@ pub struct Phi {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum End {
+pub enum Terminator {
     Jump(u32),
     /// Lanes for which the condition holds go to the first target.
     Branch {
@@ -163,8 +163,8 @@ pub enum End {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Block {
     pub phis: Vec<Phi>,
-    pub steps: Vec<Step>,
-    pub end: End,
+    pub statements: Vec<Statement>,
+    pub terminator: Terminator,
 }
 
 /// A machine instruction that may touch LDS, or one half of a `ds_read2` or `ds_write2`.
@@ -176,7 +176,7 @@ pub struct Access {
     pub bytes: u8,
     /// What the compiler knows of the address.
     pub align: u8,
-    /// Whether a step runs it. If not, the back end has lost track of where it came from.
+    /// Whether a statement runs it. If not, the back end has lost track of where it came from.
     pub is_traced: bool,
     /// Among `Code::lines`: where it is written, and the line of the routine itself that this was inlined at.
     pub source: Option<u32>,
@@ -185,14 +185,15 @@ pub struct Access {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Routine {
-    /// The entry is first. Empty if the control flow is of a kind that `End` cannot hold.
+    /// The entry is first. Empty if the control flow is of a kind that `Terminator` cannot hold.
     pub blocks: Vec<Block>,
     pub registers: u32,
-    pub cells: u32,
+    pub locals: u32,
     pub accesses: Vec<Access>,
-    /// Those that its steps call, and those that it calls in ways that no step shows.
+    /// Those that its statements call.
     pub callees: Vec<RoutineId>,
-    pub hidden_callees: Vec<RoutineId>,
+    /// Those that it may call with no statement to show it, as through a pointer.
+    pub unfollowed_callees: Vec<RoutineId>,
 }
 
 /// A kernel that may touch LDS.
@@ -211,7 +212,7 @@ pub struct KernelCode {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Code {
     pub routines: Vec<Routine>,
-    /// The tables in which functions look addresses up, as 32-bit cells.
+    /// The tables in which functions look addresses up, as 32-bit words.
     pub tables: Vec<Vec<Option<u32>>>,
     /// As gfx9's assembly spells them.
     pub instructions: Vec<String>,
@@ -221,12 +222,12 @@ pub struct Code {
 /// The high bits that stand for those of a flat pointer to LDS, and of `Space::Sizes` and `Space::Table`.
 pub const APERTURE: u64 = 1 << 48;
 
-impl End {
+impl Terminator {
     pub fn targets(&self) -> &[u32] {
         match self {
-            End::Jump(target) => std::slice::from_ref(target),
-            End::Branch { targets, .. } => targets,
-            End::Return(_) | End::Unreachable => &[],
+            Terminator::Jump(target) => std::slice::from_ref(target),
+            Terminator::Branch { targets, .. } => targets,
+            Terminator::Return(_) | Terminator::Unreachable => &[],
         }
     }
 }

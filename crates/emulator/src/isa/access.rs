@@ -4,11 +4,11 @@ use super::address::{Address, Family, Targets};
 use super::arithmetic::{self, Arithmetic};
 use super::operand::{B32, B64, Type};
 use super::syntax::Syntax;
-use super::{Step, step};
+use super::{Handler, handler};
 use crate::fault::{Result, ensure};
 use crate::state::bytes::Bytes;
 use crate::state::counters::{Queue, Ticket};
-use crate::state::lds::{Access, Use};
+use crate::state::lds_access::{Access, Use};
 use crate::state::memory::Role;
 use crate::state::registers::{M0, Register};
 use crate::state::{LANES, Machine, lanes};
@@ -94,9 +94,9 @@ fn issue(machine: &mut Machine<'_>, addresses: &[Address], size: usize) -> Resul
     Ok((targets, ticket))
 }
 
-fn load(addresses: Vec<Address>, shape: Shape, destination: Register) -> Result<Option<Step>> {
+fn load(addresses: Vec<Address>, shape: Shape, destination: Register) -> Result<Option<Handler>> {
     ensure!(!shape.is_high, Unsupported, "a load into half a register");
-    step(move |machine| {
+    handler(move |machine| {
         let (parts, ticket) = issue(machine, &addresses, shape.size)?;
         for (part, targets) in parts.iter().enumerate() {
             let mut words = vec![[known(0); LANES]; shape.words()];
@@ -115,8 +115,8 @@ fn load(addresses: Vec<Address>, shape: Shape, destination: Register) -> Result<
     })
 }
 
-fn store(addresses: Vec<Address>, shape: Shape, data: Vec<Register>) -> Result<Option<Step>> {
-    step(move |machine| {
+fn store(addresses: Vec<Address>, shape: Shape, data: Vec<Register>) -> Result<Option<Handler>> {
+    handler(move |machine| {
         for (targets, data) in issue(machine, &addresses, shape.size)?.0.iter().zip(&data) {
             let words = (0..shape.words()).map(|word| machine.wave.registers.vector(data.part(word, 1)));
             let words = words.collect::<Result<Vec<_>>>()?;
@@ -135,9 +135,9 @@ fn store(addresses: Vec<Address>, shape: Shape, data: Vec<Register>) -> Result<O
 }
 
 /// A load from global memory that writes a word a lane to LDS, from the address in M0 on.
-fn direct_load(address: Address, shape: Shape) -> Result<Option<Step>> {
+fn direct_load(address: Address, shape: Shape) -> Result<Option<Handler>> {
     ensure!(shape.size == 4, Unsupported, "a direct load of {} bytes", shape.size);
-    step(move |machine| {
+    handler(move |machine| {
         let (targets, ticket) = issue(machine, &[address], 4)?;
         let mut values = [known(0); LANES];
         reach(machine, &targets[0], 4, Use::Read, |lane, bytes, offset| {
@@ -172,9 +172,9 @@ struct Atomic {
 fn atomic(
     address: Address,
     Atomic { update, ty, destination, data, expected }: Atomic,
-) -> Result<Option<Step>> {
+) -> Result<Option<Handler>> {
     let size = ty.width() as usize / 8;
-    step(move |machine| {
+    handler(move |machine| {
         let (targets, ticket) = issue(machine, &[address], size)?;
         let registers = &mut machine.wave.registers;
         let (expected, data) = (registers.vector(expected.unwrap_or(data))?, registers.vector(data)?);
@@ -190,11 +190,11 @@ fn atomic(
     })
 }
 
-fn scalar_load(syntax: &mut Syntax<'_>) -> Result<Option<Step>> {
+fn scalar_load(syntax: &mut Syntax<'_>) -> Result<Option<Handler>> {
     let (destination, base, offset) = (syntax.register()?, syntax.operand()?, syntax.operand()?);
     let more = known(syntax.number("offset")?.unwrap_or(0));
     take_cache_policy(syntax);
-    step(move |Machine { wave, memory, .. }| {
+    handler(move |Machine { wave, memory, .. }| {
         let registers = &mut wave.registers;
         let address =
             (base.scalar(registers, B64)? + offset.scalar(registers, B64)? + more).require("an address")?;
@@ -213,7 +213,7 @@ pub fn take_cache_policy(syntax: &mut Syntax<'_>) {
     }
 }
 
-fn ds(syntax: &mut Syntax<'_>, verb: &str, rest: &str) -> Result<Option<Step>> {
+fn ds(syntax: &mut Syntax<'_>, verb: &str, rest: &str) -> Result<Option<Handler>> {
     let (count, stride) = match verb {
         "read" | "write" => (1, 0),
         "read2" | "write2" => (2, 1),
@@ -234,7 +234,7 @@ fn ds(syntax: &mut Syntax<'_>, verb: &str, rest: &str) -> Result<Option<Step>> {
     }
 }
 
-fn ds_atomic(syntax: &mut Syntax<'_>, verb: &str, rest: &str) -> Result<Option<Step>> {
+fn ds_atomic(syntax: &mut Syntax<'_>, verb: &str, rest: &str) -> Result<Option<Handler>> {
     let Some((ty, _)) = Type::of(rest) else { return Ok(None) };
     let sign = match (verb, ty) {
         (_, Type::Float(_)) => "f",
@@ -250,7 +250,7 @@ fn ds_atomic(syntax: &mut Syntax<'_>, verb: &str, rest: &str) -> Result<Option<S
     atomic(Address::decode(syntax, Family::Ds, vector)?, operation)
 }
 
-fn memory_atomic(syntax: &mut Syntax<'_>, family: Family, rest: &str) -> Result<Option<Step>> {
+fn memory_atomic(syntax: &mut Syntax<'_>, family: Family, rest: &str) -> Result<Option<Handler>> {
     let (name, ty) = match rest.split_once('_').unwrap_or((rest, "")) {
         (name @ ("smin" | "smax"), "") => (name, Type::Signed(32)),
         (name, "") => (name, B32),
@@ -268,7 +268,7 @@ fn memory_atomic(syntax: &mut Syntax<'_>, family: Family, rest: &str) -> Result<
     atomic(Address::decode(syntax, family, vector)?, operation)
 }
 
-pub fn decode(syntax: &mut Syntax<'_>) -> Result<Option<Step>> {
+pub fn decode(syntax: &mut Syntax<'_>) -> Result<Option<Handler>> {
     let [prefix, verb, rest] = syntax.opcode.splitn(3, '_').collect::<Vec<_>>()[..] else { return Ok(None) };
     let family = match prefix {
         "s" if verb == "load" && rest.starts_with("dword") => return scalar_load(syntax),

@@ -2,7 +2,7 @@
 
 use super::operand::B32;
 use super::syntax::Syntax;
-use super::{Step, step};
+use super::{Handler, handler};
 use crate::fault::{Result, ensure};
 use crate::state::counters::Queue;
 use crate::state::registers::Lanes;
@@ -62,11 +62,11 @@ impl Dpp {
     }
 }
 
-pub fn decode(syntax: &mut Syntax<'_>) -> Result<Option<Step>> {
+pub fn decode(syntax: &mut Syntax<'_>) -> Result<Option<Handler>> {
     match syntax.opcode {
         "v_readfirstlane_b32" => {
             let (destination, source) = (syntax.register()?, syntax.operand()?);
-            step(move |machine| {
+            handler(move |machine| {
                 let registers = &mut machine.wave.registers;
                 let value = source.vector(registers, B32)?[lanes(registers.exec()).next().unwrap_or(0)];
                 registers.set_scalar(destination, value, None)
@@ -75,7 +75,7 @@ pub fn decode(syntax: &mut Syntax<'_>) -> Result<Option<Step>> {
         "v_readlane_b32" | "v_writelane_b32" => {
             let (destination, source, lane) = (syntax.register()?, syntax.operand()?, syntax.operand()?);
             let reads = syntax.opcode == "v_readlane_b32";
-            step(move |machine| {
+            handler(move |machine| {
                 let registers = &mut machine.wave.registers;
                 let lane = lane.scalar(registers, B32)?.low(6).require("a lane's number")?;
                 let value = source.vector(registers, B32)?[lane as usize];
@@ -89,7 +89,7 @@ pub fn decode(syntax: &mut Syntax<'_>) -> Result<Option<Step>> {
         "ds_bpermute_b32" => {
             let (destination, addresses, data) = (syntax.register()?, syntax.register()?, syntax.register()?);
             let offset = known(syntax.number("offset")?.unwrap_or(0));
-            step(move |Machine { wave, .. }| {
+            handler(move |Machine { wave, .. }| {
                 let registers = &mut wave.registers;
                 let (addresses, data, exec) =
                     (registers.vector(addresses)?, registers.vector(data)?, registers.exec());

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::process::Command;
 
-use super::{Step, decode};
+use super::{Handler, decode};
 use crate::fault::{Result, ensure, fault};
 use crate::state::Machine;
 use crate::state::memory::IMAGE;
@@ -14,7 +14,7 @@ struct Instruction {
     size: u64,
     /// An index, as local functions may share a name.
     function: usize,
-    step: Option<Step>,
+    handler: Option<Handler>,
 }
 
 #[derive(Default)]
@@ -50,8 +50,10 @@ impl Listing {
                 |word: &&str| word.len() == 8 && word.bytes().all(|digit| digit.is_ascii_hexdigit());
             let size = 4 * words.split(' ').take_while(is_word).count() as u64;
             let function = self.functions.len().checked_sub(1)?;
-            self.instructions
-                .insert(address(at)?, Instruction { text: text.trim().into(), size, function, step: None });
+            self.instructions.insert(
+                address(at)?,
+                Instruction { text: text.trim().into(), size, function, handler: None },
+            );
         } else {
             let (at, name) = line.strip_suffix(">:")?.split_once(" <")?;
             self.functions.push((address(at)?, name.into()));
@@ -67,8 +69,8 @@ impl Listing {
             .get_mut(&pc)
             .ok_or_else(|| fault!(MemoryBounds, "no instruction is at {pc:#x}"))?;
         (machine.wave.pc, machine.wave.next) = (pc, pc + instruction.size);
-        match &mut instruction.step {
-            Some(step) => step(machine),
+        match &mut instruction.handler {
+            Some(handler) => handler(machine),
             empty => empty.insert(decode(&instruction.text)?)(machine),
         }
     }
@@ -84,7 +86,7 @@ impl Listing {
     }
 
     pub fn executed_opcodes(&self) -> BTreeSet<&str> {
-        let executed = self.instructions.values().filter(|instruction| instruction.step.is_some());
+        let executed = self.instructions.values().filter(|instruction| instruction.handler.is_some());
         executed.filter_map(|instruction| instruction.text.split(' ').next()).collect()
     }
 }

@@ -20,18 +20,19 @@ use crate::state::Machine;
 pub use address::PER_LANE;
 use syntax::Syntax;
 
-pub type Step = Box<dyn Fn(&mut Machine<'_>) -> Result<()>>;
+/// Executes one decoded instruction.
+pub type Handler = Box<dyn Fn(&mut Machine<'_>) -> Result<()>>;
 
-fn step(run: impl Fn(&mut Machine<'_>) -> Result<()> + 'static) -> Result<Option<Step>> {
+fn handler(run: impl Fn(&mut Machine<'_>) -> Result<()> + 'static) -> Result<Option<Handler>> {
     Ok(Some(Box::new(run)))
 }
 
-fn decode(text: &str) -> Result<Step> {
+fn decode(text: &str) -> Result<Handler> {
     let mut syntax = Syntax::parse(text);
     for family in [control::decode, cross_lane::decode, access::decode, scalar::decode, vector::decode] {
-        if let Some(step) = family(&mut syntax)? {
+        if let Some(handler) = family(&mut syntax)? {
             syntax.finish()?;
-            return Ok(step);
+            return Ok(handler);
         }
     }
     Err(fault!(Unsupported, "unknown opcode"))

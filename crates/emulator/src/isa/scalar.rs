@@ -2,7 +2,7 @@
 
 use super::operand::{B32, B64, Operand, Type};
 use super::syntax::Syntax;
-use super::{Step, arithmetic, compare, step};
+use super::{Handler, arithmetic, compare, handler};
 use crate::fault::Result;
 use crate::state::registers::EXEC;
 use crate::value::{Value, known};
@@ -31,7 +31,7 @@ fn scc(stem: &str, ty: Type) -> Option<Option<Scc>> {
     }))
 }
 
-fn comparison(syntax: &mut Syntax<'_>, stem: &str, suffix: &str) -> Result<Option<Step>> {
+fn comparison(syntax: &mut Syntax<'_>, stem: &str, suffix: &str) -> Result<Option<Handler>> {
     let (condition, ty): (compare::Condition, _) = match (stem, suffix, compare::condition(suffix)) {
         ("bitcmp0", "b32", _) => (Box::new(|a, b| (!a >> b.low(5)).low(1)), B32),
         ("bitcmp1", "b32", _) => (Box::new(|a, b| (a >> b.low(5)).low(1)), B32),
@@ -43,17 +43,17 @@ fn comparison(syntax: &mut Syntax<'_>, stem: &str, suffix: &str) -> Result<Optio
         _ => ty,
     };
     let (a, b) = (syntax.operand()?, syntax.operand()?);
-    step(move |machine| {
+    handler(move |machine| {
         let registers = &mut machine.wave.registers;
         registers.scc = condition(a.scalar(registers, ty)?, b.scalar(registers, second)?);
         Ok(())
     })
 }
 
-fn save_exec(syntax: &mut Syntax<'_>, stem: &str) -> Result<Option<Step>> {
+fn save_exec(syntax: &mut Syntax<'_>, stem: &str) -> Result<Option<Handler>> {
     let Some(formula) = arithmetic::integer(&format!("s_{stem}_b64")) else { return Ok(None) };
     let (saved, source) = (syntax.register()?, syntax.operand()?);
-    step(move |machine| {
+    handler(move |machine| {
         let registers = &mut machine.wave.registers;
         let old = known(registers.exec());
         let new = formula([source.scalar(registers, B64)?, old, known(0)]);
@@ -63,7 +63,7 @@ fn save_exec(syntax: &mut Syntax<'_>, stem: &str) -> Result<Option<Step>> {
     })
 }
 
-pub fn decode(syntax: &mut Syntax<'_>) -> Result<Option<Step>> {
+pub fn decode(syntax: &mut Syntax<'_>) -> Result<Option<Handler>> {
     let opcode = syntax.opcode;
     let Some((stem, suffix)) = opcode.strip_prefix("s_").and_then(|rest| rest.split_once('_')) else {
         return Ok(None);
@@ -88,7 +88,7 @@ pub fn decode(syntax: &mut Syntax<'_>) -> Result<Option<Step>> {
     if matches!(stem, "addc" | "subb" | "cselect") {
         sources[2].0 = Operand::Scc;
     }
-    step(move |machine| {
+    handler(move |machine| {
         let registers = &mut machine.wave.registers;
         let [a, b, c] = sources.map(|(operand, ty)| operand.scalar(registers, ty));
         let (a, b) = (a?, b?);

@@ -4,7 +4,7 @@ use super::arithmetic::{self, Arithmetic};
 use super::cross_lane::Dpp;
 use super::operand::{B32, B64, Operand, Source, Type};
 use super::syntax::Syntax;
-use super::{Step, compare, step};
+use super::{Handler, compare, handler};
 use crate::fault::{Result, ensure, fault};
 use crate::state::registers::{Lanes, Register, Registers, VCC};
 use crate::state::wave::Wave;
@@ -80,12 +80,12 @@ fn gather_mask(exec: u64, bit: impl Fn(usize) -> Value) -> Value {
     lanes(exec).fold(known(0), |mask, lane| mask | bit(lane).low(1) << lane as u32)
 }
 
-fn comparison(syntax: &mut Syntax<'_>, suffix: &str) -> Result<Option<Step>> {
+fn comparison(syntax: &mut Syntax<'_>, suffix: &str) -> Result<Option<Handler>> {
     let Some((condition, ty)) = compare::condition(suffix) else { return Ok(None) };
     let destination = syntax.register()?;
     let a = Input::decode(syntax, 0, ty)?;
     let b = Input::decode(syntax, 1, if suffix.starts_with("class") { B32 } else { ty })?;
-    step(move |machine| {
+    handler(move |machine| {
         let registers = unindexed(machine.wave)?;
         let (a, b) = (a.read(registers)?, b.read(registers)?);
         let mask = gather_mask(registers.exec(), |lane| condition(a[lane], b[lane]));
@@ -98,7 +98,7 @@ fn lookup(opcode: &str) -> Option<Arithmetic> {
 }
 
 /// `v_pk_*`: the same operation on both halves, each of which picks its halves of the sources.
-fn packed(syntax: &mut Syntax<'_>, name: &str) -> Result<Option<Step>> {
+fn packed(syntax: &mut Syntax<'_>, name: &str) -> Result<Option<Handler>> {
     let plain = match name {
         "mad_u16" => "v_mad_legacy_u16".into(),
         _ => format!("v_{name}"),
@@ -110,7 +110,7 @@ fn packed(syntax: &mut Syntax<'_>, name: &str) -> Result<Option<Step>> {
     let picks = [list("op_sel", 0)?, list("op_sel_hi", 1)?];
     let negations = [list("neg_lo", 0)?, list("neg_hi", 0)?];
     ensure!(!is_move || picks[1] == [1, 1], Unsupported, "op_sel_hi on a move");
-    step(move |machine| {
+    handler(move |machine| {
         let registers = unindexed(machine.wave)?;
         let mut values = vec![];
         for source in &sources {
@@ -190,8 +190,8 @@ fn indexed_move(wave: &mut Wave, destination: Register, source: Operand) -> Resu
     wave.registers.update_vector(destination.part(to, 1), wave.registers.exec(), None, |lane, _| values[lane])
 }
 
-fn swap(first: Register, second: Register) -> Result<Option<Step>> {
-    step(move |machine| {
+fn swap(first: Register, second: Register) -> Result<Option<Handler>> {
+    handler(move |machine| {
         let registers = unindexed(machine.wave)?;
         let (a, b) = (registers.vector(first)?, registers.vector(second)?);
         registers.update_vector(first, registers.exec(), None, |lane, _| b[lane])?;
@@ -199,7 +199,7 @@ fn swap(first: Register, second: Register) -> Result<Option<Step>> {
     })
 }
 
-pub fn decode(syntax: &mut Syntax<'_>) -> Result<Option<Step>> {
+pub fn decode(syntax: &mut Syntax<'_>) -> Result<Option<Handler>> {
     let opcode = syntax.opcode;
     let Some((stem, suffix)) = opcode.strip_prefix("v_").and_then(|rest| rest.split_once('_')) else {
         return Ok(None);
@@ -210,7 +210,7 @@ pub fn decode(syntax: &mut Syntax<'_>) -> Result<Option<Step>> {
         "swap" if suffix == "b32" => return swap(syntax.register()?, syntax.register()?),
         _ if opcode == "v_mov_b32" && syntax.is_plain() => {
             let (destination, source) = (syntax.register()?, syntax.operand()?);
-            return step(move |machine| indexed_move(machine.wave, destination, source));
+            return handler(move |machine| indexed_move(machine.wave, destination, source));
         }
         _ => {}
     }
@@ -245,7 +245,7 @@ pub fn decode(syntax: &mut Syntax<'_>) -> Result<Option<Step>> {
     };
     let is_scaled_by_vcc = suffix.starts_with("fmas");
 
-    step(move |Machine { wave, .. }| {
+    handler(move |Machine { wave, .. }| {
         let registers = unindexed(wave)?;
         let mut sources = [[known(0); LANES]; 3];
         for (values, input) in sources.iter_mut().zip(&inputs) {

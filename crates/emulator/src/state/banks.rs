@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::lds::{Access, Use};
+use super::lds_access::{Access, Use};
 
 const BANKS: u64 = 32;
 /// The two runs of four lanes in each phase of a half wave's `ds_read_b128`.

@@ -3,26 +3,8 @@
 use super::banks::{self, Counts};
 use super::bytes::Bytes;
 use super::counters::{Counters, Ticket};
+use super::lds_access::{Access, Use};
 use crate::fault::{Result, ensure, fault};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Use {
-    Read,
-    Write,
-    Atomic,
-}
-
-/// One instruction's access, or one half of a `ds_read2` or `ds_write2`.
-pub struct Access<'a> {
-    pub wave: usize,
-    pub pc: u64,
-    pub usage: Use,
-    /// Lanes, each with the address of its first byte.
-    pub lanes: &'a [(usize, u64)],
-    pub size: usize,
-    /// For a load from global memory that writes straight to LDS.
-    pub direct_load: Option<Ticket>,
-}
 
 #[derive(Clone, Copy, Default)]
 struct History {

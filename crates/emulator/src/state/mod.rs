@@ -4,6 +4,7 @@ pub mod banks;
 pub mod bytes;
 pub mod counters;
 pub mod lds;
+pub mod lds_access;
 pub mod memory;
 pub mod registers;
 pub mod wave;

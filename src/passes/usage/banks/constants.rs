@@ -3,7 +3,7 @@
 use amdgpu_rs_core::model::lds_code::{APERTURE, Space};
 use amdgpu_rs_core::model::target::{FLAT_ADDRESS_SPACE, LDS_ADDRESS_SPACE};
 
-use super::Reader;
+use super::reader::Reader;
 use crate::llvm::{Computation, Function, GlobalVar, Type, Value};
 use crate::passes::lds::reserved_names::is_offset_table;
 use crate::passes::read;
@@ -19,7 +19,7 @@ pub fn space_of(ty: Type<'_>) -> Space {
     }
 }
 
-/// For a constant whose value is not known.
+/// What a constant whose value is not known may point into.
 pub fn space_behind(constant: Value<'_>) -> Space {
     read::bases(constant)
         .map(|base| space_of(base.ty()))
@@ -28,7 +28,7 @@ pub fn space_behind(constant: Value<'_>) -> Space {
 }
 
 impl<'m> Reader<'_, 'm> {
-    /// The width of a type that the steps can hold whole.
+    /// The width of a type that the statements can hold whole.
     pub(super) fn whole_bits(&self, ty: Type<'m>) -> Option<u8> {
         self.module.bits_of(ty).filter(|bits| (1..=64).contains(bits)).map(|bits| bits as u8)
     }
@@ -82,16 +82,16 @@ impl<'m> Reader<'_, 'm> {
         self.evaluate(value, Some(user), DEEPEST_EXPRESSION)
     }
 
-    /// Of one of the tables that lowering makes: `i32`, or rows of them.
-    pub(super) fn cells(&mut self, table: GlobalVar<'m>) -> Vec<Option<u32>> {
-        let (mut pending, mut cells) = (Vec::from_iter(table.initializer()), Vec::new());
+    /// The contents of one of lowering's offset tables, which holds `i32` or rows of them.
+    pub(super) fn table_words(&mut self, table: GlobalVar<'m>) -> Vec<Option<u32>> {
+        let (mut pending, mut words) = (Vec::from_iter(table.initializer()), Vec::new());
         while let Some(part) = pending.pop() {
             if part.ty().array_element().is_some() {
                 pending.extend(part.elements().into_iter().rev());
             } else {
-                cells.push(self.evaluate(part.value(), None, DEEPEST_EXPRESSION).map(|cell| cell.0 as u32));
+                words.push(self.evaluate(part.value(), None, DEEPEST_EXPRESSION).map(|word| word.0 as u32));
             }
         }
-        cells
+        words
     }
 }

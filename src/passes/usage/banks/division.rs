@@ -1,13 +1,12 @@
-//! Before it selects instructions, the back end turns a division by a variable into steps on floats. This reads them back.
+//! Before it selects instructions, the back end turns a division by a variable into float operations. This recognizes them.
 
 use amdgpu_rs_core::model::lds_code::{Binary, Op, Unary};
 
-use super::intrinsics::is_call_of;
-use super::operations::number;
-use super::routine::Slicer;
+use super::patterns::is_call_of;
+use super::slicer::{Slicer, number};
 use crate::llvm::{Computation, Opcode, Value};
 
-/// What it scales a reciprocal by, for an estimate that is a little too low.
+/// What the back end scales a reciprocal by, for an estimate that is a little too low.
 const ALMOST_2_TO_32: u32 = 0xffff_fe00;
 
 fn operand_of<'m>(value: Value<'m>, computation: Computation) -> Option<Value<'m>> {
@@ -24,7 +23,7 @@ fn inverted(reciprocal: Value<'_>) -> Option<(Value<'_>, bool)> {
     integer(is_call_of(reciprocal, "llvm.amdgcn.rcp").then(|| reciprocal.operand(0))?)
 }
 
-/// The divisor in the estimate that a 32-bit division starts from. The integer steps that follow make up for its error.
+/// The divisor in the estimate that a 32-bit division starts from. The integer operations that follow make up for its error.
 fn estimated_inverse(value: Value<'_>) -> Option<Value<'_>> {
     let product = operand_of(value, Computation::FromFloat)?;
     let (divisor, is_signed) = inverted(operand_of(product, Computation::FMul)?)?;

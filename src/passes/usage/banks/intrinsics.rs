@@ -2,34 +2,13 @@
 
 use amdgpu_rs_core::model::lds_code::{APERTURE, Binary, Op, Operand, Space, Unary};
 
-use super::operations::number;
-use super::routine::Slicer;
+use super::patterns::{has_stem, intrinsic_name, is_call_of};
+use super::slicer::{Slicer, number};
 use crate::llvm::{Computation, Value};
 
 /// Where the block's sizes are in the dispatch packet, and in the hidden arguments from version 5 on.
 const SIZES_IN_PACKET: u8 = 4;
 const SIZES_IN_HIDDEN_ARGUMENTS: u8 = 12;
-
-/// The intrinsic that a value is a call of.
-pub fn name(value: Value<'_>) -> Option<String> {
-    let callee = value.as_instruction()?.as_call()?.callee().as_function()?;
-    callee.is_intrinsic().then(|| callee.name_text())
-}
-
-/// Whether it is a call of this intrinsic, with any types.
-pub fn is_call_of(value: Value<'_>, stem: &str) -> bool {
-    name(value).is_some_and(|name| has_stem(&name, stem))
-}
-
-fn has_stem(name: &str, stem: &str) -> bool {
-    name.strip_prefix(stem).is_some_and(|types| types.is_empty() || types.starts_with('.'))
-}
-
-/// By now the back end has marked every branch on which a wave's lanes may part.
-pub fn steers_lanes(condition: Value<'_>) -> bool {
-    matches!(condition.computation(), Some(Computation::ExtractValue(_)))
-        || is_call_of(condition, "llvm.amdgcn.loop")
-}
 
 impl<'m> Slicer<'_, '_, 'm> {
     /// The lanes that enter the region after an `if` or an `else`. The mask that those give has the others.
@@ -71,18 +50,18 @@ impl<'m> Slicer<'_, '_, 'm> {
             "lds.kernel.id" => Op::KernelId,
             "dispatch.ptr" => sizes(SIZES_IN_PACKET),
             "implicitarg.ptr" if self.reader.has_hidden_sizes => sizes(SIZES_IN_HIDDEN_ARGUMENTS),
-            "implicitarg.ptr" | "kernarg.segment.ptr" => Op::Copy(self.fixed(bits, Space::Elsewhere)),
+            "implicitarg.ptr" | "kernarg.segment.ptr" => Op::Copy(self.uniform(bits, Space::Elsewhere)),
             "mbcnt.lo" | "mbcnt.hi" => {
                 let lanes = call.operand(0).as_u64()? << if name == "mbcnt.hi" { 32 } else { 0 };
                 Op::Binary(Binary::Add, self.emit(bits, Op::LanesBelow(lanes)), self.operand(call.operand(1)))
             }
-            _ if is("workgroup.id") => Op::Copy(self.fixed(bits, Space::Any)),
+            _ if is("workgroup.id") => Op::Copy(self.uniform(bits, Space::Any)),
             _ if is("ballot") || is("readlane") || is("icmp") || is("fcmp") => Op::Opaque(Vec::new()),
             _ if is("readfirstlane") => Op::Unary(Unary::FirstLane, self.operand(call.operand(0))),
             _ if is("mul.u24") => self.product_of_24_bits(call, Unary::Resize, bits),
             _ if is("mul.i24") => self.product_of_24_bits(call, Unary::SignExtend, bits),
             _ if is("rcp") || is("fmad.ftz") => self.opaque(call.operands()),
-            // A lane that has left a loop is not there to be asked, so only this round's condition counts.
+            // Lanes that left the loop earlier are switched off, so only this iteration's condition counts.
             _ if is("loop") && is_call_of(call.operand(0), "llvm.amdgcn.if.break") => {
                 Op::Copy(self.operand(call.operand(0).operand(0)))
             }
@@ -128,7 +107,7 @@ impl<'m> Slicer<'_, '_, 'm> {
 
     /// `None` if the result may differ from lane to lane in ways that are not modelled.
     pub fn intrinsic(&mut self, call: Value<'m>) -> Option<Op> {
-        let name = name(call)?;
+        let name = intrinsic_name(call)?;
         if let Some(name) = name.strip_prefix("llvm.amdgcn.") {
             return self.of_target(call, name);
         }
@@ -140,7 +119,6 @@ impl<'m> Slicer<'_, '_, 'm> {
         modelled.or_else(|| is_pure.then(|| self.opaque(arguments())))
     }
 
-    /// Not a pointer, nor wide enough to be a vector of them.
     fn is_number_or_float(&self, value: Value<'m>) -> bool {
         value.ty().is_integer() || value.ty().is_float()
     }

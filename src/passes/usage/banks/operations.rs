@@ -1,45 +1,15 @@
-//! From one IR instruction to steps.
+//! Translates one IR instruction into statements.
 
-use amdgpu_rs_core::model::lds_code::{Binary, Memory, Op, Operand, Space, Step, Unary};
+use amdgpu_rs_core::model::lds_code::{Binary, Memory, Op, Space, Statement, Unary};
 use amdgpu_rs_core::model::target::{
     CONSTANT_ADDRESS_SPACE, FLAT_ADDRESS_SPACE, GLOBAL_ADDRESS_SPACE, LDS_ADDRESS_SPACE,
 };
 use itertools::Itertools;
 
-use super::routine::Slicer;
-use super::{division, intrinsics};
+use super::division;
+use super::patterns::{binary, intrinsic_name};
+use super::slicer::{Slicer, number};
 use crate::llvm::{Computation, Instruction, Opcode, Value};
-
-pub fn number(value: u64, bits: u8) -> Operand {
-    Operand::Constant { value: value & (u64::MAX >> (64 - bits)), bits, space: Space::Any }
-}
-
-/// The operation, and whether it takes the operands the other way round.
-pub fn binary(computation: Computation) -> Option<(Binary, bool)> {
-    let op = match computation {
-        Computation::Add => Binary::Add,
-        Computation::Sub => Binary::Sub,
-        Computation::Mul => Binary::Mul,
-        Computation::UDiv => Binary::UDiv,
-        Computation::SDiv => Binary::SDiv,
-        Computation::URem => Binary::URem,
-        Computation::SRem => Binary::SRem,
-        Computation::Shl => Binary::Shl,
-        Computation::LShr => Binary::LShr,
-        Computation::AShr => Binary::AShr,
-        Computation::And => Binary::And,
-        Computation::Or => Binary::Or,
-        Computation::Xor => Binary::Xor,
-        Computation::Equal => Binary::Equal,
-        Computation::NotEqual => Binary::NotEqual,
-        Computation::Less { is_signed, or_equal, is_swapped } => {
-            let by_sign = [[Binary::ULess, Binary::UAtMost], [Binary::SLess, Binary::SAtMost]];
-            return Some((by_sign[usize::from(is_signed)][usize::from(or_equal)], is_swapped));
-        }
-        _ => return None,
-    };
-    Some((op, false))
-}
 
 fn without_cast(pointer: Value<'_>) -> Value<'_> {
     if pointer.computation() == Some(Computation::SpaceCast) { pointer.operand(0) } else { pointer }
@@ -63,7 +33,7 @@ fn stores_to<'m>(alloca: Value<'m>) -> Option<Vec<Instruction<'m>>> {
                     types.push(user.operand(0).ty());
                     stores.push(user);
                 }
-                _ if intrinsics::name(user.value())?.starts_with("llvm.lifetime.") => {}
+                _ if intrinsic_name(user.value())?.starts_with("llvm.lifetime.") => {}
                 _ => return None,
             }
         }
@@ -72,38 +42,28 @@ fn stores_to<'m>(alloca: Value<'m>) -> Option<Vec<Instruction<'m>>> {
 }
 
 impl<'m> Slicer<'_, '_, 'm> {
-    /// Whether it is one integer or pointer that the steps can hold.
-    pub fn is_number(&self, value: Value<'m>) -> bool {
-        let ty = value.ty();
-        (ty.is_integer() || ty.address_space().is_some()) && self.reader.whole_bits(ty).is_some()
-    }
-
-    pub fn offset(&mut self, base: Operand, bytes: u64, bits: u8) -> Operand {
-        if bytes == 0 { base } else { self.emit(bits, Op::Binary(Binary::Add, base, number(bytes, bits))) }
-    }
-
-    fn cell(&mut self, pointer: Value<'m>) -> Option<u32> {
+    fn local(&mut self, pointer: Value<'m>) -> Option<u32> {
         let alloca = Some(without_cast(pointer)).filter(|base| base.operation() == Some(Opcode::Alloca))?;
-        if !self.cells.contains_key(&alloca) {
+        if !self.locals.contains_key(&alloca) {
             let stores = stores_to(alloca);
-            self.cells.insert(alloca, stores.is_some().then_some(self.routine.cells));
-            self.routine.cells += u32::from(stores.is_some());
+            self.locals.insert(alloca, stores.is_some().then_some(self.routine.locals));
+            self.routine.locals += u32::from(stores.is_some());
             stores.into_iter().flatten().for_each(|store| self.want(store));
         }
-        self.cells[&alloca]
+        self.locals[&alloca]
     }
 
-    pub fn store_to_cell(&mut self, store: Instruction<'m>) {
-        if let Some(cell) = self.cell(store.operand(1)) {
+    pub fn store_to_local(&mut self, store: Instruction<'m>) {
+        if let Some(local) = self.local(store.operand(1)) {
             let value = self.operand(store.operand(0));
-            self.steps.push(Step::SetCell(cell, value));
+            self.statements.push(Statement::SetLocal(local, value));
         }
     }
 
     fn load(&mut self, load: Instruction<'m>) -> Op {
         let pointer = load.operand(0);
-        if let Some(cell) = self.cell(pointer) {
-            return Op::Cell(cell);
+        if let Some(local) = self.local(pointer) {
+            return Op::Local(local);
         }
         match pointer.ty().address_space() {
             Some(CONSTANT_ADDRESS_SPACE) => {
@@ -173,17 +133,12 @@ impl<'m> Slicer<'_, '_, 'm> {
         Some(Op::Unary(op, self.operand(first)))
     }
 
-    pub fn opaque(&mut self, operands: impl Iterator<Item = Value<'m>>) -> Op {
-        let varying = operands.filter(|operand| operand.as_constant().is_none());
-        Op::Opaque(varying.map(|operand| self.operand(operand)).collect())
-    }
-
     pub fn operation(&mut self, instruction: Instruction<'m>) -> Op {
         let value = instruction.value();
         let modelled = match instruction.opcode() {
             Opcode::Load => return self.load(instruction),
             Opcode::Atomic => return Op::Loaded,
-            Opcode::Alloca => return Op::Copy(self.fixed(self.bits(value), Space::Elsewhere)),
+            Opcode::Alloca => return Op::Copy(self.uniform(self.bits(value), Space::Elsewhere)),
             Opcode::Freeze => return Op::Copy(self.operand(value.operand(0))),
             Opcode::Call => return self.intrinsic(value).unwrap_or(Op::Unknown),
             Opcode::Select if self.is_number(value.operand(0)) => {

@@ -92,9 +92,11 @@ impl<'m> Reach<'m> {
             }
             found
         };
-        let with_part = |is_flat: bool| {
-            let bodies =
-                selected.bodies.iter().filter(|body| body.parts.iter().any(|part| part.is_flat() == is_flat));
+        let with_access = |is_flat: bool| {
+            let bodies = selected
+                .bodies
+                .iter()
+                .filter(|body| body.machine_accesses.iter().any(|part| part.is_flat() == is_flat));
             above(bodies.map(|body| body.function).collect())
         };
         let reading = |axis: &str| {
@@ -103,11 +105,11 @@ impl<'m> Reach<'m> {
                 intrinsic.and_then(|global| global.as_function()).into_iter().flat_map(Function::calls);
             above(calls.map(|call| call.function()).collect())
         };
-        let has_flat_instruction = with_part(true);
+        let has_flat_instruction = with_access(true);
         let casting = selected.functions().filter(|&f| !has_flat_instruction.is_empty() && makes_flat_lds(f));
         let unseen = callers.keys().filter(|&&function| selected.body(function).is_none());
         Reach {
-            has_lds_instruction: with_part(false),
+            has_lds_instruction: with_access(false),
             makes_flat_lds: above(casting.collect()),
             has_flat_instruction,
             reads_axis: AXES.map(reading),

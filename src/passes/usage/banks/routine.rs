@@ -1,38 +1,19 @@
-//! One function, cut down to the steps that its LDS addresses and the branches before them depend on.
+//! One function, cut down to the statements that its LDS addresses and the branches before them depend on.
 
 use amdgpu_rs_core::model::lds_code::{
-    self as code, Access, End, Op, Operand, Phi, Register, Routine, Space, Step,
+    self as code, Access, Op, Operand, Routine, Space, Statement, Terminator,
 };
 use amdgpu_rs_core::model::symbol::SourceLine;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Reader;
-use super::constants::{space_behind, space_of};
-use super::selected::Part;
+use super::constants::space_of;
+use super::patterns::is_divergent;
+use super::reader::Reader;
+use super::selected::MachineAccess;
+use super::slicer::Slicer;
 use crate::llvm::{Block, Call, Function, Instruction, Opcode, Value};
 use crate::passes::read;
-
-pub struct Slicer<'r, 'a, 'm> {
-    pub reader: &'r mut Reader<'a, 'm>,
-    function: Function<'m>,
-    is_kernel: bool,
-    pub routine: Routine,
-    blocks: FxHashMap<Block<'m>, u32>,
-    operands: FxHashMap<Value<'m>, Operand>,
-    /// For each alloca, its cell if it has one.
-    pub cells: FxHashMap<Value<'m>, Option<u32>>,
-    /// Instructions that are wanted, and have no steps yet.
-    pending: Vec<Instruction<'m>>,
-    wanted: FxHashSet<Instruction<'m>>,
-    /// The same for single elements of vectors.
-    pending_elements: Vec<(Instruction<'m>, u32)>,
-    elements: FxHashMap<(Instruction<'m>, u32), Register>,
-    /// Those of the instruction at hand.
-    pub steps: Vec<Step>,
-    phis: FxHashMap<Instruction<'m>, Vec<Phi>>,
-    done: FxHashMap<Instruction<'m>, Vec<Step>>,
-}
 
 /// Which instructions of a block go through a pointer.
 type Users<'m> = FxHashMap<(Block<'m>, Value<'m>), Vec<Instruction<'m>>>;
@@ -53,13 +34,17 @@ fn pointer_users<'m>(function: Function<'m>) -> Users<'m> {
     users
 }
 
-/// The instruction that a part was selected from. There is none if the back end moved it to another block, where other
+/// The IR instruction that an access was selected from. There is none if the back end moved it to another block, where other
 /// lanes may run it.
-fn origin<'m>(part: &Part<'m>, users: &Users<'m>) -> Option<Instruction<'m>> {
-    let other_way = if part.loads { Opcode::Store } else { Opcode::Load };
-    let alike = users.get(&(part.block?, part.address?.0))?.iter().filter(|user| user.opcode() != other_way);
-    let is_elsewhere = |user: &Instruction<'m>| user.source_line().map_or(0, |at| at.1) != part.line;
-    alike.copied().min_by_key(|user| part.line != 0 && is_elsewhere(user))
+fn origin<'m>(machine_access: &MachineAccess<'m>, users: &Users<'m>) -> Option<Instruction<'m>> {
+    let other_way = if machine_access.loads { Opcode::Store } else { Opcode::Load };
+    let alike = users
+        .get(&(machine_access.block?, machine_access.address?.0))?
+        .iter()
+        .filter(|user| user.opcode() != other_way);
+    let is_elsewhere =
+        |user: &Instruction<'m>| user.source_line().map_or(0, |at| at.1) != machine_access.line;
+    alike.copied().min_by_key(|user| machine_access.line != 0 && is_elsewhere(user))
 }
 
 /// A load that was moved out of a loop has lost its line, and what uses it is the best hint.
@@ -70,76 +55,21 @@ fn first_user(load: Instruction<'_>) -> Option<Value<'_>> {
 }
 
 impl<'m> Slicer<'_, '_, 'm> {
-    pub fn new_register(&mut self) -> Register {
-        self.routine.registers += 1;
-        self.routine.registers - 1
-    }
-
-    pub fn want(&mut self, instruction: Instruction<'m>) {
-        if self.wanted.insert(instruction) {
-            self.pending.push(instruction);
-        }
-    }
-
-    pub fn want_element(&mut self, vector: Instruction<'m>, index: u32) -> Register {
-        if let Some(&known) = self.elements.get(&(vector, index)) {
-            return known;
-        }
-        let register = self.new_register();
-        self.elements.insert((vector, index), register);
-        self.pending_elements.push((vector, index));
-        register
-    }
-
-    /// A type that the steps cannot hold goes as 64 bits, of which nothing is asked but whether all lanes agree.
-    pub fn bits(&self, value: Value<'m>) -> u8 {
-        self.reader.whole_bits(value.ty()).unwrap_or(64)
-    }
-
-    pub fn fixed(&mut self, bits: u8, space: Space) -> Operand {
-        Operand::Fixed { key: self.new_register(), bits, space }
-    }
-
-    pub fn operand(&mut self, value: Value<'m>) -> Operand {
-        if let Some(&known) = self.operands.get(&value) {
-            return known;
-        }
-        let bits = self.bits(value);
-        let operand = if let Some(instruction) = value.as_instruction() {
-            self.want(instruction);
-            Operand::Register(self.new_register())
-        } else if value.is_undefined() {
-            Operand::Poison { bits }
-        } else if let Some((value, space)) = self.reader.constant(value, self.function) {
-            Operand::Constant { value, bits, space }
-        } else {
-            self.fixed(bits, space_behind(value))
-        };
-        self.operands.insert(value, operand);
-        operand
-    }
-
-    pub fn emit(&mut self, bits: u8, op: Op) -> Operand {
-        let result = self.new_register();
-        self.steps.push(Step::Let { result, bits, op });
-        Operand::Register(result)
-    }
-
     fn add_parameters(&mut self) {
         for parameter in self.function.parameters() {
             let operand = match (self.is_kernel, space_of(parameter.ty())) {
                 (false, _) => Operand::Register(self.new_register()),
                 // The host has no flat pointer to LDS.
                 (true, Space::Any) if parameter.ty().address_space().is_some() => {
-                    self.fixed(64, Space::Elsewhere)
+                    self.uniform(64, Space::Elsewhere)
                 }
-                (true, space) => self.fixed(self.bits(parameter), space),
+                (true, space) => self.uniform(self.bits(parameter), space),
             };
             self.operands.insert(parameter, operand);
         }
     }
 
-    /// The function that a call is certain to run, with these very arguments.
+    /// The function that a call is certain to run, with exactly these arguments.
     fn followed_callee(&self, call: Call<'m>) -> Option<Function<'m>> {
         let (callee, is_final) = read::named_function(call.callee())?;
         let is_plain =
@@ -161,7 +91,7 @@ impl<'m> Slicer<'_, '_, 'm> {
             Operand::Register(register) => (register, self.bits(call.value())),
             _ => unreachable!("an instruction's operand is a register"),
         });
-        self.steps.push(Step::Call { callee, arguments, result });
+        self.statements.push(Statement::Call { callee, arguments, result });
     }
 
     fn returns_number(&self, value: Value<'m>) -> bool {
@@ -180,37 +110,25 @@ impl<'m> Slicer<'_, '_, 'm> {
             }
         }
         if instruction.opcode() == Opcode::Store {
-            return self.store_to_cell(instruction);
+            return self.store_to_local(instruction);
         }
         let Operand::Register(result) = self.operand(instruction.value()) else { return };
         if instruction.opcode() == Opcode::Phi {
             return self.add_phi(instruction, result, Self::operand);
         }
         let op = self.operation(instruction);
-        self.steps.push(Step::Let { result, bits: self.bits(instruction.value()), op });
-    }
-
-    pub fn add_phi(
-        &mut self,
-        phi: Instruction<'m>,
-        result: Register,
-        input: impl Fn(&mut Self, Value<'m>) -> Operand,
-    ) {
-        let edges = (0..phi.operand_count()).filter_map(|at| Some((phi.incoming_block(at)?, at)));
-        let inputs = edges.map(|(from, at)| (self.blocks[&from], input(self, phi.operand(at))));
-        let inputs = inputs.sorted_by_key(|input| input.0).collect();
-        self.phis.entry(phi).or_default().push(Phi { result, inputs });
+        self.statements.push(Statement::Let { result, bits: self.bits(instruction.value()), op });
     }
 
     fn translate_wanted(&mut self) {
         loop {
             if let Some(instruction) = self.pending.pop() {
                 self.translate(instruction);
-                // Before any steps that cut elements out of the result.
-                self.done.entry(instruction).or_default().splice(..0, self.steps.drain(..));
+                // Before any statements that cut elements out of the result.
+                self.done.entry(instruction).or_default().splice(..0, self.statements.drain(..));
             } else if let Some((vector, index)) = self.pending_elements.pop() {
                 self.translate_element(vector, index);
-                self.done.entry(vector).or_default().append(&mut self.steps);
+                self.done.entry(vector).or_default().append(&mut self.statements);
             } else {
                 return;
             }
@@ -221,13 +139,14 @@ impl<'m> Slicer<'_, '_, 'm> {
         self.reader.lines.position(SourceLine { file, line })
     }
 
-    /// Lists the accesses, and returns the steps that run them.
-    fn add_accesses(&mut self) -> FxHashMap<Instruction<'m>, Vec<Step>> {
-        let parts = self.reader.selected.body(self.function).map_or(&[][..], |body| &body.parts);
-        let users = if parts.is_empty() { Users::default() } else { pointer_users(self.function) };
-        let mut steps: FxHashMap<Instruction<'m>, Vec<Step>> = FxHashMap::default();
-        for (index, part) in (0..).zip(parts) {
-            let origin = origin(part, &users).zip(part.address);
+    /// Lists the accesses, and returns the statements that run them.
+    fn add_accesses(&mut self) -> FxHashMap<Instruction<'m>, Vec<Statement>> {
+        let machine_accesses =
+            self.reader.selected.body(self.function).map_or(&[][..], |body| &body.machine_accesses);
+        let users = if machine_accesses.is_empty() { Users::default() } else { pointer_users(self.function) };
+        let mut statements: FxHashMap<Instruction<'m>, Vec<Statement>> = FxHashMap::default();
+        for (index, machine_access) in (0..).zip(machine_accesses) {
+            let origin = origin(machine_access, &users).zip(machine_access.address);
             // An instruction that the optimizer made from several has no line of its own.
             let places = origin.into_iter().flat_map(|(origin, (pointer, _))| [origin.value(), pointer]);
             let place = places
@@ -236,9 +155,9 @@ impl<'m> Slicer<'_, '_, 'm> {
                 .or_else(|| first_user(origin?.0));
             let mut lines = place.into_iter().flat_map(Value::source_lines).filter(|at| at.1 != 0);
             let access = Access {
-                instruction: self.reader.instructions.position(&part.name),
-                bytes: part.bytes,
-                align: part.align,
+                instruction: self.reader.instructions.position(&machine_access.name),
+                bytes: machine_access.bytes,
+                align: machine_access.align,
                 is_traced: origin.is_some(),
                 source: lines.next().map(|at| self.line(at)),
                 inlined_at: lines.last().map(|at| self.line(at)),
@@ -247,14 +166,14 @@ impl<'m> Slicer<'_, '_, 'm> {
             if let Some((origin, (pointer, offset))) = origin {
                 let base = self.operand(pointer);
                 let address = self.offset(base, offset as u64, self.bits(pointer));
-                self.steps.push(Step::Access(index, address));
-                steps.entry(origin).or_default().append(&mut self.steps);
+                self.statements.push(Statement::Access(index, address));
+                statements.entry(origin).or_default().append(&mut self.statements);
             }
         }
-        steps
+        statements
     }
 
-    /// Wants the calls that may lead to LDS and the returns that give a number.
+    /// Queues the calls that may lead to LDS. Returns their blocks, and the blocks that return a number.
     fn add_calls(&mut self) -> Vec<Block<'m>> {
         let (reach, mut blocks) = (self.reader.reach, Vec::new());
         let mut hidden = reach.pointer_targets(self.function).to_vec();
@@ -274,7 +193,7 @@ impl<'m> Slicer<'_, '_, 'm> {
             }
         }
         let hidden = hidden.into_iter().filter(|&callee| reach.may_touch_lds(callee)).unique();
-        self.routine.hidden_callees = hidden.map(|callee| self.reader.routine(callee)).collect();
+        self.routine.unfollowed_callees = hidden.map(|callee| self.reader.routine(callee)).collect();
         blocks
     }
 
@@ -282,20 +201,20 @@ impl<'m> Slicer<'_, '_, 'm> {
         last.operands().next().filter(|&value| last.opcode() == Opcode::Return && self.returns_number(value))
     }
 
-    /// `None` for a kind of branch that the back end has no use for.
-    fn end(&mut self, last: Instruction<'m>) -> Option<End> {
+    /// `None` for any other terminator than `br`, `ret` and `unreachable`. The back end has lowered `switch` by now.
+    fn terminator(&mut self, last: Instruction<'m>) -> Option<Terminator> {
         let targets = last.successors().map(|target| self.blocks[&target]).collect_vec();
         Some(match (&targets[..], last.condition()) {
-            (&[first, second], Some(condition)) => End::Branch {
-                may_diverge: super::intrinsics::steers_lanes(condition),
+            (&[first, second], Some(condition)) => Terminator::Branch {
+                may_diverge: is_divergent(condition),
                 condition: self.operand(condition),
                 targets: [first, second],
             },
-            (&[target], None) => End::Jump(target),
+            (&[target], None) => Terminator::Jump(target),
             ([], _) if last.opcode() == Opcode::Return => {
-                End::Return(self.returned(last).map(|v| self.operand(v)))
+                Terminator::Return(self.returned(last).map(|v| self.operand(v)))
             }
-            ([], _) => End::Unreachable,
+            ([], _) => Terminator::Unreachable,
             _ => return None,
         })
     }
@@ -317,42 +236,27 @@ fn leading_to<'m>(mut pending: Vec<Block<'m>>, ends: &[Instruction<'m>]) -> FxHa
 }
 
 pub fn read<'m>(reader: &mut Reader<'_, 'm>, function: Function<'m>) -> Routine {
-    let mut slicer = Slicer {
-        is_kernel: reader.kernels.contains_key(&function),
-        reader,
-        function,
-        routine: Routine::default(),
-        blocks: function.blocks().zip(0..).collect(),
-        operands: FxHashMap::default(),
-        cells: FxHashMap::default(),
-        pending: Vec::new(),
-        wanted: FxHashSet::default(),
-        pending_elements: Vec::new(),
-        elements: FxHashMap::default(),
-        steps: Vec::new(),
-        phis: FxHashMap::default(),
-        done: FxHashMap::default(),
-    };
+    let mut slicer = Slicer::new(reader, function);
     slicer.add_parameters();
     let mut accesses = slicer.add_accesses();
     let goals = slicer.add_calls().into_iter().chain(accesses.keys().map(|origin| origin.block())).collect();
     let lasts = function.blocks().map(Block::last).collect_vec();
     let needed = leading_to(goals, &lasts);
     let end = |last: &Instruction<'m>| match needed.contains(&last.block()) {
-        true => slicer.end(*last),
-        false => Some(End::Return(None)),
+        true => slicer.terminator(*last),
+        false => Some(Terminator::Return(None)),
     };
-    let ends: Option<Vec<End>> = lasts.iter().map(end).collect();
+    let ends: Option<Vec<Terminator>> = lasts.iter().map(end).collect();
     slicer.translate_wanted();
 
     for (block, end) in function.blocks().zip(ends.unwrap_or_default()) {
-        let mut reduced = code::Block { end, ..code::Block::default() };
+        let mut reduced = code::Block { terminator: end, ..code::Block::default() };
         for instruction in block.instructions().take_while(|_| needed.contains(&block)) {
-            if let Some(steps) = slicer.done.remove(&instruction) {
+            if let Some(statements) = slicer.done.remove(&instruction) {
                 reduced.phis.extend(slicer.phis.remove(&instruction).into_iter().flatten());
-                reduced.steps.extend(steps);
+                reduced.statements.extend(statements);
             }
-            reduced.steps.extend(accesses.remove(&instruction).into_iter().flatten());
+            reduced.statements.extend(accesses.remove(&instruction).into_iter().flatten());
         }
         slicer.routine.blocks.push(reduced);
     }

@@ -8,7 +8,7 @@ use crate::passes::read;
 
 /// The global data share has the same instructions as LDS.
 const GDS_ADDRESS_SPACE: u32 = 2;
-/// They use the LDS hardware, but no address from a register.
+/// These use the LDS hardware, but no address from a register.
 const WITHOUT_ADDRESS: [&str; 9] = [
     "ds_swizzle",
     "ds_permute",
@@ -24,7 +24,7 @@ const WITHOUT_ADDRESS: [&str; 9] = [
 const VARIANTS: [&str; 5] = ["_gfx9", "_agpr", "_t16", "_fake16", "_saddr"];
 
 /// An instruction, or one half of a `ds_read2` or `ds_write2`.
-pub struct Part<'m> {
+pub struct MachineAccess<'m> {
     pub name: String,
     pub bytes: u8,
     pub align: u8,
@@ -37,7 +37,7 @@ pub struct Part<'m> {
 
 pub struct Body<'m> {
     pub function: Function<'m>,
-    pub parts: Vec<Part<'m>>,
+    pub machine_accesses: Vec<MachineAccess<'m>>,
     /// `None` stands for a pointer.
     pub callees: Vec<Option<Value<'m>>>,
 }
@@ -49,7 +49,7 @@ pub struct Selected<'m> {
     pub(super) is_complete: bool,
 }
 
-impl Part<'_> {
+impl MachineAccess<'_> {
     pub fn is_flat(&self) -> bool {
         self.name.starts_with("flat")
     }
@@ -61,7 +61,7 @@ fn has_address(name: &str) -> bool {
 
 /// Such as `global_load_lds_dword`, which moves data between memory and LDS with no register between.
 fn is_direct_transfer(name: &str) -> bool {
-    name.split('_').any(|part| part.eq_ignore_ascii_case("lds"))
+    name.split('_').any(|word| word.eq_ignore_ascii_case("lds"))
 }
 
 /// From the `b64` of `ds_read_b64`.
@@ -76,9 +76,9 @@ fn is_local_variable(operand: &MemoryOperand<'_>) -> bool {
     operand.pointer.and_then(|pointer| read::bases(pointer).last()?.operation()) == Some(Opcode::Alloca)
 }
 
-fn parts<'m>(instruction: &MemoryInstruction<'m>) -> Vec<Part<'m>> {
+fn machine_accesses<'m>(instruction: &MemoryInstruction<'m>) -> Vec<MachineAccess<'m>> {
     let MemoryInstruction { opcode, assembly, block, line, loads, operands } = instruction;
-    let part = |name: &str, bytes: u64, operand: Option<MemoryOperand<'m>>| Part {
+    let machine_access = |name: &str, bytes: u64, operand: Option<MemoryOperand<'m>>| MachineAccess {
         name: name.to_owned(),
         bytes: bytes.clamp(1, 16) as u8,
         align: operand.map_or(1, |operand| operand.align.min(16) as u8),
@@ -89,10 +89,10 @@ fn parts<'m>(instruction: &MemoryInstruction<'m>) -> Vec<Part<'m>> {
     };
     let mut words = assembly.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
     if words.any(|word| word.starts_with("ds_") && has_address(word) || is_direct_transfer(word)) {
-        return vec![part("inline assembly", 0, None)];
+        return vec![machine_access("inline assembly", 0, None)];
     }
     if is_direct_transfer(opcode) {
-        return vec![part(&opcode.to_lowercase(), 0, None)];
+        return vec![machine_access(&opcode.to_lowercase(), 0, None)];
     }
     let is_flat = |operand: &MemoryOperand<'_>| {
         operand.pointer.is_none_or(|pointer| pointer.ty().address_space() == Some(FLAT_ADDRESS_SPACE))
@@ -126,7 +126,7 @@ fn parts<'m>(instruction: &MemoryInstruction<'m>) -> Vec<Part<'m>> {
         }
         _ => vec![None; 1 + usize::from(is_pair)],
     };
-    halves.into_iter().map(|half| part(&name, bytes, half)).collect()
+    halves.into_iter().map(|half| machine_access(&name, bytes, half)).collect()
 }
 
 impl<'m> Selected<'m> {
@@ -134,7 +134,12 @@ impl<'m> Selected<'m> {
         let bodies: Vec<Body<'m>> = (compilation.functions.iter())
             .map(|code| Body {
                 function: code.function,
-                parts: code.memory_instructions.iter().flatten().flat_map(parts).collect(),
+                machine_accesses: code
+                    .memory_instructions
+                    .iter()
+                    .flatten()
+                    .flat_map(machine_accesses)
+                    .collect(),
                 callees: code.calls.iter().map(|call| call.callee).collect(),
             })
             .collect();

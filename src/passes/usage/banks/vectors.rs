@@ -1,9 +1,9 @@
 //! The vectorizers put indices and loop counters into vectors. This follows each element by itself.
 
-use amdgpu_rs_core::model::lds_code::{Binary, Op, Operand, Step, Unary};
+use amdgpu_rs_core::model::lds_code::{Binary, Op, Operand, Statement, Unary};
 
-use super::operations::{binary, number};
-use super::routine::Slicer;
+use super::patterns::binary;
+use super::slicer::{Slicer, number};
 use crate::llvm::{Computation, Instruction, Opcode, Value};
 
 const MOST_ELEMENTS: u32 = 32;
@@ -27,7 +27,7 @@ impl<'m> Slicer<'_, '_, 'm> {
         (element.is_integer() && count <= MOST_ELEMENTS).then_some((bits, count))
     }
 
-    /// A vector that is a parameter or a constant expression has no place for the steps that take it apart.
+    /// A vector that is a parameter or a constant expression has no instruction at which to put the statements that take it apart.
     fn has_elements(&self, value: Value<'m>) -> bool {
         let is_listed = || value.as_constant().is_some_and(|constant| !constant.is_expression());
         value.ty().is_integer()
@@ -58,7 +58,7 @@ impl<'m> Slicer<'_, '_, 'm> {
         }
     }
 
-    /// Cuts the element out of a vector that the steps hold whole.
+    /// Cuts the element out of a vector that the statements hold whole.
     fn cut(&mut self, vector: Value<'m>, index: u64, bits: u8) -> Option<Op> {
         let (whole_bits, shift) = (self.reader.whole_bits(vector.ty())?, index.checked_mul(bits.into())?);
         let shifted = Op::Binary(Binary::LShr, self.operand(vector), number(shift.min(63), whole_bits));
@@ -96,6 +96,6 @@ impl<'m> Slicer<'_, '_, 'm> {
             }),
             None => self.cut(vector, index.into(), bits).unwrap_or_else(|| self.opaque([vector].into_iter())),
         };
-        self.steps.push(Step::Let { result, bits, op });
+        self.statements.push(Statement::Let { result, bits, op });
     }
 }

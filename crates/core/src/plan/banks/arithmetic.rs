@@ -2,17 +2,18 @@
 
 use std::rc::Rc;
 
-use super::symbols::{Origin, Symbols, Term, bits_of_product, bits_of_sum};
-use super::value::{Lanes, Row, UnknownReason, Value, each, low_bits, signed, up_to_highest};
+use super::bits::{bits_of_product, bits_of_sum, low_bits, signed, up_to_highest};
+use super::symbols::{Origin, Symbols, Term};
+use super::value::{Lanes, Row, UnknownReason, Value, each};
 use crate::model::lds_code::{APERTURE, Binary, Space, Unary};
 
 /// The most rows of one value.
 pub const MOST_CASES: usize = 64;
-/// The work of computing a row, where a step on constants is 1.
+/// The work of computing a row, where an operation on constants is 1.
 pub const ROW_WORK: u64 = 3;
 
 #[derive(Default)]
-pub struct Calculator {
+pub struct Evaluator {
     pub symbols: Symbols,
     /// The lanes that may be running. A result says nothing of the others.
     pub active: Lanes,
@@ -21,7 +22,7 @@ pub struct Calculator {
     pub starts: Vec<i64>,
 }
 
-/// What has no defined result gets 0.
+/// An undefined result, such as that of a division by zero, is 0.
 pub fn fold(op: Binary, a: u64, b: u64, bits: u8) -> u64 {
     let (x, y, shift) = (signed(a, bits), signed(b, bits), b.min(64) as u32);
     match op {
@@ -56,7 +57,7 @@ fn result_bits(op: Binary, bits: u8) -> u8 {
     if matches!(op, Equal | NotEqual | ULess | UAtMost | SLess | SAtMost) { 1 } else { bits }
 }
 
-impl Calculator {
+impl Evaluator {
     /// Combines what both hold besides their symbols, case by case.
     pub fn zip_rows(&mut self, a: &Value, b: &Value, bits: u8, combine: impl Fn(Row, Row) -> Row) -> Value {
         let (m, n) = (a.cases(), b.cases());
@@ -105,15 +106,15 @@ impl Calculator {
             }
         };
         let exact_bits = a.exact_bits.min(b.exact_bits);
-        let stays_faithful = |x: &Value, y: &Value| {
-            x.is_faithful
+        let still_decide = |x: &Value, y: &Value| {
+            x.exact_bits_decide
                 && y.is_uniform(self.active)
                 && (x.exact_bits == exact_bits || x.is_uniform(self.active))
         };
-        let is_faithful = exact_bits >= a.bits || stays_faithful(a, b) || stays_faithful(b, a);
+        let exact_bits_decide = exact_bits >= a.bits || still_decide(a, b) || still_decide(b, a);
         let space = if a.space == Space::Any { b.space } else { a.space };
         Value { symbol: self.symbols.sum(a.symbol, b.symbol, a.bits), space, ..sum }
-            .exact_to(exact_bits, is_faithful)
+            .exact_to(exact_bits, exact_bits_decide)
     }
 
     fn subtract(&mut self, a: &Value, b: &Value) -> Value {
@@ -131,7 +132,7 @@ impl Calculator {
         }
         let product = self.map(value, value.bits, |x| x.wrapping_mul(factor));
         Value { symbol: self.symbols.scaled(value.symbol, factor, value.bits), ..product }
-            .exact_to(value.exact_bits + factor.trailing_zeros() as u8, value.is_faithful)
+            .exact_to(value.exact_bits + factor.trailing_zeros() as u8, value.exact_bits_decide)
     }
 
     /// A uniform value as a term, and the bits that it may have.
@@ -213,14 +214,14 @@ impl Calculator {
             return self.of_plain(op, a, b);
         }
         let are_uniform = a.is_uniform(active) && b.is_uniform(active);
-        if let Some(result) = self.despite_symbol(op, a, b, are_uniform) {
+        if let Some(result) = self.binary_with_symbol(op, a, b, are_uniform) {
             return result;
         }
         let has_constant = || a.as_constant(active).or(b.as_constant(active)).is_some();
         if are_uniform && !(is_logic && has_constant()) {
             return self.of_uniforms(op, a, b);
         }
-        match (self.spelled_out(a), self.spelled_out(b)) {
+        match (self.without_symbol(a), self.without_symbol(b)) {
             (Some(a), Some(b)) => self.of_plain(op, &a, &b),
             _ => unknown,
         }
@@ -236,7 +237,7 @@ impl Calculator {
             return Value::uniform(self.symbols.named(origin, widen(possible) & low_bits(bits.into())), bits);
         }
         let wide = Value { symbol: value.symbol, space: value.space, ..self.map(value, bits, widen) };
-        if is_exact { wide } else { wide.exact_to(value.exact_bits, value.is_faithful) }
+        if is_exact { wide } else { wide.exact_to(value.exact_bits, value.exact_bits_decide) }
     }
 
     pub fn resize(&mut self, value: &Value, bits: u8) -> Value {
@@ -246,10 +247,10 @@ impl Calculator {
         let mask = low_bits(bits.into());
         let symbol = self.symbols.masked(value.symbol, mask);
         Value { bits, constant: value.constant & mask, symbol, ..value.clone() }
-            .exact_to(value.exact_bits, value.is_faithful)
+            .exact_to(value.exact_bits, value.exact_bits_decide)
     }
 
-    /// Any function of the operands alone.
+    /// The result of a pure operation that is not modelled.
     pub fn opaque(&mut self, operands: &[Value], bits: u8) -> Value {
         if operands.iter().all(|operand| operand.is_uniform(self.active)) {
             return Value::uniform(self.symbols.fresh(low_bits(bits.into())), bits);

@@ -4,17 +4,13 @@
 
 use std::rc::Rc;
 
-use super::arithmetic::{Calculator, MOST_CASES, ROW_WORK, fold};
+use super::arithmetic::{Evaluator, MOST_CASES, ROW_WORK, fold};
+use super::bits::{low_bits, submasks, up_to_highest};
 use super::symbols::{Origin, Symbol};
-use super::value::{LANES, Row, Value, low_bits, up_to_highest};
+use super::value::{LANES, Row, Value};
 use crate::model::lds_code::Binary;
 
-/// Every number that has no other bits than these, rising.
-pub fn submasks(bits: u64) -> impl Iterator<Item = u64> {
-    std::iter::successors(Some(0), move |&last: &u64| (last != bits).then(|| last.wrapping_sub(bits) & bits))
-}
-
-impl Calculator {
+impl Evaluator {
     fn ones(&self, value: &Value) -> u64 {
         value.parts(self.active).fold(0, |ones, part| ones | part)
     }
@@ -23,7 +19,7 @@ impl Calculator {
         value.parts(self.active).fold(!0, |ones, part| ones & part)
     }
 
-    /// Whether adding the symbol carries nowhere.
+    /// Whether the symbol and the rest have no bit in common, so that their sum has no carry.
     fn is_disjoint(&self, value: &Value) -> bool {
         value.is_exact() && self.ones(value) & value.possible() == 0
     }
@@ -43,7 +39,7 @@ impl Calculator {
         })
     }
 
-    /// A plain value that takes in the `seen` bits of the symbol, and the symbol's other bits.
+    /// Turns the `seen` bits of the symbol into cases. Returns that plain value, and a symbol for the other bits.
     fn split(&mut self, value: &Value, seen: u64) -> Option<(Value, Option<Symbol>)> {
         if (value.possible() & seen).count_ones() > MOST_CASES.ilog2() {
             return None;
@@ -55,8 +51,8 @@ impl Calculator {
         Some((plain, self.symbols.masked(value.symbol, !seen)))
     }
 
-    /// The same value without a symbol.
-    pub fn spelled_out(&mut self, value: &Value) -> Option<Value> {
+    /// The same value, with all of its symbol turned into cases.
+    pub fn without_symbol(&mut self, value: &Value) -> Option<Value> {
         Some(self.split(Some(value).filter(|value| value.is_exact())?, !0)?.0)
     }
 
@@ -76,7 +72,7 @@ impl Calculator {
         {
             return Some(self.zip(&plain, mask, bits, |x, y| x & y));
         }
-        // Above its last gap the mask only wraps the sum around.
+        // Above its highest zero, the mask only truncates the sum.
         let gaps = Some(up_to_highest(kept & !always)).filter(|&gaps| gaps <= exact)?;
         let (plain, rest) = self.split(value, gaps)?;
         let wrapped =
@@ -140,7 +136,13 @@ impl Calculator {
     }
 
     /// `None` if no rule fits. For operands that `are_uniform`, only rules that add no cases are worth it.
-    pub fn despite_symbol(&mut self, op: Binary, a: &Value, b: &Value, are_uniform: bool) -> Option<Value> {
+    pub fn binary_with_symbol(
+        &mut self,
+        op: Binary,
+        a: &Value,
+        b: &Value,
+        are_uniform: bool,
+    ) -> Option<Value> {
         let commutes = matches!(op, Binary::And | Binary::Or | Binary::Xor);
         let (value, other) = if commutes && a.is_plain() { (b, a) } else { (a, b) };
         let constant = other.as_constant(self.active);

@@ -1,4 +1,4 @@
-//! From the verdicts on a kernel's accesses to its conflicts and its counts.
+//! Turns the verdicts on a kernel's accesses into its conflicts and counts.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -6,13 +6,13 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::interpreter::Interpreter;
 use super::judge::{self, Execution, UNBOUNDED};
-use super::phases::Service;
+use super::phases::BankModel;
 use super::remedy::{self, Remedy, Use};
-use super::run::Runner;
-use super::tally::{Site, Tally, Verdict};
 use super::value::{Lanes, UnknownReason, each};
 use super::variables::{self, Candidates, Variable};
+use super::verdicts::{Site, Verdict, Verdicts};
 use crate::model::lds_code::{Access, RoutineId};
 
 /// Accesses that conflict alike.
@@ -23,7 +23,7 @@ pub struct Conflict {
     pub ways: u32,
     /// Whether no execution has more.
     pub is_exact: bool,
-    /// A block of fewer threads lacks the wave that shows it.
+    /// The fewest threads of a block that has the conflicting wave.
     pub least_block: u32,
     pub access: Access,
     pub loop_depth: u32,
@@ -49,7 +49,7 @@ pub enum Obstacle {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Unknown {
     pub accesses: u32,
-    /// Both are of the one that may be worst.
+    /// This and `source` are those of the access that may be worst.
     pub most_ways: Option<u32>,
     pub source: Option<u32>,
 }
@@ -68,7 +68,7 @@ pub struct Picture {
 pub struct Findings {
     /// The worst first.
     pub conflicts: Vec<Conflict>,
-    /// Those with a conflict and those that are not known are among them.
+    /// All accesses, including those that conflict and those that are not known.
     pub accesses: u32,
     pub conflicting: u32,
     pub unknown: BTreeMap<UnknownReason, Unknown>,
@@ -76,33 +76,34 @@ pub struct Findings {
     pub most_ways: Option<u32>,
 }
 
-fn picture(service: &Service, run: &Execution, align: u8, wave_size: u32) -> Picture {
-    let lanes = run.reach.sure & !run.address.unknown;
+fn picture(model: &BankModel, run: &Execution, align: u8, wave_size: u32) -> Picture {
+    let lanes = run.predicate.sure & !run.address.unknown;
     let layouts = judge::layouts(&run.address, lanes, align.into());
-    let addresses = layouts.min_by_key(|layout| service.certain_ways(layout, lanes)).unwrap_or([0; 64]);
+    let addresses = layouts.min_by_key(|layout| model.certain_ways(layout, lanes)).unwrap_or([0; 64]);
     // An index that counts down from something unknown would start below 0.
     let lowest = each(lanes).map(|lane| addresses[lane] as i32).min().unwrap_or(0).min(0) as u32 & !255;
     let address = |lane: usize| (lanes >> lane & 1 != 0).then(|| addresses[lane].wrapping_sub(lowest));
     Picture {
-        banks: service.guess.map_or(service.banks, |guess| guess.most_banks),
+        banks: model.undocumented.map_or(model.banks, |undocumented| undocumented.most_banks),
         addresses: (0..wave_size as usize).map(address).collect(),
-        phase: service.guess.is_none().then(|| service.worst_phase(&addresses, lanes, true).1),
+        phase: model.undocumented.is_none().then(|| model.worst_phase(&addresses, lanes, true).1),
     }
 }
 
 impl Picture {
     fn lane_stride(&self) -> Option<u64> {
-        let steps = self.addresses.iter().flatten().tuple_windows().map(|(a, b)| a.abs_diff(*b));
-        steps.filter(|&step| step > 0).min().map(u64::from)
+        let strides = self.addresses.iter().flatten().tuple_windows().map(|(a, b)| a.abs_diff(*b));
+        strides.filter(|&stride| stride > 0).min().map(u64::from)
     }
 }
 
-pub struct Assessor<'r, 'a> {
-    pub runner: &'r mut Runner<'a>,
-    pub tally: Tally,
+pub struct Collector<'r, 'a> {
+    pub interpreter: &'r mut Interpreter<'a>,
+    pub verdicts: Verdicts,
     pub variables: &'r [Variable],
-    /// All that the kernel may run, and those of them that may run where no wave was followed.
+    /// All that the kernel may run.
     pub routines: &'r [RoutineId],
+    /// Those that a call may reach without the interpreter following it.
     pub skipped: FxHashSet<RoutineId>,
     /// Whether the block's first wave was taken to be whole without knowing it.
     pub assumes_size: bool,
@@ -110,52 +111,55 @@ pub struct Assessor<'r, 'a> {
     pub remedy_work: u64,
 }
 
-impl<'a> Assessor<'_, 'a> {
+impl<'a> Collector<'_, 'a> {
     fn access(&self, site: Site) -> &'a Access {
-        &self.runner.code.routine(site.routine).accesses[site.access as usize]
+        &self.interpreter.code.routine(site.routine).accesses[site.access as usize]
     }
 
     fn line(&self, line: Option<u32>) -> Option<(&'a str, u32)> {
-        line.map(|line| &self.runner.code.lines[line as usize]).map(|at| (&*at.file, at.line))
+        line.map(|line| &self.interpreter.code.lines[line as usize]).map(|at| (&*at.file, at.line))
     }
 
     fn candidates(&self, site: Site, run: &Execution) -> Option<Candidates> {
-        let line = self.access(site).source.map(|line| &self.runner.code.lines[line as usize]);
+        let line = self.access(site).source.map(|line| &self.interpreter.code.lines[line as usize]);
         variables::candidates(self.variables, run, line)
     }
 
-    /// Why an access may run in ways that the tally lacks.
+    /// Why an access may have executions that no verdict covers.
     fn gap(&self, routine: RoutineId, access: &Access) -> Option<UnknownReason> {
         match () {
-            () if self.runner.code.is_flat(access) && !self.runner.entry.has_flat_lds => None,
+            () if self.interpreter.code.is_flat(access) && !self.interpreter.entry.has_flat_lds => None,
             () if !access.is_traced => Some(UnknownReason::Untraced),
             () if self.skipped.contains(&routine) => Some(UnknownReason::Call),
-            () => (!self.tally.is_complete).then_some(UnknownReason::Limit),
+            () => (!self.verdicts.is_complete).then_some(UnknownReason::Limit),
         }
     }
 
     /// Lanes that would overrun their variable show that the block is smaller than assumed.
     fn withdraw_overruns(&mut self) {
-        for verdict in self.tally.sites.values_mut().filter(|_| self.assumes_size) {
+        for verdict in self.verdicts.sites.values_mut().filter(|_| self.assumes_size) {
             if verdict.witness.as_ref().is_some_and(|run| variables::is_out_of_bounds(self.variables, run)) {
-                (verdict.ways.least, verdict.ways.doubt, verdict.witness) = (1, UnknownReason::Block, None);
+                (verdict.ways.least, verdict.ways.reason, verdict.witness) = (1, UnknownReason::Block, None);
             }
         }
     }
 
+    /// Fills in the counts. Returns whether any access has a `gap`.
     fn count(&self, findings: &mut Findings) -> bool {
         let mut by_access: FxHashMap<(RoutineId, u32), Vec<&Verdict>> = FxHashMap::default();
-        for (site, verdict) in &self.tally.sites {
+        for (site, verdict) in &self.verdicts.sites {
             by_access.entry((site.routine, site.access)).or_default().push(verdict);
         }
         let (mut has_gaps, mut most_of_all) = (false, 1);
         let bounded = |ways: u32| (ways != UNBOUNDED).then_some(ways);
         for &routine in self.routines {
-            for (index, access) in (0..).zip(&self.runner.code.routine(routine).accesses) {
+            for (index, access) in (0..).zip(&self.interpreter.code.routine(routine).accesses) {
                 let (verdicts, gap) =
                     (by_access.remove(&(routine, index)).unwrap_or_default(), self.gap(routine, access));
-                let doubts =
-                    verdicts.iter().filter(|verdict| verdict.ways.most > 1).map(|verdict| verdict.ways.doubt);
+                let reasons = verdicts
+                    .iter()
+                    .filter(|verdict| verdict.ways.most > 1)
+                    .map(|verdict| verdict.ways.reason);
                 let most = verdicts
                     .iter()
                     .map(|verdict| verdict.ways.most)
@@ -163,13 +167,14 @@ impl<'a> Assessor<'_, 'a> {
                     .fold(1, u32::max);
                 has_gaps |= gap.is_some();
                 most_of_all = most_of_all.max(most);
-                findings.accesses +=
-                    u32::from(!verdicts.is_empty() || gap.is_some() || !self.runner.code.is_flat(access));
+                findings.accesses += u32::from(
+                    !verdicts.is_empty() || gap.is_some() || !self.interpreter.code.is_flat(access),
+                );
                 if verdicts.iter().any(|verdict| verdict.witness.is_some()) {
                     findings.conflicting += 1;
-                } else if let Some(doubt) = doubts.chain(gap).min() {
+                } else if let Some(reason) = reasons.chain(gap).min() {
                     let this = Unknown { accesses: 0, most_ways: bounded(most), source: access.source };
-                    let worst = findings.unknown.entry(doubt).or_insert(this);
+                    let worst = findings.unknown.entry(reason).or_insert(this);
                     let rank = |one: &Unknown| {
                         (
                             Reverse(one.most_ways.unwrap_or(UNBOUNDED)),
@@ -187,19 +192,19 @@ impl<'a> Assessor<'_, 'a> {
     }
 
     fn conflict(&mut self, site: Site) -> Option<Conflict> {
-        let (verdict, access) = (&self.tally.sites[&site], self.access(site));
-        let (run, service) = (verdict.witness.as_ref()?, self.runner.service(access).clone());
+        let (verdict, access) = (&self.verdicts.sites[&site], self.access(site));
+        let (run, model) = (verdict.witness.as_ref()?, self.interpreter.model(access).clone());
         Some(Conflict {
             variables: self.candidates(site, run).map(|found| found.likely).unwrap_or_default(),
             ways: verdict.ways.least,
             is_exact: verdict.ways.least == verdict.ways.most
-                && service.guess.is_none()
+                && model.undocumented.is_none()
                 && self.gap(site.routine, access).is_none(),
             least_block: run.first_thread + 1,
             access: access.clone(),
             loop_depth: site.loop_depth,
             count: 1,
-            picture: picture(&service, run, access.align, self.runner.wave_size),
+            picture: picture(&model, run, access.align, self.interpreter.wave_size),
             remedies: Vec::new(),
             obstacle: Obstacle::UnknownUse,
         })
@@ -220,7 +225,7 @@ impl<'a> Assessor<'_, 'a> {
             () => {}
         }
         let mut uses = Vec::new();
-        for (&site, verdict) in &self.tally.sites {
+        for (&site, verdict) in &self.verdicts.sites {
             let mut executions = Vec::new();
             for run in &verdict.executions {
                 let candidates = self.candidates(site, run);
@@ -241,7 +246,7 @@ impl<'a> Assessor<'_, 'a> {
             let access = self.access(site);
             if !executions.is_empty() {
                 uses.push(Use {
-                    service: self.runner.service(access).clone(),
+                    model: self.interpreter.model(access).clone(),
                     align: access.align.into(),
                     executions,
                 });
@@ -256,8 +261,12 @@ impl<'a> Assessor<'_, 'a> {
         self.withdraw_overruns();
         let mut findings = Findings::default();
         let has_gaps = self.count(&mut findings) || self.calls_unseen_code;
-        let sites =
-            self.tally.sites.iter().filter(|(_, verdict)| verdict.witness.is_some()).map(|(&site, _)| site);
+        let sites = self
+            .verdicts
+            .sites
+            .iter()
+            .filter(|(_, verdict)| verdict.witness.is_some())
+            .map(|(&site, _)| site);
         let mut positions = FxHashMap::default();
         for site in sites.collect_vec() {
             let Some(new) = self.conflict(site) else { continue };
@@ -279,7 +288,7 @@ impl<'a> Assessor<'_, 'a> {
                 None => findings.conflicts.push(new),
             }
         }
-        let code = self.runner.code;
+        let code = self.interpreter.code;
         findings.conflicts.sort_by_key(|conflict| {
             let line = self.line(conflict.access.source);
             let instruction = &code.instructions[conflict.access.instruction as usize];

@@ -1,19 +1,20 @@
-//! One value from two, where paths meet or a loop comes round.
+//! Merges two values, where paths meet or at a loop's back edge.
 
 use std::rc::Rc;
 
-use super::arithmetic::{Calculator, MOST_CASES};
-use super::value::{Lanes, UnknownReason, Value, each, low_bits, signed};
+use super::arithmetic::{Evaluator, MOST_CASES};
+use super::bits::{low_bits, signed};
+use super::value::{Lanes, UnknownReason, Value, each};
 use crate::model::lds_code::Space;
 
-/// The answer where there is nothing to merge.
-fn trivially(a: &Value, b: &Value) -> Option<Value> {
+/// The merged value, if the two are equal or one is poison.
+fn trivial_merge(a: &Value, b: &Value) -> Option<Value> {
     if b.is_poison || a.is_same(b) { Some(a.clone()) } else { a.is_poison.then(|| b.clone()) }
 }
 
-impl Calculator {
+impl Evaluator {
     /// Among `starts`, the variable that these lanes seem to point into. They may count up or down from its start.
-    fn home(&self, pointer: &Value, lanes: Lanes) -> usize {
+    fn variable_index(&self, pointer: &Value, lanes: Lanes) -> usize {
         let address = |nth: u32| {
             let lane = each(lanes).nth(nth as usize).unwrap_or(0);
             signed(pointer.rows.as_ref().map_or(0, |rows| rows[0][lane]).wrapping_add(pointer.constant), 32)
@@ -25,8 +26,8 @@ impl Calculator {
     fn space_in(&self, a: &Value, b: &Value, [in_a, in_b]: [Lanes; 2]) -> Space {
         match (a.space, b.space) {
             (Space::Lds(_), Space::Lds(_)) => {
-                // One sum cannot hint at two variables.
-                let is_one = self.home(a, in_a) == self.home(b, in_b);
+                // A merged address cannot tell which of two variables it is in.
+                let is_one = self.variable_index(a, in_a) == self.variable_index(b, in_b);
                 if is_one { a.space } else { Space::SomeLds }
             }
             (ours, theirs) if ours == theirs => ours,
@@ -44,22 +45,22 @@ impl Calculator {
         if in_a == 0 || in_b == 0 {
             return if in_b == 0 { a.clone() } else { b.clone() };
         }
-        if let Some(value) = trivially(a, b) {
+        if let Some(value) = trivial_merge(a, b) {
             return value;
         }
         let lost = |value: &Value, lanes: Lanes| lanes & !value.unknown == 0;
         let blended = if lost(a, in_a) {
-            b.clone().blurred(in_a, a.doubt)
+            b.clone().made_unknown(in_a, a.reason)
         } else if lost(b, in_b) {
-            a.clone().blurred(in_b, b.doubt)
+            a.clone().made_unknown(in_b, b.reason)
         } else if a.symbol == b.symbol {
             self.blend_known(a, b, [in_a, in_b])
-        } else if let (Some(a), Some(b)) = (self.spelled_out(a), self.spelled_out(b)) {
+        } else if let (Some(a), Some(b)) = (self.without_symbol(a), self.without_symbol(b)) {
             self.blend_known(&a, &b, [in_a, in_b])
         } else if in_a.count_ones() >= in_b.count_ones() {
-            a.clone().blurred(in_b, UnknownReason::Index)
+            a.clone().made_unknown(in_b, UnknownReason::Index)
         } else {
-            b.clone().blurred(in_a, UnknownReason::Index)
+            b.clone().made_unknown(in_a, UnknownReason::Index)
         };
         Value { space: self.space_in(a, b, [in_a, in_b]), ..blended }
     }
@@ -75,9 +76,9 @@ impl Calculator {
             differing &= !self.lanes_with(&difference, 0);
         }
         blended
-            .blurred(a.unknown & in_a, a.doubt)
-            .blurred(b.unknown & in_b, b.doubt)
-            .blurred(differing, UnknownReason::Index)
+            .made_unknown(a.unknown & in_a, a.reason)
+            .made_unknown(b.unknown & in_b, b.reason)
+            .made_unknown(differing, UnknownReason::Index)
             .exact_to(a.exact_bits.min(b.exact_bits), false)
     }
 
@@ -90,15 +91,15 @@ impl Calculator {
 
     /// `a` plus anything that has only these bits.
     fn displaced(&mut self, a: &Value, b: &Value, possible: u64) -> Value {
-        let is_faithful = a.is_faithful && b.is_faithful && a.exact_bits == b.exact_bits;
+        let exact_bits_decide = a.exact_bits_decide && b.exact_bits_decide && a.exact_bits == b.exact_bits;
         Value { symbol: self.symbols.fresh(possible & a.mask()), space: self.common_space(a, b), ..a.clone() }
             .tainted_by(b)
-            .exact_to(a.exact_bits.min(b.exact_bits), is_faithful)
+            .exact_to(a.exact_bits.min(b.exact_bits), exact_bits_decide)
     }
 
     /// The whole wave has `a`, or the whole wave has `b`.
     pub fn either(&mut self, a: &Value, b: &Value) -> Value {
-        if let Some(value) = trivially(a, b) {
+        if let Some(value) = trivial_merge(a, b) {
             return value;
         }
         let (are_plain, distance) = (a.is_plain() && b.is_plain(), self.distance(a, b));
@@ -136,12 +137,12 @@ impl Calculator {
             [0, 1].map(|bit| if condition.is_plain() { self.lanes_with(condition, bit) } else { 0 });
         let mut chosen = self.blend(a, b, [active & !never, active & !always]);
         if condition.unknown & chosen.unknown != 0 {
-            chosen.doubt = chosen.doubt.min(condition.doubt);
+            chosen.reason = chosen.reason.min(condition.reason);
         }
         chosen
     }
 
-    /// What a loop's variable may be in any later round, or `None` if `old` already covers `new`.
+    /// What a loop's variable may be in any later iteration, or `None` if `old` already covers `new`.
     /// A symbol from `first_own` on was made for this loop, and stands for any value that has its bits.
     pub fn widen(&mut self, old: &Value, new: &Value, first_own: u32) -> Option<Value> {
         let (active, space) = (self.active, self.common_space(old, new));
@@ -167,7 +168,7 @@ impl Calculator {
                     !0,
                 ),
                 false => Value { space, ..old.clone() }
-                    .blurred(!0, if new.unknown == 0 { UnknownReason::Index } else { new.doubt }),
+                    .made_unknown(!0, if new.unknown == 0 { UnknownReason::Index } else { new.reason }),
             })
             .filter(|wider| !is_no_wider(wider, old, first_own));
         };
@@ -181,6 +182,6 @@ impl Calculator {
 }
 
 fn is_no_wider(wider: &Value, old: &Value, first_own: u32) -> bool {
-    let facts = |v: &Value| (v.possible(), v.cases(), v.unknown, v.exact_bits, v.is_faithful, v.space);
+    let facts = |v: &Value| (v.possible(), v.cases(), v.unknown, v.exact_bits, v.exact_bits_decide, v.space);
     old.symbol.is_none_or(|symbol| symbol.id >= first_own) && facts(wider) == facts(old)
 }

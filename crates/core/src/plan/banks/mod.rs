@@ -1,97 +1,130 @@
-//! Finds LDS bank conflicts, by following a wave's lanes through a kernel.
+//! Finds LDS bank conflicts by abstract interpretation of one wave at a time.
 //!
-//! Each access gets the least and the most ways that it may have. Only the least are ever claimed.
-//! The independent check is the emulator's count, in `lit-tests/banks`.
+//! The input is `model::lds_code`: a kernel and its callees, sliced down to what LDS addresses depend on. Each
+//! access gets the least and the most ways that it may have.
+//!
+//! # State
+//!
+//! - A **value** (`value.rs`) is `rows[case][lane] + constant + symbol`. The rows hold what is known of each lane.
+//!   The symbol is a uniform unknown, such as a kernel argument, with a mask of the bits that it may have. The case is
+//!   a uniform unknown among at most 64 alternatives. Lanes that this form cannot describe are marked unknown, with a
+//!   reason.
+//! - A **predicate** (`predicate.rs`) says which lanes run a block: those that surely do, those that may, and a context,
+//!   which is a uniform condition that is not known. Contexts form a tree, in which a child implies its parent.
+//! - A **frame** (`interpreter.rs`) holds a call's registers, and the lanes that wait at each block.
+//!
+//! # Rules
+//!
+//! 1. Blocks run in reverse post-order, with each loop's blocks together (`order.rs`), so that lanes reconverge as on
+//!    the GPU. Calls are followed with their arguments (`run.rs`).
+//! 2. Sums and constant multiples keep a symbol (`arithmetic.rs`). A mask, shift, xor or division that depends on a few
+//!    of its bits splits those bits into cases (`cases.rs`). Any other operation gives a new symbol if its operands
+//!    are uniform, and unknown lanes if they are not.
+//! 3. A divergent branch splits the lanes. An unknown uniform branch runs both sides, each in a new context
+//!    (`branches.rs`). Where paths meet, values are merged (`merge.rs`).
+//! 4. A loop is followed one iteration at a time while the next is certain to run, up to a limit. The rest is run as
+//!    one iteration, whose values are widened to a fixed point (`loops.rs`).
+//! 5. An execution of an access is judged in every case (`judge.rs`), by the GPU's banks and phases (`phases.rs`). Adding
+//!    whole words to all lanes only rotates the banks, so just the symbol's two lowest bits are tried.
+//! 6. An access's executions combine into its verdict (`verdicts.rs`). If the thread block's shape is not known, every
+//!    shape is run (`launch.rs`), and only what holds for all is kept.
+//!
+//! # Claims
+//!
+//! - If an access runs at all, some execution of it has at least the least ways, whatever the unknowns are. Only
+//!   those are reported as a conflict (`conflicts.rs`).
+//! - No execution has more than the most ways, by the documented phases or else the likeliest.
+//! - An access that may have more than one way, and has no certain conflict, is counted as not known. So is one that
+//!   the interpreter could not reach, for lack of work or behind a call that it does not follow.
+//! - A remedy (`remedy.rs`) has been tried on every execution of every access that may be to its variable.
+//!
+//! Work is bounded in proportion to the kernel's size. There is no `check.rs`: the independent checks are the concrete
+//! interpreter in `tests`, and the emulator's counts in `lit-tests/banks`.
 
 mod arithmetic;
-mod blocks;
+mod bits;
+mod branches;
 mod cases;
 mod conflicts;
+mod interpreter;
 mod judge;
+mod launch;
 mod loops;
 mod merge;
 mod order;
 mod phases;
-mod reach;
+mod predicate;
 mod remedy;
 mod run;
-mod steps;
+mod statements;
 mod symbols;
-mod tally;
 #[cfg(test)]
 mod tests;
 mod value;
 mod variables;
+mod verdicts;
 
-use std::cell::OnceCell;
-
-pub use blocks::Launch;
 pub use conflicts::{Conflict, Findings, Obstacle, Picture, Unknown};
+pub use interpreter::Kernel;
+pub use launch::Launch;
 pub use phases::is_documented;
 pub use remedy::{Layout, Remedy};
 use rustc_hash::FxHashSet;
 pub use value::UnknownReason;
 pub use variables::Variable;
 
-use self::blocks::Block;
-use self::conflicts::Assessor;
+use self::conflicts::Collector;
+use self::interpreter::Interpreter;
 use self::judge::Ways;
-use self::order::Order;
-use self::run::Runner;
-use self::tally::Tally;
-use crate::model::lds_code::{Code, KernelCode, RoutineId};
+use self::launch::ThreadBlock;
+use self::order::Orders;
+use self::verdicts::{Verdict, Verdicts};
+use crate::model::lds_code::{Code, RoutineId};
 
-/// The work that a kernel may take: so much, and so much more for each step of its code.
+/// The bound on a kernel's work is a base, plus an amount for each statement of its code.
 const BASE_WORK: u64 = 60_000;
-const WORK_A_STEP: u64 = 24;
+const WORK_PER_STATEMENT: u64 = 24;
 /// What trying a remedy on one execution costs.
 const REMEDY_WORK: u64 = 16;
-/// The rounds of a loop that a close look follows.
-const MOST_ROUNDS: u32 = 130;
-
-pub struct Kernel<'a> {
-    pub entry: &'a KernelCode,
-    pub gpu: &'a str,
-    pub variables: &'a [Variable],
-    /// Code outside the module, which may access any variable.
-    pub calls_unseen_code: bool,
-}
+/// The iterations of a loop that the precise run follows one by one.
+const MOST_ITERATIONS: u32 = 130;
 
 pub struct Analyser<'a> {
-    code: &'a Code,
-    orders: Vec<OnceCell<Option<Order>>>,
+    orders: Orders<'a>,
 }
 
-/// A quick look, and a close one if that could tell more. Remedies gain from knowing a loop's real rounds.
-fn examine(runner: &mut Runner<'_>, block: &Block, wants_remedies: bool) -> Tally {
-    let sampled = block.sampled_waves(runner.wave_size, &mut runner.calculator.symbols);
+/// A quick run, with sampled waves and every loop summarized at once. A precise run follows if it could settle more
+/// verdicts, or if remedies are wanted, since those gain from a loop's real addresses.
+fn examine(interpreter: &mut Interpreter<'_>, block: &ThreadBlock, wants_remedies: bool) -> Verdicts {
+    let sampled = block.sampled_waves(interpreter.wave_size, &mut interpreter.evaluator.symbols);
     let is_sampled = sampled.is_some();
-    let mut tally = runner.tally(sampled.unwrap_or_else(|| block.waves(runner.wave_size)), 1);
-    let is_open = !tally.sites.values().all(|verdict| verdict.is_settled());
-    let needs_remedy = wants_remedies && tally.sites.values().any(|verdict| verdict.witness.is_some());
-    if (is_sampled && is_open) || (runner.has_cut_short && (is_open || needs_remedy)) {
-        tally.refine(runner.tally(block.waves(runner.wave_size), MOST_ROUNDS));
+    let mut verdicts =
+        interpreter.run_waves(sampled.unwrap_or_else(|| block.waves(interpreter.wave_size)), 1);
+    let is_open = !verdicts.sites.values().all(|verdict| verdict.is_settled());
+    let needs_remedy = wants_remedies && verdicts.sites.values().any(|verdict| verdict.witness.is_some());
+    if (is_sampled && is_open) || (interpreter.summarized_early && (is_open || needs_remedy)) {
+        verdicts.refine(interpreter.run_waves(block.waves(interpreter.wave_size), MOST_ITERATIONS));
     }
-    tally
+    verdicts
 }
 
 /// What holds whichever shape the block has.
-fn examine_all_shapes(runner: &mut Runner<'_>, launch: &Launch) -> Tally {
-    let mut blind = runner.tally(vec![launch.any_wave()], 1);
+fn examine_all_shapes(interpreter: &mut Interpreter<'_>, launch: &Launch) -> Verdicts {
+    let mut any_shape = interpreter.run_waves(vec![launch.any_wave()], 1);
     let is_sized = launch.threads[0] == launch.threads[1];
-    let mut all: Option<Tally> = None;
-    for block in launch.all_blocks(runner.entry.reads_axis) {
-        let one = examine(runner, &block, false);
+    let mut all: Option<Verdicts> = None;
+    for block in launch.all_blocks(interpreter.entry.reads_axis) {
+        let one = examine(interpreter, &block, false);
         match &mut all {
-            Some(all) => all.allow(one),
+            Some(all) => all.join(one),
             None => all = Some(one),
         }
-        let has_hope = |(site, verdict): (_, &tally::Verdict)| {
-            let is_open = blind.sites.get(site).is_some_and(|blind| blind.ways.most > 1);
+        let can_improve = |(site, verdict): (_, &Verdict)| {
+            let is_open = any_shape.sites.get(site).is_some_and(|loose| loose.ways.most > 1);
             is_open && (verdict.ways.least > 1 || (is_sized && verdict.ways.most <= 1))
         };
-        if !all.as_ref().is_some_and(|all| all.is_complete && all.sites.iter().any(has_hope)) {
-            return blind;
+        if !all.as_ref().is_some_and(|all| all.is_complete && all.sites.iter().any(can_improve)) {
+            return any_shape;
         }
     }
     let mut all = all.unwrap_or_default();
@@ -103,41 +136,39 @@ fn examine_all_shapes(runner: &mut Runner<'_>, launch: &Launch) -> Tally {
             verdict.ways = Ways { least: verdict.ways.least, ..Ways::unknown(UnknownReason::Block) }
         });
     }
-    blind.refine(all);
-    blind
+    any_shape.refine(all);
+    any_shape
 }
 
 impl<'a> Analyser<'a> {
     pub fn new(code: &'a Code) -> Self {
-        Analyser { code, orders: code.routines.iter().map(|_| OnceCell::new()).collect() }
+        Analyser { orders: Orders::new(code) }
     }
 
     pub fn code(&self) -> &'a Code {
-        self.code
+        self.orders.code
     }
 
-    fn order(&self, id: RoutineId) -> Option<&Order> {
-        self.orders[id as usize].get_or_init(|| Order::of(self.code.routine(id))).as_ref()
-    }
-
-    fn below(&self, roots: impl IntoIterator<Item = RoutineId>) -> FxHashSet<RoutineId> {
+    /// These routines, and all that they may call.
+    fn with_callees(&self, roots: impl IntoIterator<Item = RoutineId>) -> FxHashSet<RoutineId> {
         let (mut pending, mut found) = (Vec::from_iter(roots), FxHashSet::default());
         while let Some(id) = pending.pop() {
             if found.insert(id) {
                 pending.extend(
-                    self.code.routine(id).callees.iter().chain(&self.code.routine(id).hidden_callees),
+                    self.code().routine(id).callees.iter().chain(&self.code().routine(id).unfollowed_callees),
                 );
             }
         }
         found
     }
 
-    /// The routine and those below it, in an order that does not depend on what else the module has.
+    /// The routine and all that it may call, in an order that does not depend on what else the module has.
     fn in_order_of_calls(&self, root: RoutineId) -> Vec<RoutineId> {
         let (mut found, mut seen, mut next) = (vec![root], FxHashSet::from_iter([root]), 0);
-        while let Some(routine) = found.get(next).map(|&id| self.code.routine(id)) {
-            found
-                .extend(routine.callees.iter().chain(&routine.hidden_callees).filter(|&&id| seen.insert(id)));
+        while let Some(routine) = found.get(next).map(|&id| self.code().routine(id)) {
+            found.extend(
+                routine.callees.iter().chain(&routine.unfollowed_callees).filter(|&&id| seen.insert(id)),
+            );
             next += 1;
         }
         found
@@ -145,18 +176,19 @@ impl<'a> Analyser<'a> {
 
     pub fn analyse(&self, kernel: &Kernel<'_>, launch: &Launch) -> Findings {
         let routines = self.in_order_of_calls(kernel.entry.routine);
-        let blocks = routines.iter().flat_map(|&id| &self.code.routine(id).blocks);
-        let work = BASE_WORK + WORK_A_STEP * blocks.map(|block| 1 + block.steps.len() as u64).sum::<u64>();
-        let mut runner = Runner::new(self, kernel, launch, work);
-        let tally = match launch.only_block(kernel.entry.reads_axis) {
-            Some(block) => examine(&mut runner, &block, true),
-            None => examine_all_shapes(&mut runner, launch),
+        let blocks = routines.iter().flat_map(|&id| &self.code().routine(id).blocks);
+        let work = BASE_WORK
+            + WORK_PER_STATEMENT * blocks.map(|block| 1 + block.statements.len() as u64).sum::<u64>();
+        let mut interpreter = Interpreter::new(&self.orders, kernel, launch, work);
+        let verdicts = match launch.only_block(kernel.entry.reads_axis) {
+            Some(block) => examine(&mut interpreter, &block, true),
+            None => examine_all_shapes(&mut interpreter, launch),
         };
-        log::debug!("banks: {} of {work} units of work", runner.calculator.work);
-        Assessor {
-            skipped: self.below(runner.skipped.iter().copied()),
-            runner: &mut runner,
-            tally,
+        log::debug!("banks: {} of {work} units of work", interpreter.evaluator.work);
+        Collector {
+            skipped: self.with_callees(interpreter.skipped.iter().copied()),
+            interpreter: &mut interpreter,
+            verdicts,
             variables: kernel.variables,
             routines: &routines,
             assumes_size: launch.shape.is_none() && launch.threads[0] < launch.threads[1],

@@ -1,39 +1,58 @@
-//! The order in which a wave runs a routine's blocks, and where its lanes come together again.
+//! The order in which a wave runs a routine's blocks, and where its lanes reconverge.
+
+use std::cell::OnceCell;
 
 use itertools::Itertools;
 use petgraph::algo::dominators;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, Walker};
 
-use crate::model::lds_code::{Block, End, Op, Operand, Routine, Step};
+use crate::model::lds_code::{Block, Code, Op, Operand, Routine, RoutineId, Statement, Terminator};
 
 const DEEPEST_LOOP: usize = 12;
 /// How far back to look for the branch whose lanes meet at a block.
 const LONGEST_REGION: usize = 2048;
 
 /// A block at its position. Every edge leads to a later position, or to the header of a loop that it is in.
-pub struct Place {
+pub struct OrderedBlock {
     pub block: u32,
     /// For a loop's header, the position after the loop.
     pub loop_end: Option<usize>,
     pub loop_depth: u32,
-    /// An earlier position that the very same lanes pass.
-    pub twin: Option<usize>,
+    /// An earlier position that exactly the same lanes pass: the branch whose lanes reconverge here.
+    pub control_equivalent: Option<usize>,
 }
 
 pub struct Order {
-    pub places: Vec<Place>,
+    pub blocks: Vec<OrderedBlock>,
     /// By block.
     pub positions: Vec<usize>,
-    /// Registers that are read after their loop without a phi, each after the position of its header. Sorted.
-    pub leaks: Vec<(usize, u32)>,
+    /// Registers that are read after their loop without a phi, as pairs of the header's position and the register. Sorted.
+    pub live_outs: Vec<(usize, u32)>,
 }
 
-/// For each block, the headers of its loops from the outermost on, as ranks. `None` if a loop has two entries.
+/// Each routine's order, computed when it is first run.
+pub struct Orders<'a> {
+    pub code: &'a Code,
+    known: Vec<OnceCell<Option<Order>>>,
+}
+
+impl<'a> Orders<'a> {
+    pub fn new(code: &'a Code) -> Self {
+        Orders { code, known: code.routines.iter().map(|_| OnceCell::new()).collect() }
+    }
+
+    pub fn of(&self, id: RoutineId) -> Option<&Order> {
+        self.known[id as usize].get_or_init(|| Order::of(self.code.routine(id))).as_ref()
+    }
+}
+
+/// For each block, the headers of its loops from the outermost on, as ranks in reverse post-order.
+/// `None` if a loop has two entries, or is nested too deeply.
 fn nest(blocks: &[Block], ranked: &[usize], ranks: &[usize]) -> Option<Vec<Vec<usize>>> {
     let mut sources = vec![Vec::new(); blocks.len()];
     for &block in ranked {
-        blocks[block].end.targets().iter().for_each(|&target| sources[target as usize].push(block));
+        blocks[block].terminator.targets().iter().for_each(|&target| sources[target as usize].push(block));
     }
     let mut loops: Vec<Vec<usize>> = vec![Vec::new(); blocks.len()];
     for (rank, &header) in ranked.iter().enumerate() {
@@ -56,34 +75,38 @@ fn nest(blocks: &[Block], ranked: &[usize], ranks: &[usize]) -> Option<Vec<Vec<u
 }
 
 fn operands(block: &Block) -> impl Iterator<Item = Operand> {
-    let of_steps = block.steps.iter().flat_map(|step| {
+    let of_steps = block.statements.iter().flat_map(|step| {
         let (few, many): ([Option<&Operand>; 3], &[Operand]) = match step {
-            Step::Let { op: Op::Binary(_, a, b), .. } => ([Some(a), Some(b), None], &[]),
-            Step::Let { op: Op::Select(a, b, c), .. } => ([Some(a), Some(b), Some(c)], &[]),
-            Step::Let { op: Op::Copy(a) | Op::Unary(_, a) | Op::Load(_, a), .. }
-            | Step::SetCell(_, a)
-            | Step::Access(_, a) => ([Some(a), None, None], &[]),
-            Step::Let { op: Op::Opaque(many), .. } | Step::Call { arguments: many, .. } => ([None; 3], many),
-            Step::Let { .. } => ([None; 3], &[]),
+            Statement::Let { op: Op::Binary(_, a, b), .. } => ([Some(a), Some(b), None], &[]),
+            Statement::Let { op: Op::Select(a, b, c), .. } => ([Some(a), Some(b), Some(c)], &[]),
+            Statement::Let { op: Op::Copy(a) | Op::Unary(_, a) | Op::Load(_, a), .. }
+            | Statement::SetLocal(_, a)
+            | Statement::Access(_, a) => ([Some(a), None, None], &[]),
+            Statement::Let { op: Op::Opaque(many), .. } | Statement::Call { arguments: many, .. } => {
+                ([None; 3], many)
+            }
+            Statement::Let { .. } => ([None; 3], &[]),
         };
         few.into_iter().flatten().chain(many).copied()
     });
-    of_steps.chain(match block.end {
-        End::Branch { condition: operand, .. } | End::Return(Some(operand)) => Some(operand),
+    of_steps.chain(match block.terminator {
+        Terminator::Branch { condition: operand, .. } | Terminator::Return(Some(operand)) => Some(operand),
         _ => None,
     })
 }
 
 impl Order {
-    /// `None` for control flow that a wave does not run in such an order.
-    pub fn of(routine: &Routine) -> Option<Self> {
+    /// `None` if the routine has no blocks, or its loops are irreducible or nested too deeply.
+    fn of(routine: &Routine) -> Option<Self> {
         let blocks = &routine.blocks;
-        if blocks.first()?.end.targets().is_empty() {
-            let places = vec![Place { block: 0, loop_end: None, loop_depth: 0, twin: None }];
-            return Some(Order { places, positions: vec![0], leaks: Vec::new() });
+        if blocks.first()?.terminator.targets().is_empty() {
+            let blocks =
+                vec![OrderedBlock { block: 0, loop_end: None, loop_depth: 0, control_equivalent: None }];
+            return Some(Order { blocks, positions: vec![0], live_outs: Vec::new() });
         }
-        let edges =
-            (0..).zip(blocks).flat_map(|(from, block)| block.end.targets().iter().map(move |&to| (from, to)));
+        let edges = (0..)
+            .zip(blocks)
+            .flat_map(|(from, block)| block.terminator.targets().iter().map(move |&to| (from, to)));
         let (graph, entry) = (DiGraph::<(), ()>::from_edges(edges), NodeIndex::new(0));
         let mut ranked = DfsPostOrder::new(&graph, entry).iter(&graph).map(NodeIndex::index).collect_vec();
         ranked.reverse();
@@ -99,37 +122,39 @@ impl Order {
         let positions = number(&ordered);
 
         let dominators = dominators::simple_fast(&graph, entry);
-        let twin = |block: usize| {
+        let control_equivalent = |block: usize| {
             let mut above = dominators.strict_dominators(NodeIndex::new(block))?.map(NodeIndex::index);
             let fork = above.find(|&fork| loops[fork].len() <= loops[block].len())?;
             let (from, to) = (positions[fork], positions[block]);
             let stays_inside = |&inner: &usize| {
                 let is_inside = |&target: &u32| (from + 1..=to).contains(&positions[target as usize]);
-                !matches!(blocks[inner].end, End::Return(_))
-                    && blocks[inner].end.targets().iter().all(is_inside)
+                !matches!(blocks[inner].terminator, Terminator::Return(_))
+                    && blocks[inner].terminator.targets().iter().all(is_inside)
             };
             (loops[fork] == loops[block]
                 && to - from <= LONGEST_REGION
                 && ordered[from..to].iter().all(stays_inside))
             .then_some(from)
         };
-        let place = |&block: &usize| Place {
+        let ordered_block = |&block: &usize| OrderedBlock {
             block: block as u32,
             loop_end: None,
             loop_depth: loops[block].len() as u32,
-            twin: twin(block),
+            control_equivalent: control_equivalent(block),
         };
-        let mut places = ordered.iter().map(place).collect_vec();
+        let mut in_order = ordered.iter().map(ordered_block).collect_vec();
         for (position, &block) in ordered.iter().enumerate() {
             loops[block]
                 .iter()
-                .for_each(|&header| places[positions[ranked[header]]].loop_end = Some(position + 1));
+                .for_each(|&header| in_order[positions[ranked[header]]].loop_end = Some(position + 1));
         }
 
         let mut innermost = vec![None; routine.registers as usize];
         for &block in &ordered {
-            let results = blocks[block].steps.iter().filter_map(|step| match step {
-                Step::Let { result, .. } | Step::Call { result: Some((result, _)), .. } => Some(*result),
+            let results = blocks[block].statements.iter().filter_map(|step| match step {
+                Statement::Let { result, .. } | Statement::Call { result: Some((result, _)), .. } => {
+                    Some(*result)
+                }
                 _ => None,
             });
             for result in results.chain(blocks[block].phis.iter().map(|phi| phi.result)) {
@@ -142,11 +167,11 @@ impl Order {
                 .map(move |read| (block, read))
                 .chain(inputs.map(|&(from, read)| (from as usize, read)))
         });
-        let leaks = reads.filter_map(|(block, read)| {
+        let live_outs = reads.filter_map(|(block, read)| {
             let Operand::Register(register) = read else { return None };
             let header = innermost[register as usize].filter(|header| !loops[block].contains(header))?;
             Some((positions[ranked[header]], register))
         });
-        Some(Order { leaks: leaks.sorted_unstable().dedup().collect(), places, positions })
+        Some(Order { live_outs: live_outs.sorted_unstable().dedup().collect(), blocks: in_order, positions })
     }
 }

@@ -1,10 +1,11 @@
 //! How a GPU serves one LDS instruction: its banks, and the lanes that it takes together.
 
-use super::value::{LANES, Lanes, each, low_bits};
+use super::bits::low_bits;
+use super::value::{LANES, Lanes, each};
 
 pub const WORD: u32 = 4;
-/// What every documented phase moves, at the least.
-const BYTES_A_TURN: u32 = 128;
+/// The fewest bytes that any documented phase moves.
+const BYTES_PER_PHASE: u32 = 128;
 /// The fewest lanes in any documented phase.
 const NARROWEST_PHASE: u32 = 8;
 
@@ -15,17 +16,18 @@ const READ_B128_64_BANKS: [u32; 2] = [0x0ff0_f00f, 0xf00f_0ff0];
 pub type Addresses = [u32; LANES];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Service {
+pub struct BankModel {
     pub bytes: u32,
     pub banks: u32,
-    /// Where nothing is documented, the likeliest.
+    /// The lanes of each phase. Where nothing is documented, the likeliest.
     pub phases: Vec<Lanes>,
-    pub guess: Option<Guess>,
+    /// `None` if the phases are documented.
+    pub undocumented: Option<PhaseBounds>,
 }
 
 /// What is certain where no table says which lanes share a phase.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Guess {
+pub struct PhaseBounds {
     pub most_banks: u32,
     pub most_phases: u32,
 }
@@ -47,7 +49,7 @@ pub fn is_documented(gpu: &str) -> bool {
     has_32_banks(gpu) || gpu == "gfx950"
 }
 
-impl Service {
+impl BankModel {
     /// `bytes` are a lane's, or those of one half of a `ds_read2`.
     pub fn of(gpu: &str, wave_size: u32, instruction: &str, bytes: u32) -> Self {
         let has_32_banks = has_32_banks(gpu);
@@ -61,11 +63,11 @@ impl Service {
             (_, "gfx950", "ds_read_b64", 8) => (64, adjacent(32, 64)),
             (_, "gfx950", "ds_read_b128", 16) => (64, in_both_halves(&READ_B128_64_BANKS)),
             _ => {
-                let lanes = (BYTES_A_TURN / bytes.next_power_of_two().max(WORD)).max(1);
+                let lanes = (BYTES_PER_PHASE / bytes.next_power_of_two().max(WORD)).max(1);
                 let families = ["gfx9", "gfx10", "gfx11", "gfx120", "gfx12-"];
                 let has_known_rate =
                     instruction.starts_with("ds_") && families.iter().any(|name| gpu.starts_with(name));
-                let guess = Guess {
+                let undocumented = PhaseBounds {
                     most_banks: if has_32_banks { 32 } else { 64 },
                     most_phases: wave_size / if has_known_rate { lanes } else { lanes.min(NARROWEST_PHASE) },
                 };
@@ -73,10 +75,10 @@ impl Service {
                     true => in_both_halves(&READ_B128_32_BANKS),
                     false => adjacent(lanes, wave_size),
                 };
-                return Service { bytes, banks: 32, phases, guess: Some(guess) };
+                return BankModel { bytes, banks: 32, phases, undocumented: Some(undocumented) };
             }
         };
-        Service { bytes, banks, phases, guess: None }
+        BankModel { bytes, banks, phases, undocumented: None }
     }
 
     /// The most different words that these lanes have in one bank. Unless lanes `may_share`, all their words differ.
@@ -110,9 +112,11 @@ impl Service {
 
     /// The ways that some phase has, however the lanes are grouped where that is not documented.
     pub fn certain_ways(&self, addresses: &Addresses, lanes: Lanes) -> u32 {
-        match self.guess {
+        match self.undocumented {
             None => self.worst_phase(addresses, lanes, true).0,
-            Some(guess) => self.depth(addresses, lanes, guess.most_banks, true).div_ceil(guess.most_phases),
+            Some(undocumented) => {
+                self.depth(addresses, lanes, undocumented.most_banks, true).div_ceil(undocumented.most_phases)
+            }
         }
     }
 }

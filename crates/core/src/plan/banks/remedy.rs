@@ -7,10 +7,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::cases::submasks;
+use super::bits::{signed, submasks};
 use super::judge::{ADDRESS_BITS, Execution};
-use super::phases::{Addresses, Service, WORD};
-use super::value::{Lanes, each, signed};
+use super::phases::{Addresses, BankModel, WORD};
+use super::value::{Lanes, each};
 use super::variables::Variable;
 
 const MOST_PADDING_UNITS: u64 = 4;
@@ -36,7 +36,7 @@ pub struct Remedy {
 
 /// An access to the variable.
 pub struct Use<'t> {
-    pub service: Rc<Service>,
+    pub model: Rc<BankModel>,
     pub align: u32,
     pub executions: Vec<&'t Execution>,
 }
@@ -58,7 +58,7 @@ impl Layout {
         }
     }
 
-    /// Moving all lanes by so many bytes changes nothing.
+    /// The layout repeats after this many bytes.
     fn period(self) -> u64 {
         match self {
             Self::Padding { row_bytes, .. } => row_bytes,
@@ -99,8 +99,8 @@ impl Search<'_, '_> {
     fn shifts(&self, run: &Execution, offsets: &[i64; 64], bytes: u32, period: u64) -> Vec<i64> {
         let possible = run.address.possible() & u64::from(u32::MAX);
         let inside = |lanes: Lanes| each(lanes).map(|lane| offsets[lane]).minmax().into_option();
-        let (first, last) = inside(run.reach.sure).or(inside(run.reach.may)).unwrap_or_default();
-        let is_bounded = self.variable.size != 0 && run.reach.sure != 0;
+        let (first, last) = inside(run.predicate.sure).or(inside(run.predicate.may)).unwrap_or_default();
+        let is_bounded = self.variable.size != 0 && run.predicate.sure != 0;
         let highest = if is_bounded { self.variable.size as i64 - last - i64::from(bytes) } else { i64::MAX };
         if possible.count_ones() <= 5 {
             let all = submasks(possible).map(|shift| signed(shift, 32));
@@ -115,13 +115,13 @@ impl Search<'_, '_> {
     }
 
     /// `None` if some access gets worse, is torn apart, or cannot be checked.
-    fn ways_of(&mut self, layout: Layout, a_use: &Use<'_>, before: u32) -> Option<u32> {
-        let (bytes, period, mut worst) = (a_use.service.bytes, layout.period(), 1);
+    fn ways_of(&mut self, layout: Layout, access: &Use<'_>, before: u32) -> Option<u32> {
+        let (bytes, period, mut worst) = (access.model.bytes, layout.period(), 1);
         let mut seen = FxHashSet::default();
         for run in
-            a_use.executions.iter().filter(|run| bytes > WORD || !run.address.is_uniform(run.reach.may))
+            access.executions.iter().filter(|run| bytes > WORD || !run.address.is_uniform(run.predicate.may))
         {
-            let (address, lanes) = (&run.address, run.reach.may);
+            let (address, lanes) = (&run.address, run.predicate.may);
             if address.unknown & lanes != 0 && run.ways.most == 1 && bytes <= WORD {
                 continue;
             }
@@ -137,7 +137,7 @@ impl Search<'_, '_> {
                 for shift in self.shifts(run, &offsets, bytes, period) {
                     let at = |lane: usize| (offsets[lane] + shift) as u32;
                     let start = at(lanes.trailing_zeros() as usize).wrapping_add(self.variable.offset as u32);
-                    if shift != 0 && start % a_use.align.clamp(1, bytes.next_power_of_two()) != 0 {
+                    if shift != 0 && start % access.align.clamp(1, bytes.next_power_of_two()) != 0 {
                         continue;
                     }
                     *self.work_left = self.work_left.checked_sub(1)?;
@@ -148,7 +148,7 @@ impl Search<'_, '_> {
                     let base = self.variable.offset as u32;
                     let addresses: Addresses =
                         std::array::from_fn(|lane| base.wrapping_add(layout.place(at(lane))));
-                    worst = worst.max(a_use.service.worst_phase(&addresses, lanes, true).0);
+                    worst = worst.max(access.model.worst_phase(&addresses, lanes, true).0);
                     if worst > before {
                         return None;
                     }
@@ -163,8 +163,8 @@ impl Search<'_, '_> {
         let (mut best, mut to_beat) = (None, self.uses.first()?.0);
         for layout in layouts {
             let left = (0..self.uses.len()).try_fold(1, |worst: u32, index| {
-                let (before, a_use) = self.uses[index];
-                Some(worst.max(self.ways_of(layout, a_use, before.min(to_beat - 1))?))
+                let (before, access) = self.uses[index];
+                Some(worst.max(self.ways_of(layout, access, before.min(to_beat - 1))?))
             });
             let Some(ways) = left else { continue };
             (best, to_beat) = (Some(Remedy { layout, ways }), ways);
@@ -183,16 +183,19 @@ pub fn find(
     lane_stride: Option<u64>,
     work_left: &mut u64,
 ) -> Vec<Remedy> {
-    let most = |a_use: &Use<'_>| a_use.executions.iter().map(|run| run.ways.most).max().unwrap_or(1);
-    let uses =
-        uses.iter().map(|a_use| (most(a_use), a_use)).sorted_by_key(|&(ways, _)| Reverse(ways)).collect_vec();
+    let most = |access: &Use<'_>| access.executions.iter().map(|run| run.ways.most).max().unwrap_or(1);
+    let uses = uses
+        .iter()
+        .map(|access| (most(access), access))
+        .sorted_by_key(|&(ways, _)| Reverse(ways))
+        .collect_vec();
     let Some(&(2.., worst)) = uses.first() else { return Vec::new() };
     // Whole units keep every access aligned, so that the back end can keep its instructions.
-    let widest = uses.iter().map(|(_, a_use)| a_use.service.bytes.next_power_of_two()).fold(WORD, u32::max);
+    let widest = uses.iter().map(|(_, access)| access.model.bytes.next_power_of_two()).fold(WORD, u32::max);
     let element = variable.element_bytes().unwrap_or(1);
     let unit =
         (1..).map(|count| count * element).find(|unit| unit % u64::from(widest) == 0).unwrap_or(element);
-    let all_banks = u64::from(worst.service.banks * WORD);
+    let all_banks = u64::from(worst.model.banks * WORD);
     let guessed = [Some(all_banks), lane_stride.filter(|&stride| stride > all_banks)].into_iter().flatten();
     let is_row = |&row: &u64| {
         row > unit

@@ -2,12 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::value::{low_bits, up_to_highest};
+use super::bits::{bits_of_product, bits_of_sum, low_bits};
 use crate::model::lds_code::{Binary, RoutineId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Symbol {
-    /// Counted from 1, in the order of making.
+    /// Counted from 1, in the order of creation.
     pub id: u32,
     /// The bits that it may have; never 0.
     pub possible: u64,
@@ -16,7 +16,7 @@ pub struct Symbol {
 /// A symbol's id or 0, and a constant that is added to it.
 pub type Term = (u32, u64);
 
-/// How a value came about. What came about alike is equal, in every wave.
+/// The expression that a symbol stands for. Symbols are value-numbered: equal origins get one id.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Origin {
     Binary(Binary, u8, Term, Term),
@@ -27,7 +27,7 @@ pub enum Origin {
         term: Term,
     },
     Loaded(u8, Term),
-    Fixed(RoutineId, u32),
+    Uniform(RoutineId, u32),
     BlockSize(u8),
     /// The choice among all pairs of two choices' cases.
     Pair(u32, u32),
@@ -39,21 +39,6 @@ pub enum Origin {
 pub struct Symbols {
     ids: FxHashMap<Origin, u32>,
     count: u32,
-}
-
-/// The bits that the sum of two numbers with these bits may have.
-pub fn bits_of_sum(a: u64, b: u64) -> u64 {
-    if a & b == 0 {
-        return a | b;
-    }
-    a.checked_add(b).map_or(!0, up_to_highest) & !low_bits((a | b).trailing_zeros())
-}
-
-pub fn bits_of_product(a: u64, b: u64) -> u64 {
-    if a.is_power_of_two() || b.is_power_of_two() {
-        return a.wrapping_mul(b);
-    }
-    a.checked_mul(b).map_or(!0, up_to_highest) & !low_bits(a.trailing_zeros() + b.trailing_zeros())
 }
 
 impl Symbols {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+use super::bits::low_bits;
 use super::symbols::Symbol;
 use crate::model::lds_code::Space;
 
@@ -32,7 +33,7 @@ pub enum UnknownReason {
     Call,
     /// The back end does not say which address the instruction has.
     Untraced,
-    /// The analysis ran out of steps.
+    /// The analysis reached its bound on work.
     Limit,
     /// One of a later release.
     #[serde(other)]
@@ -49,28 +50,16 @@ pub struct Value {
     pub choice: u32,
     pub constant: u64,
     pub symbol: Option<Symbol>,
-    /// The sum gives only so many of the low bits.
+    /// How many of the low bits the sum gets right.
     pub exact_bits: u8,
-    /// Lanes that agree in the exact bits agree in all.
-    pub is_faithful: bool,
+    /// Whether lanes that agree in the exact bits agree in all bits.
+    pub exact_bits_decide: bool,
     /// In these lanes something unknown is added. The sum still hints at the variable that a pointer is in.
     pub unknown: Lanes,
-    pub doubt: UnknownReason,
+    /// Why those lanes are not known.
+    pub reason: UnknownReason,
     pub space: Space,
     pub is_poison: bool,
-}
-
-pub fn low_bits(count: u32) -> u64 {
-    1_u64.checked_shl(count).unwrap_or(0).wrapping_sub(1)
-}
-
-/// All bits up to the highest that is set.
-pub fn up_to_highest(bits: u64) -> u64 {
-    low_bits(64 - bits.leading_zeros())
-}
-
-pub fn signed(value: u64, bits: u8) -> i64 {
-    (value << (64 - bits)) as i64 >> (64 - bits)
 }
 
 pub fn each(lanes: Lanes) -> impl Iterator<Item = usize> {
@@ -91,9 +80,9 @@ impl Value {
             constant: value & low_bits(bits.into()),
             symbol: None,
             exact_bits: bits,
-            is_faithful: true,
+            exact_bits_decide: true,
             unknown: 0,
-            doubt: UnknownReason::Index,
+            reason: UnknownReason::Index,
             space: Space::Any,
             is_poison: false,
         }
@@ -103,8 +92,8 @@ impl Value {
         Value { symbol, ..Value::constant(0, bits) }
     }
 
-    pub fn unknown(doubt: UnknownReason, bits: u8) -> Self {
-        Value { unknown: !0, doubt, ..Value::constant(0, bits) }
+    pub fn unknown(reason: UnknownReason, bits: u8) -> Self {
+        Value { unknown: !0, reason, ..Value::constant(0, bits) }
     }
 
     pub fn poison(bits: u8) -> Self {
@@ -159,7 +148,7 @@ impl Value {
         self.exact_bits >= self.bits
     }
 
-    /// Whether the rows and the constant are all there is to its known lanes.
+    /// Whether the rows and the constant give its known lanes in full.
     pub fn is_plain(&self) -> bool {
         self.symbol.is_none() && self.is_exact()
     }
@@ -170,13 +159,13 @@ impl Value {
     }
 
     pub fn is_uniform(&self, active: Lanes) -> bool {
-        let is_level = |row: &Row| {
+        let is_uniform = |row: &Row| {
             let some = row[active.trailing_zeros() as usize % LANES];
             each(active).all(|lane| (row[lane] ^ some) & self.mask() == 0)
         };
         self.unknown & active == 0
-            && self.is_faithful
-            && self.rows.as_ref().is_none_or(|rows| rows.iter().all(is_level))
+            && self.exact_bits_decide
+            && self.rows.as_ref().is_none_or(|rows| rows.iter().all(is_uniform))
     }
 
     pub fn as_constant(&self, active: Lanes) -> Option<u64> {
@@ -184,7 +173,7 @@ impl Value {
             .then(|| self.parts(active).next())?
     }
 
-    /// Whether both are certainly one and the same in the lanes that are known.
+    /// Whether both are certainly equal in the lanes that are known.
     pub fn is_same(&self, other: &Value) -> bool {
         let have_same_rows = match (&self.rows, &other.rows) {
             (Some(ours), Some(theirs)) => Rc::ptr_eq(ours, theirs) || ours == theirs,
@@ -196,24 +185,24 @@ impl Value {
     }
 
     /// Forgets these lanes.
-    pub fn blurred(self, lanes: Lanes, doubt: UnknownReason) -> Self {
+    pub fn made_unknown(self, lanes: Lanes, reason: UnknownReason) -> Self {
         match (lanes, self.unknown) {
             (0, _) => self,
-            (_, 0) => Value { unknown: lanes, doubt, ..self },
-            _ => Value { unknown: self.unknown | lanes, doubt: doubt.min(self.doubt), ..self },
+            (_, 0) => Value { unknown: lanes, reason, ..self },
+            _ => Value { unknown: self.unknown | lanes, reason: reason.min(self.reason), ..self },
         }
     }
 
     /// Forgets the lanes that are not known in `source`.
     pub fn tainted_by(self, source: &Value) -> Self {
-        self.blurred(source.unknown, source.doubt)
+        self.made_unknown(source.unknown, source.reason)
     }
 
     /// Says that only the low bits are right.
-    pub fn exact_to(self, exact_bits: u8, is_faithful: bool) -> Self {
+    pub fn exact_to(self, exact_bits: u8, exact_bits_decide: bool) -> Self {
         Value {
             exact_bits: exact_bits.min(self.bits),
-            is_faithful: is_faithful || exact_bits >= self.bits,
+            exact_bits_decide: exact_bits_decide || exact_bits >= self.bits,
             ..self
         }
     }

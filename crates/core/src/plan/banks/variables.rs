@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use super::bits::signed;
 use super::judge::Execution;
-use super::value::{each, signed};
+use super::value::each;
 use crate::model::lds_code::Space;
 use crate::model::symbol::SourceLine;
 
@@ -37,7 +38,8 @@ impl Variable {
 
 /// The lanes' addresses without what is unknown.
 fn lane_parts(run: &Execution) -> impl Iterator<Item = i64> {
-    let (row, lanes) = (run.address.row(0), if run.reach.sure == 0 { run.reach.may } else { run.reach.sure });
+    let (row, lanes) =
+        (run.address.row(0), if run.predicate.sure == 0 { run.predicate.may } else { run.predicate.sure });
     each(lanes).map(move |lane| signed(row[lane], 32))
 }
 
@@ -61,9 +63,9 @@ pub fn is_out_of_bounds(variables: &[Variable], run: &Execution) -> bool {
 
 /// The variables that an execution is in.
 pub struct Candidates {
-    /// Those to name.
+    /// Those that the report names.
     pub likely: Vec<usize>,
-    /// Those whose remedies must allow for it.
+    /// Those for which a remedy must be tried on this execution too.
     pub possible: Vec<usize>,
 }
 
@@ -78,13 +80,13 @@ fn of_known(variables: &[Variable], run: &Execution) -> Candidates {
     let mut found = holding(variables, [parts[0]]);
     found.retain(|&index| variables[index].holds(parts[parts.len() - 1]));
     if found.is_empty() || run.address.cases() > 1 {
-        found = holding(variables, run.address.parts(run.reach.sure).map(|part| signed(part, 32)));
+        found = holding(variables, run.address.parts(run.predicate.sure).map(|part| signed(part, 32)));
     }
     Candidates { likely: found.clone(), possible: found }
 }
 
-/// Without the unknown part the lanes need not be in the variable. Nor need the base, since the optimizer
-/// folds constants into it, and derives one variable's address from another's.
+/// For an address with an unknown part. Its known part may lie outside the variable. So may its base, since the
+/// optimizer folds constants into it, and derives one variable's address from another's.
 fn guessed(variables: &[Variable], run: &Execution, base: i64) -> Candidates {
     let (parts, address) = (rising_parts(run), &run.address);
     let (first, middle, last) = (parts[0], parts[parts.len() / 2], parts[parts.len() - 1]);
@@ -105,7 +107,7 @@ fn guessed(variables: &[Variable], run: &Execution, base: i64) -> Candidates {
     }
     let others = [first, middle, last].into_iter().chain(just_after(first));
     let possible = likely.iter().copied().chain(others.filter(|_| !is_start(origin))).collect();
-    let has_exact_span = address.unknown == 0 && address.is_exact() && run.reach.sure != 0;
+    let has_exact_span = address.unknown == 0 && address.is_exact() && run.predicate.sure != 0;
     let [likely, possible] = [likely, possible].map(|hints: Vec<i64>| {
         let mut found = holding(variables, hints);
         found.retain(|&index| !has_exact_span || variables[index].has_room(last - first + 1));
@@ -117,7 +119,7 @@ fn guessed(variables: &[Variable], run: &Execution, base: i64) -> Candidates {
 /// `None` if the execution may be in any variable.
 pub fn candidates(variables: &[Variable], run: &Execution, line: Option<&SourceLine>) -> Option<Candidates> {
     let address = &run.address;
-    let is_known = address.is_plain() && address.unknown & run.reach.may == 0 && run.reach.sure != 0;
+    let is_known = address.is_plain() && address.unknown & run.predicate.may == 0 && run.predicate.sure != 0;
     let mut found = match address.space {
         Space::Lds(base) if !is_known => guessed(variables, run, signed(base.into(), 32)),
         Space::Lds(_) => of_known(variables, run),

@@ -1,10 +1,10 @@
 mod program;
 mod random;
 
-use self::program::{Expr, Program, Statement, binary};
+use self::program::{Expr, Program, Stmt, binary};
 use super::*;
 use crate::model::lds_code::Binary::{self, *};
-use crate::model::lds_code::{End, Operand, Space, Step};
+use crate::model::lds_code::{KernelCode, Operand, Space, Statement, Terminator};
 
 const ARRAY_BYTES: u32 = 32768;
 const X: Expr = Expr::Id(0);
@@ -36,14 +36,14 @@ fn by(expr: Expr, op: Binary, number: u32) -> Expr {
 }
 
 fn reading(bytes: u8, indices: impl IntoIterator<Item = Expr>) -> Program {
-    Program { body: indices.into_iter().map(Statement::Read).collect(), base: 0, bytes }
+    Program { body: indices.into_iter().map(Stmt::Read).collect(), base: 0, bytes }
 }
 
 fn worst(findings: &Findings) -> u32 {
     findings.conflicts.first().map_or(1, |conflict| conflict.ways)
 }
 
-fn doubts(findings: &Findings) -> Vec<UnknownReason> {
+fn reasons(findings: &Findings) -> Vec<UnknownReason> {
     findings.unknown.keys().copied().collect()
 }
 
@@ -67,13 +67,13 @@ fn without_a_table_only_what_every_grouping_has_is_claimed() {
     let column = analyse(&reading(4, [by(X, Mul, 32)]), "gfx1100", &wave32, 1);
     assert_eq!((worst(&column), column.conflicts[0].is_exact), (16, false));
     let pairs = analyse(&reading(4, [by(X, Mul, 2)]), "gfx1100", &wave32, 1);
-    assert_eq!((worst(&pairs), doubts(&pairs)), (1, vec![UnknownReason::Phases]));
+    assert_eq!((worst(&pairs), reasons(&pairs)), (1, vec![UnknownReason::Phases]));
 }
 
 #[test]
 fn a_shape_is_needed_only_where_it_matters() {
     let row = analyse(&reading(4, [binary(Add, by(X, Mul, 32), Y)]), "gfx90a", &line_of(256), 2);
-    assert_eq!((worst(&row), doubts(&row)), (1, vec![UnknownReason::Block]));
+    assert_eq!((worst(&row), reasons(&row)), (1, vec![UnknownReason::Block]));
     let both = analyse(&reading(4, [by(binary(Add, X, by(Y, Mul, 3)), Mul, 32)]), "gfx90a", &line_of(64), 2);
     assert!(worst(&both) > 1 && !both.conflicts[0].is_exact);
 }
@@ -103,10 +103,11 @@ fn a_remedy_suits_every_access() {
 fn a_loop_with_two_entries_is_not_known() {
     let program = reading(4, [by(X, Mul, 32)]);
     let mut code = program.code();
-    let condition = Operand::Fixed { key: 0, bits: 1, space: Space::Any };
-    let ends =
-        [End::Jump(2), End::Jump(1)].map(|end| crate::model::lds_code::Block { end, ..Default::default() });
-    code.routines[0].blocks[0].end = End::Branch { condition, targets: [1, 2], may_diverge: false };
+    let condition = Operand::Uniform { key: 0, bits: 1, space: Space::Any };
+    let ends = [Terminator::Jump(2), Terminator::Jump(1)]
+        .map(|end| crate::model::lds_code::Block { terminator: end, ..Default::default() });
+    code.routines[0].blocks[0].terminator =
+        Terminator::Branch { condition, targets: [1, 2], may_diverge: false };
     code.routines[0].blocks.extend(ends);
     let findings = analyse_code(&code, &program, "gfx90a", &line_of(64), 1);
     assert_eq!((worst(&findings), findings.most_ways, findings.unknown.len()), (1, None, 1));
@@ -115,12 +116,16 @@ fn a_loop_with_two_entries_is_not_known() {
 #[test]
 fn deep_and_branching_calls_end_as_not_known() {
     let program = reading(4, [X]);
-    for (depth, calls, doubt) in [(100_000, 1, UnknownReason::Call), (20, 8, UnknownReason::Limit)] {
+    for (depth, calls, reason) in [(100_000, 1, UnknownReason::Call), (20, 8, UnknownReason::Limit)] {
         let mut code = program.code();
         let leaf = code.routines.pop().unwrap();
         let caller = |callee: RoutineId| {
-            let steps = vec![Step::Call { callee, arguments: Vec::new(), result: None }; calls];
-            let block = crate::model::lds_code::Block { steps, end: End::Return(None), phis: Vec::new() };
+            let statements = vec![Statement::Call { callee, arguments: Vec::new(), result: None }; calls];
+            let block = crate::model::lds_code::Block {
+                statements,
+                terminator: Terminator::Return(None),
+                phis: Vec::new(),
+            };
             crate::model::lds_code::Routine {
                 blocks: vec![block],
                 callees: vec![callee],
@@ -129,6 +134,6 @@ fn deep_and_branching_calls_end_as_not_known() {
         };
         code.routines = (1..=depth).map(caller).chain([leaf]).collect();
         let findings = analyse_code(&code, &program, "gfx90a", &line_of(64), 1);
-        assert_eq!((doubts(&findings), findings.most_ways), (vec![doubt], None));
+        assert_eq!((reasons(&findings), findings.most_ways), (vec![reason], None));
     }
 }

@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::super::arithmetic::fold;
-use crate::model::lds_code::{Access, Binary, Block, Code, End, Op, Operand, Routine, Space, Step, Unary};
+use crate::model::lds_code::{
+    Access, Binary, Block, Code, Op, Operand, Routine, Space, Statement, Terminator, Unary,
+};
 use crate::model::symbol::SourceLine;
 
-pub const CELLS: usize = 4;
+pub const LOCALS: usize = 4;
 
 /// A number of 32 bits.
 #[derive(Clone, Debug)]
@@ -14,7 +16,7 @@ pub enum Expr {
     Id(u8),
     Number(u32),
     Argument(usize),
-    Cell(usize),
+    Local(usize),
     /// Differs from lane to lane, as memory may.
     Loaded,
     /// A comparison gives 0 or 1.
@@ -26,17 +28,17 @@ pub enum Expr {
 }
 
 #[derive(Clone, Debug)]
-pub enum Statement {
+pub enum Stmt {
     Set(usize, Expr),
     /// Reads the element with this index.
     Read(Expr),
-    If(Expr, Vec<Statement>, Vec<Statement>),
-    DoWhile(Vec<Statement>, Expr),
+    If(Expr, Vec<Stmt>, Vec<Stmt>),
+    DoWhile(Vec<Stmt>, Expr),
 }
 
 #[derive(Clone, Debug)]
 pub struct Program {
-    pub body: Vec<Statement>,
+    pub body: Vec<Stmt>,
     /// The array's address, and the size of its elements.
     pub base: u32,
     pub bytes: u8,
@@ -70,14 +72,14 @@ impl Emitter<'_> {
         self.here() as u32
     }
 
-    fn step(&mut self, step: Step) {
-        self.routine.blocks.last_mut().unwrap().steps.push(step);
+    fn push(&mut self, statement: Statement) {
+        self.routine.blocks.last_mut().unwrap().statements.push(statement);
     }
 
     fn op(&mut self, bits: u8, op: Op) -> Operand {
         let result = self.routine.registers;
         self.routine.registers += 1;
-        self.step(Step::Let { result, bits, op });
+        self.push(Statement::Let { result, bits, op });
         Operand::Register(result)
     }
 
@@ -95,8 +97,8 @@ impl Emitter<'_> {
         let op = match expr {
             Expr::Id(axis) => Op::ThreadId(*axis),
             Expr::Number(value) => return number(*value),
-            Expr::Argument(key) => return Operand::Fixed { key: *key as u32, bits: 32, space: Space::Any },
-            Expr::Cell(cell) => Op::Cell(*cell as u32),
+            Expr::Argument(key) => return Operand::Uniform { key: *key as u32, bits: 32, space: Space::Any },
+            Expr::Local(local) => Op::Local(*local as u32),
             Expr::Loaded => Op::Loaded,
             Expr::Binary(op, _) if is_comparison(*op) => Op::Unary(Unary::Resize, self.condition(expr)),
             Expr::Binary(op, both) => Op::Binary(*op, self.value(&both[0]), self.value(&both[1])),
@@ -118,7 +120,7 @@ impl Emitter<'_> {
         let base = Operand::Constant { value: base.into(), bits: 32, space: Space::Lds(base) };
         let sum = Op::Binary(Binary::Add, base, self.op(32, scaled));
         let address = self.op(32, sum);
-        self.step(Step::Access(access, address));
+        self.push(Statement::Access(access, address));
         let source = Some(access);
         self.routine.accesses.push(Access {
             instruction: 0,
@@ -130,15 +132,15 @@ impl Emitter<'_> {
         });
     }
 
-    fn statements(&mut self, body: &[Statement]) {
+    fn statements(&mut self, body: &[Stmt]) {
         for statement in body {
             match statement {
-                Statement::Set(cell, expr) => {
+                Stmt::Set(local, expr) => {
                     let value = self.value(expr);
-                    self.step(Step::SetCell(*cell as u32, value));
+                    self.push(Statement::SetLocal(*local as u32, value));
                 }
-                Statement::Read(index) => self.read(index),
-                Statement::If(condition, then, otherwise) => {
+                Stmt::Read(index) => self.read(index),
+                Stmt::If(condition, then, otherwise) => {
                     let (condition, fork) = (self.condition(condition), self.here());
                     let sides = [then, otherwise].map(|side| {
                         let first = self.open_block();
@@ -146,17 +148,21 @@ impl Emitter<'_> {
                         (first, self.here())
                     });
                     let join = self.open_block();
-                    sides.iter().for_each(|side| self.routine.blocks[side.1].end = End::Jump(join));
+                    sides
+                        .iter()
+                        .for_each(|side| self.routine.blocks[side.1].terminator = Terminator::Jump(join));
                     let targets = sides.map(|side| side.0);
-                    self.routine.blocks[fork].end = End::Branch { condition, targets, may_diverge: true };
+                    self.routine.blocks[fork].terminator =
+                        Terminator::Branch { condition, targets, may_diverge: true };
                 }
-                Statement::DoWhile(body, condition) => {
+                Stmt::DoWhile(body, condition) => {
                     let (before, header) = (self.here(), self.open_block());
-                    self.routine.blocks[before].end = End::Jump(header);
+                    self.routine.blocks[before].terminator = Terminator::Jump(header);
                     self.statements(body);
                     let (condition, latch) = (self.condition(condition), self.here());
                     let targets = [header, self.open_block()];
-                    self.routine.blocks[latch].end = End::Branch { condition, targets, may_diverge: true };
+                    self.routine.blocks[latch].terminator =
+                        Terminator::Branch { condition, targets, may_diverge: true };
                 }
             }
         }
@@ -169,17 +175,17 @@ pub type Executed = (u32, Vec<(usize, u32)>);
 struct Wave<'w> {
     ids: Vec<[u32; 3]>,
     arguments: &'w [u32],
-    cells: [[u32; 64]; CELLS],
+    locals: [[u32; 64]; LOCALS],
     memory: &'w mut fastrand::Rng,
     executed: &'w mut Vec<Executed>,
 }
 
-fn count_reads(body: &[Statement]) -> u32 {
-    let inside = |statement: &Statement| match statement {
-        Statement::Set(..) => 0,
-        Statement::Read(_) => 1,
-        Statement::If(_, then, otherwise) => count_reads(then) + count_reads(otherwise),
-        Statement::DoWhile(body, _) => count_reads(body),
+fn count_reads(body: &[Stmt]) -> u32 {
+    let inside = |statement: &Stmt| match statement {
+        Stmt::Set(..) => 0,
+        Stmt::Read(_) => 1,
+        Stmt::If(_, then, otherwise) => count_reads(then) + count_reads(otherwise),
+        Stmt::DoWhile(body, _) => count_reads(body),
     };
     body.iter().map(inside).sum()
 }
@@ -199,7 +205,7 @@ impl Wave<'_> {
             Expr::Id(axis) => self.ids[lane][usize::from(*axis)],
             Expr::Number(value) => *value,
             Expr::Argument(key) => self.arguments[*key],
-            Expr::Cell(cell) => self.cells[*cell][lane],
+            Expr::Local(local) => self.locals[*local][lane],
             Expr::Loaded => self.memory.clone().fork().u32(..).rotate_left(lane as u32) % 8,
         }
     }
@@ -216,27 +222,27 @@ impl Wave<'_> {
     }
 
     /// `None` if a loop does not end soon.
-    fn run(&mut self, body: &[Statement], lanes: &[usize], mut read: u32) -> Option<()> {
+    fn run(&mut self, body: &[Stmt], lanes: &[usize], mut read: u32) -> Option<()> {
         for statement in body.iter().filter(|_| !lanes.is_empty()) {
             match statement {
-                Statement::Set(cell, expr) => {
+                Stmt::Set(local, expr) => {
                     self.values(expr, lanes)
                         .into_iter()
-                        .for_each(|(lane, value)| self.cells[*cell][lane] = value);
+                        .for_each(|(lane, value)| self.locals[*local][lane] = value);
                 }
-                Statement::Read(index) => {
+                Stmt::Read(index) => {
                     let indices = self.values(index, lanes);
                     self.executed.push((read, indices));
                 }
-                Statement::If(condition, then, otherwise) => {
+                Stmt::If(condition, then, otherwise) => {
                     let [taking, others] = self.sides(condition, lanes);
                     self.run(then, &taking, read)?;
                     self.run(otherwise, &others, read + count_reads(then))?;
                 }
-                Statement::DoWhile(body, condition) => {
-                    let (mut staying, mut rounds) = (lanes.to_vec(), 0..70);
+                Stmt::DoWhile(body, condition) => {
+                    let (mut staying, mut iterations) = (lanes.to_vec(), 0..70);
                     while !staying.is_empty() {
-                        rounds.next()?;
+                        iterations.next()?;
                         self.run(body, &staying, read)?;
                         [staying, _] = self.sides(condition, &staying);
                     }
@@ -252,11 +258,11 @@ impl Program {
     /// Read number N is on line N.
     pub fn code(&self) -> Code {
         let mut emitter =
-            Emitter { program: self, routine: Routine { cells: CELLS as u32, ..Routine::default() } };
+            Emitter { program: self, routine: Routine { locals: LOCALS as u32, ..Routine::default() } };
         emitter.open_block();
-        (0..CELLS as u32).for_each(|cell| emitter.step(Step::SetCell(cell, number(0))));
+        (0..LOCALS as u32).for_each(|local| emitter.push(Statement::SetLocal(local, number(0))));
         emitter.statements(&self.body);
-        emitter.routine.blocks.last_mut().unwrap().end = End::Return(None);
+        emitter.routine.blocks.last_mut().unwrap().terminator = Terminator::Return(None);
         Code {
             routines: vec![emitter.routine],
             tables: Vec::new(),
@@ -279,7 +285,7 @@ impl Program {
             let mut wave = Wave {
                 ids: ids.to_vec(),
                 arguments,
-                cells: [[0; 64]; CELLS],
+                locals: [[0; 64]; LOCALS],
                 memory,
                 executed: &mut executed,
             };

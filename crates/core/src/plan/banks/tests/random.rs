@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use itertools::Itertools;
 
-use super::program::{Executed, Expr, Program, Statement, binary, ways};
+use super::program::{Executed, Expr, Program, Stmt, binary, ways};
 use super::{ARRAY_BYTES, analyse};
 use crate::model::lds_code::Binary::*;
 use crate::plan::banks::{Conflict, Findings, Launch, Layout};
@@ -41,7 +41,7 @@ impl Generator {
             0..18 => Expr::Id(self.random.u8(..self.axes)),
             18..22 => Expr::Argument(self.random.usize(..2)),
             22..26 => binary(And, Expr::Argument(self.random.usize(..2)), self.number()),
-            26..36 => Expr::Cell(self.random.usize(..4)),
+            26..36 => Expr::Local(self.random.usize(..4)),
             36..39 => self.number(),
             _ => Expr::Loaded,
         }
@@ -77,9 +77,9 @@ impl Generator {
         binary(self.pick(&[ULess, ULess, UAtMost, SLess, SAtMost, Equal, NotEqual]), left, right)
     }
 
-    /// Cells 2 and 3 count the rounds of the loops at depths 0 and 1.
-    fn a_loop(&mut self, depth: usize) -> [Statement; 2] {
-        let (cell, counter) = (2 + depth, || Expr::Cell(2 + depth));
+    /// Locals 2 and 3 count the iterations of the loops at depths 0 and 1.
+    fn a_loop(&mut self, depth: usize) -> [Stmt; 2] {
+        let (local, counter) = (2 + depth, || Expr::Local(2 + depth));
         let few = binary(And, self.leaf(), Expr::Number(7));
         let (start, next, limit) = match self.random.u8(..4) {
             0 => (Expr::Number(0), binary(Add, counter(), Expr::Number(1)), few),
@@ -96,24 +96,24 @@ impl Generator {
             ),
         };
         let mut body = self.body(depth + 1);
-        body.push(Statement::Set(cell, next));
-        [Statement::Set(cell, start), Statement::DoWhile(body, binary(ULess, counter(), limit))]
+        body.push(Stmt::Set(local, next));
+        [Stmt::Set(local, start), Stmt::DoWhile(body, binary(ULess, counter(), limit))]
     }
 
-    fn read(&mut self) -> Statement {
+    fn read(&mut self) -> Stmt {
         let depth = self.random.u32(1..4);
         let index = self.expr(depth);
         let mask = self.random.bool().then(|| Expr::Number(self.pick(&[127, 1023, 2047])));
-        Statement::Read(mask.into_iter().fold(index, |index, mask| binary(And, index, mask)))
+        Stmt::Read(mask.into_iter().fold(index, |index, mask| binary(And, index, mask)))
     }
 
-    fn body(&mut self, depth: usize) -> Vec<Statement> {
+    fn body(&mut self, depth: usize) -> Vec<Stmt> {
         let mut body = Vec::new();
         for _ in 0..self.random.u8(u8::from(depth > 0)..3) {
             match self.random.u8(..if depth < 2 { 9 } else { 5 }) {
-                0..3 => body.push(Statement::Set(self.random.usize(..2), self.expr(2))),
+                0..3 => body.push(Stmt::Set(self.random.usize(..2), self.expr(2))),
                 3..5 => body.push(self.read()),
-                5..7 => body.push(Statement::If(self.condition(), self.body(depth + 1), self.body(2))),
+                5..7 => body.push(Stmt::If(self.condition(), self.body(depth + 1), self.body(2))),
                 _ => body.extend(self.a_loop(depth)),
             }
         }

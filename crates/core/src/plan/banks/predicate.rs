@@ -1,4 +1,4 @@
-//! Which lanes come to a place, and on what condition.
+//! Which lanes run a block, and on what condition.
 
 use rustc_hash::FxHashMap;
 
@@ -8,9 +8,9 @@ use super::value::Lanes;
 pub type Context = u32;
 pub const ALWAYS: Context = 0;
 
-/// No lane comes unless the context holds. If it does, the `sure` ones come, and none outside `may`.
+/// No lane runs unless the context holds. If it does, the `sure` lanes run, and none outside `may`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Reach {
+pub struct Predicate {
     pub context: Context,
     pub sure: Lanes,
     pub may: Lanes,
@@ -19,19 +19,19 @@ pub struct Reach {
 /// What a context adds to its parent.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Condition {
-    /// A choice is among these cases.
+    /// The `Value::choice` with this id is one of the cases in this mask.
     Cases(u32, u64),
     AnyOf(Context, Context),
 }
 
 pub struct Contexts {
-    /// A parent is older than its children.
+    /// A parent has a lower number than its children.
     parents: Vec<Context>,
     known: FxHashMap<(Context, Condition), Context>,
 }
 
-impl Reach {
-    /// Whether these very lanes come together, or none does.
+impl Predicate {
+    /// Whether exactly these lanes run, if any does.
     pub fn is_all_or_none_of(self, lanes: Lanes) -> bool {
         self.sure == lanes && self.may == lanes
     }
@@ -61,7 +61,7 @@ impl Contexts {
         std::iter::successors(Some(context), |&child| (child != ALWAYS).then(|| self.parents[child as usize]))
     }
 
-    pub fn join(&mut self, a: Reach, b: Reach) -> Reach {
+    pub fn join(&mut self, a: Predicate, b: Predicate) -> Predicate {
         let (mut common, mut other) = (a.context, b.context);
         while common != other {
             (common, other) = (common.min(other), self.parents[common.max(other) as usize]);
@@ -72,6 +72,6 @@ impl Contexts {
             (false, true) => (common, b.sure),
             (false, false) => (self.child(common, Condition::AnyOf(a.context, b.context)), a.sure & b.sure),
         };
-        Reach { context, sure, may: a.may | b.may }
+        Predicate { context, sure, may: a.may | b.may }
     }
 }

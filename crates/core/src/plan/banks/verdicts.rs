@@ -1,4 +1,4 @@
-//! From the executions of each access to what can be said of it.
+//! Combines the executions of each access into a verdict on its ways.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -6,14 +6,14 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::judge::{Execution, UNBOUNDED, Ways};
-use super::reach::{ALWAYS, Context, Contexts};
+use super::predicate::{ALWAYS, Context, Contexts};
 use super::value::UnknownReason;
 use crate::model::lds_code::RoutineId;
 
 /// An access, as one chain of calls reaches it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Site {
-    pub chain: u32,
+    pub call_path: u32,
     pub routine: RoutineId,
     pub access: u32,
     pub loop_depth: u32,
@@ -27,27 +27,30 @@ pub struct Verdict {
     pub is_unconditional: bool,
     /// An execution that has the least ways.
     pub witness: Option<Execution>,
-    /// They cover every execution, if the most ways are bounded.
+    /// If the most ways are bounded, these stand for every real execution.
     pub executions: Vec<Execution>,
 }
 
-/// What some runs have shown.
+/// The verdicts of one or more runs.
 #[derive(Default)]
-pub struct Tally {
+pub struct Verdicts {
     pub sites: BTreeMap<Site, Verdict>,
     /// Whether a site that is not listed never runs.
     pub is_complete: bool,
 }
 
-/// If the access runs, it runs in one of its contexts, and so in all those that this one implies.
+/// The ways that are certain if the access runs, and whether they rest on no unknown condition.
+///
+/// An access that runs does so in one of its contexts, and so also in each context that this one implies.
 fn least_ways(executions: &[Execution], contexts: &Contexts, is_complete: bool) -> (u32, bool) {
-    let always = executions.iter().filter(|run| run.reach.context == ALWAYS).map(|run| run.ways.least).max();
+    let always =
+        executions.iter().filter(|run| run.predicate.context == ALWAYS).map(|run| run.ways.least).max();
     if always.is_some() || !is_complete || executions.iter().all(|run| run.ways.least <= 1) {
         return (always.unwrap_or(1), true);
     }
     let mut worst: FxHashMap<Context, u32> = FxHashMap::default();
     for run in executions {
-        let ways = worst.entry(run.reach.context).or_default();
+        let ways = worst.entry(run.predicate.context).or_default();
         *ways = run.ways.least.max(*ways);
     }
     // A context that implies another of these can only be worse than that one.
@@ -59,12 +62,12 @@ fn least_ways(executions: &[Execution], contexts: &Contexts, is_complete: bool) 
 impl Verdict {
     fn new(executions: Vec<Execution>, contexts: &Contexts, is_complete: bool) -> Self {
         let (least, is_unconditional) = least_ways(&executions, contexts, is_complete);
-        let worst = executions.iter().map(|run| run.ways).min_by_key(|ways| (!ways.most, ways.doubt));
+        let worst = executions.iter().map(|run| run.ways).min_by_key(|ways| (!ways.most, ways.reason));
         let ways = match worst.unwrap_or(Ways::NONE) {
             worst if !is_complete && worst.most != UNBOUNDED => Ways::unknown(UnknownReason::Limit),
             // That execution is known, but not whether it happens.
             worst if worst.least == worst.most && worst.most > least => {
-                Ways { doubt: UnknownReason::Lanes, ..worst }
+                Ways { reason: UnknownReason::Lanes, ..worst }
             }
             worst => worst,
         };
@@ -72,30 +75,30 @@ impl Verdict {
         Verdict { ways: Ways { least, ..ways }, is_unconditional, witness, executions }
     }
 
-    /// Whether a closer look could change nothing.
+    /// Whether a more precise run could change nothing.
     pub fn is_settled(&self) -> bool {
-        let Ways { least, most, doubt } = self.ways;
-        let is_hopeless =
-            matches!(doubt, UnknownReason::Memory | UnknownReason::Pointer) && most == UNBOUNDED;
+        let Ways { least, most, reason } = self.ways;
+        let is_unknowable =
+            matches!(reason, UnknownReason::Memory | UnknownReason::Pointer) && most == UNBOUNDED;
         let is_final = least == most
-            || (doubt == UnknownReason::Phases
+            || (reason == UnknownReason::Phases
                 && self.witness.as_ref().is_none_or(|run| run.ways.most == most));
-        most <= 1 || is_hopeless || (is_final && self.is_unconditional)
+        most <= 1 || is_unknowable || (is_final && self.is_unconditional)
     }
 }
 
-impl Tally {
+impl Verdicts {
     pub fn new(executions: FxHashMap<Site, Vec<Execution>>, contexts: &Contexts, is_complete: bool) -> Self {
         let verdict = |(site, executions)| (site, Verdict::new(executions, contexts, is_complete));
-        Tally { sites: executions.into_iter().map(verdict).collect(), is_complete }
+        Verdicts { sites: executions.into_iter().map(verdict).collect(), is_complete }
     }
 
-    /// Both hold for the same launches.
-    pub fn refine(&mut self, closer: Tally) {
-        if closer.is_complete {
-            self.sites.retain(|site, _| closer.sites.contains_key(site));
+    /// Keeps the tighter bounds of two runs over the same launches.
+    pub fn refine(&mut self, precise: Verdicts) {
+        if precise.is_complete {
+            self.sites.retain(|site, _| precise.sites.contains_key(site));
         }
-        for (site, new) in closer.sites {
+        for (site, new) in precise.sites {
             let Some(old) = self.sites.get_mut(&site) else {
                 self.sites.extend((!self.is_complete).then_some((site, new)));
                 continue;
@@ -106,21 +109,21 @@ impl Tally {
                 (old.ways.least, old.witness, old.is_unconditional) =
                     (new.ways.least, new.witness, new.is_unconditional);
             }
-            if new.ways.most <= old.ways.most && closer.is_complete {
+            if new.ways.most <= old.ways.most && precise.is_complete {
                 (old.ways, old.executions) = (Ways { least: old.ways.least, ..new.ways }, new.executions);
             }
         }
-        self.is_complete |= closer.is_complete;
+        self.is_complete |= precise.is_complete;
     }
 
-    /// The launch is either that of `self` or that of `other`.
-    pub fn allow(&mut self, mut other: Tally) {
+    /// Keeps what holds whether the launch is that of `self` or that of `other`.
+    pub fn join(&mut self, mut other: Verdicts) {
         for (site, old) in &mut self.sites {
             let new = other.sites.remove(site);
             let ways = new.as_ref().map_or(Ways::NONE, |new| new.ways);
-            let doubt = match (ways.least.max(1), ways.most.max(1)) == (old.ways.least, old.ways.most) {
-                true => old.ways.doubt,
-                false => old.ways.doubt.min(UnknownReason::Block),
+            let reason = match (ways.least.max(1), ways.most.max(1)) == (old.ways.least, old.ways.most) {
+                true => old.ways.reason,
+                false => old.ways.reason.min(UnknownReason::Block),
             };
             old.is_unconditional &= new.as_ref().is_some_and(|new| new.is_unconditional);
             if ways.least < old.ways.least {
@@ -129,12 +132,12 @@ impl Tally {
             old.ways = Ways {
                 least: old.ways.least.min(ways.least).max(1),
                 most: old.ways.most.max(ways.most),
-                doubt,
+                reason,
             };
             old.executions.extend(new.into_iter().flat_map(|new| new.executions));
         }
         for (site, new) in other.sites {
-            let ways = Ways { least: 1, doubt: new.ways.doubt.min(UnknownReason::Block), ..new.ways };
+            let ways = Ways { least: 1, reason: new.ways.reason.min(UnknownReason::Block), ..new.ways };
             self.sites.insert(site, Verdict { ways, witness: None, ..new });
         }
         self.is_complete &= other.is_complete;

@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 
+use super::bits::{low_bits, up_to_highest};
 use super::symbols::Symbols;
-use super::value::{Lanes, UnknownReason, Value, low_bits, up_to_highest};
+use super::value::{Lanes, UnknownReason, Value};
 
 /// What is known of a kernel's launches.
 #[derive(Clone, Copy, Debug)]
@@ -14,26 +15,27 @@ pub struct Launch {
     pub shape: Option<[u32; 3]>,
 }
 
-/// One way to launch.
+/// One thread block that a launch may have.
 #[derive(Clone, Copy, Debug)]
-pub struct Block {
-    /// What gives each thread its ids.
+pub struct ThreadBlock {
+    /// The sizes by which a thread's index is split into its three ids.
     pub shape: [u32; 3],
     /// Whether the kernel would read each of those sizes. If not, a size is only a bound.
     pub is_exact: [bool; 3],
     pub threads: u32,
-    /// The waves that start below this are there in every such launch.
+    /// Every such launch has the waves that start below this thread.
     pub sure_threads: u32,
 }
 
 pub struct Wave {
     pub ids: [Value; 3],
     pub sizes: [Option<u32>; 3],
-    /// Its place in the block. For one that stands for many, that of the last.
+    /// The index in the block of its first thread. For a wave that stands for many, that of the last of them.
     pub first_thread: u32,
     pub lanes: Lanes,
     /// Whether all those lanes run, if the wave does.
     pub has_known_lanes: bool,
+    /// Whether every launch has this wave.
     pub is_certain: bool,
 }
 
@@ -43,24 +45,25 @@ impl Launch {
         self.shape.is_none() && !reads_axis[1] && !reads_axis[2]
     }
 
-    /// The one block that needs looking at.
-    pub(super) fn only_block(&self, reads_axis: [bool; 3]) -> Option<Block> {
+    /// The block to analyse, or `None` if several shapes must be tried.
+    pub(super) fn only_block(&self, reads_axis: [bool; 3]) -> Option<ThreadBlock> {
         let [fewest, most] = self.threads;
         let is_line = self.is_along_x(reads_axis);
         match self.shape {
-            Some(shape) => Some(Block::exactly(shape)),
-            None if is_line && fewest == most => Some(Block::exactly([most, 1, 1])),
-            None if is_line => Some(Block {
+            Some(shape) => Some(ThreadBlock::exactly(shape)),
+            None if is_line && fewest == most => Some(ThreadBlock::exactly([most, 1, 1])),
+            None if is_line => Some(ThreadBlock {
                 is_exact: [false, true, true],
                 sure_threads: fewest.max(1),
-                ..Block::exactly([most, 1, 1])
+                ..ThreadBlock::exactly([most, 1, 1])
             }),
             None => None,
         }
     }
 
-    /// Every shape of a block of known size, or else of a whole first wave. The least alike come first.
-    pub(super) fn all_blocks(&self, reads_axis: [bool; 3]) -> Vec<Block> {
+    /// Every shape of a block of known size, or else of a whole first wave. Extreme shapes come first, since they
+    /// soonest show that nothing holds for all.
+    pub(super) fn all_blocks(&self, reads_axis: [bool; 3]) -> Vec<ThreadBlock> {
         let [fewest, most] = self.threads;
         let (is_sized, threads) =
             (fewest == most, if fewest == most { most } else { most.min(self.wave_size) });
@@ -69,10 +72,10 @@ impl Launch {
             let left = threads.div_ceil(x);
             sizes(left).map(move |y| [x, y, left.div_ceil(y)])
         });
-        let block = |shape @ [x, y, _]: [u32; 3]| Block {
+        let block = |shape @ [x, y, _]: [u32; 3]| ThreadBlock {
             is_exact: if is_sized { [true; 3] } else { [x < threads, x * y < threads, false] },
             threads,
-            ..Block::exactly(shape)
+            ..ThreadBlock::exactly(shape)
         };
         let is_used = |shape: &[u32; 3]| (1..3).all(|axis| reads_axis[axis] || shape[axis] == 1);
         let rank = |&[x, y, z]: &[u32; 3]| (![x, y, z].contains(&threads), !x.is_power_of_two());
@@ -92,10 +95,10 @@ impl Launch {
     }
 }
 
-impl Block {
+impl ThreadBlock {
     fn exactly(shape: [u32; 3]) -> Self {
         let threads = shape.iter().product();
-        Block { shape, is_exact: [true; 3], threads, sure_threads: threads }
+        ThreadBlock { shape, is_exact: [true; 3], threads, sure_threads: threads }
     }
 
     fn wave(&self, first: u32, wave_size: u32) -> Wave {
