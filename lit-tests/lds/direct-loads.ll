@@ -2,7 +2,7 @@
 ; RUN: %lower %s -o %t.bc
 ; LLVM 19 crashes on these kernels for gfx9, and waits before every read.
 ; RUN: llc -mcpu=gfx1030 %t.bc -o - | FileCheck %s
-; RUN: %if llvm-22 %{ llc -mcpu=gfx90a %t.bc -o - | FileCheck %s --check-prefixes=CHECK,APART %}
+; RUN: %if llvm-22+ %{ llc -mcpu=gfx90a %t.bc -o - | FileCheck %s --check-prefixes=CHECK,APART %}
 ; RUN: %lower -S < %t.bc > %t.twice
 ; RUN: opt -S < %t.bc | diff - %t.twice
 target triple = "amdgcn-amd-amdhsa"

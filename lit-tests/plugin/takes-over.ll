@@ -37,7 +37,7 @@
 ; KEPT: store volatile i32 1, ptr addrspace(3) @v
 
 ; opt checks that it can parse the pipeline that it prints.
-; RUN: %if llvm-22 %{ %opt -passes='thinlto<O2>,default<O2>,lto<O2>' -print-pipeline-passes -disable-output %s %}
+; RUN: %if llvm-22+ %{ %opt -passes='thinlto<O2>,default<O2>,lto<O2>' -print-pipeline-passes -disable-output %s %}
 
 target triple = "amdgcn-amd-amdhsa"
 

@@ -3,7 +3,7 @@
 ; RUN: opt -passes=verify -S %t.0 | FileCheck %s --check-prefix=FIRST --implicit-check-not="!{ptr"
 ; RUN: opt -passes=verify -S %t.1 | FileCheck %s --check-prefix=SECOND --implicit-check-not="!{ptr"
 ; LLVM 19's back end cannot emit a call profile, split or not.
-; RUN: %if llvm-21 || llvm-22 %{ %linked %s %t. 2 %}
+; RUN: %if llvm-21+ %{ %linked %s %t. 2 %}
 
 ; FIRST: !{ptr @one, ptr @leaf, i64 10}
 ; SECOND: !{ptr @two, ptr @leaf, i64 20}

@@ -1,6 +1,6 @@
 ; Before LLVM 22, the module struct takes @wide too. That saves @both_a and @both_b their padding, and costs @narrow_only
 ; 4,096 bytes. ROCm 7.1 has the newer rule under an older number, so before 22 each kernel gets the smaller size.
-; RUN: %linked %s %t. 3 | FileCheck %s -DBOTH=%if llvm-22 %{4112%} %else %{4097%}
+; RUN: %linked %s %t. 3 | FileCheck %s -DBOTH=%if llvm-22+ %{4112%} %else %{4097%}
 ; CHECK: both_a: lds=[[BOTH]]
 ; CHECK: both_b: lds=[[BOTH]]
 ; CHECK: narrow_only: lds=1 vgprs

@@ -1,5 +1,5 @@
 ; The back end numbers named barriers only in a module whose LDS has no addresses yet.
-; REQUIRES: llvm-22
+; REQUIRES: llvm-22+
 ; RUN: rm -rf %t && mkdir %t && cd %t
 ; RUN: %{amdgcn} -mcpu=gfx1250 -O2 -S %s -o stock.s
 ; RUN: %{amdgcn} -mcpu=gfx1250 -O2 -S %s -o ours.s %{in_clang} -Rpass-missed=amdgpu-lower-module-lds 2>&1 | FileCheck %s

@@ -20,14 +20,14 @@
 ; RUN: %{lld} --lto-O0 thin.bc 2>&1 | count 0
 
 ; RUN: %{lld} --thinlto-index-only thin.bc
-; RUN: %if llvm-22 %{ %{budget} %{clang} -fthinlto-index=thin.bc.thinlto.bc thin.bc %{warned} %}
+; RUN: %if llvm-22+ %{ %{budget} %{clang} -fthinlto-index=thin.bc.thinlto.bc thin.bc %{warned} %}
 ; RUN: %{budget} %opt -passes='default<O2>' -disable-output full.bc %{warned}
-; RUN: %if llvm-22 %{ %{budget} not %{clang} -Xclang -disable-llvm-passes full.bc %{checked} %} \
+; RUN: %if llvm-22+ %{ %{budget} not %{clang} -Xclang -disable-llvm-passes full.bc %{checked} %} \
 ; RUN:   %else %{ %{budget} %{clang} -Xclang -disable-llvm-passes full.bc %{warned} %}
-; RUN: %if llvm-22 %{ %{budget} not llc -mcpu=gfx90a -enable-new-pm --load-pass-plugin=%plugin full.bc -o out %{checked} %}
+; RUN: %if llvm-22+ %{ %{budget} not llc -mcpu=gfx90a -enable-new-pm --load-pass-plugin=%plugin full.bc -o out %{checked} %}
 
 ; A command that generates code in its link needs the plugin there.
-; RUN: for flags in '-fgpu-rdc -shared' '-foffload-lto -c' %if llvm-22 %{ '--offload-new-driver -c' %}; do \
+; RUN: for flags in '-fgpu-rdc -shared' '-foffload-lto -c' %if llvm-22+ %{ '--offload-new-driver -c' %}; do \
 ; RUN:   %{budget} %{hip} -O2 $flags %{in_clang} -include hip.h -x hip /dev/null -o out %{warned} && \
 ; RUN:   %{budget} %{hip} -O2 $flags %{in_clang} %{in_lld} -include hip.h -x hip /dev/null -o out 2>&1 \
 ; RUN:     | not grep 'does not run' || exit 1; \
@@ -39,7 +39,7 @@
 ; DEFINE: %{rdc} = %{hip} -O2 -fgpu-rdc %{in_lld} -shared %S/Inputs/full.hip -o library.so
 ; RUN: %{report} %{lld} --lto-partitions=8 full.bc 2>&1 | FileCheck %s --check-prefix=PARTITIONS
 ; RUN: grep 'in 8 partitions' r-out-gfx90a.json
-; RUN: %if llvm-22 %{ %{report} %{rdc} 2>&1 | FileCheck %s --check-prefix=PARTITIONS %}
+; RUN: %if llvm-22+ %{ %{report} %{rdc} 2>&1 | FileCheck %s --check-prefix=PARTITIONS %}
 ; RUN: %{report} %{rdc} -Xoffload-linker --lto-partitions=1 2>&1 | not grep partitions
 ; PARTITIONS: warning: amdgpu-resource-usage: this link generates code in 8 partitions, {{.*}} --lto-partitions=1
 

@@ -5,7 +5,7 @@
 ; DEFINE: %{check} = 2>&1 | FileCheck %s --implicit-check-not='error:' --implicit-check-not=ERROR --implicit-check-not='Stack dump'
 ; RUN: %{failing} %{amdgcn} -mcpu=gfx90a -O0 %{in_clang} -c mixed.bc -o out %{check}
 ; RUN: %{failing} ld.lld -shared -plugin-opt=mcpu=gfx90a -plugin-opt=O0 --load-pass-plugin=%plugin mixed.bc -o out %{check}
-; RUN: %if llvm-22 %{ %{failing} llc -mcpu=gfx90a --load-pass-plugin=%plugin mixed.bc -o out %{check} %}
+; RUN: %if llvm-22+ %{ %{failing} llc -mcpu=gfx90a --load-pass-plugin=%plugin mixed.bc -o out %{check} %}
 ; RUN: ls | count 1
 
 ; CHECK: error: amdgpu-lower-module-lds: Module cannot mix absolute and non-absolute LDS GVs

@@ -9,15 +9,15 @@
 // RUN:   -mllvm -pass-remarks-missed=amdgpu-lower-module-lds 2>&1 | FileCheck %s -DWHY=ThinLTO
 // RUN: %{built}
 
-// RUN: %if !llvm-22 %{ %{budget} %{compile} -Xclang -gno-codeview-command-line -o out 2>&1 \
+// RUN: %if !llvm-22+ %{ %{budget} %{compile} -Xclang -gno-codeview-command-line -o out 2>&1 \
 // RUN:   | FileCheck %s -DWHY='it cannot tell' && %{built} %}
-// RUN: %if !llvm-22 %{ %{budget} %{compile} -Xclang -mlink-builtin-bitcode-postopt -o out 2>&1 \
+// RUN: %if !llvm-22+ %{ %{budget} %{compile} -Xclang -mlink-builtin-bitcode-postopt -o out 2>&1 \
 // RUN:   | FileCheck %s -DWHY='with -mlink-builtin-bitcode-postopt' && %{built} %}
 
 // LLVM 22 calls the plugin just before code generation, which leaves no doubt.
-// RUN: %if llvm-22 %{ not %{budget} %{compile} -Xclang -gno-codeview-command-line -o out 2>&1 | grep max-lds %}
-// RUN: %if llvm-22 %{ %{compile} -emit-llvm -o k.bc && llc -mcpu=gfx90a -stop-after=finalize-isel k.bc -o k.mir %}
-// RUN: %if llvm-22 %{ %{budget} llc -mcpu=gfx90a --load-pass-plugin=%plugin -start-after=finalize-isel k.mir -o k.s \
+// RUN: %if llvm-22+ %{ not %{budget} %{compile} -Xclang -gno-codeview-command-line -o out 2>&1 | grep max-lds %}
+// RUN: %if llvm-22+ %{ %{compile} -emit-llvm -o k.bc && llc -mcpu=gfx90a -stop-after=finalize-isel k.bc -o k.mir %}
+// RUN: %if llvm-22+ %{ %{budget} llc -mcpu=gfx90a --load-pass-plugin=%plugin -start-after=finalize-isel k.mir -o k.s \
 // RUN:   -pass-remarks-missed=amdgpu-lower-module-lds 2>&1 | FileCheck %s -DWHY='this run resumes' %}
 
 // CHECK: amdgpu-rs does not run AMDGPU_RS_PASSES here: [[WHY]]

@@ -1,5 +1,5 @@
 ; LLVM 22 loses part of a web of cycles, and LLVM 19 does not.
-; REQUIRES: llvm-22
+; REQUIRES: llvm-22+
 
 ; RUN: %usage -passes='amdgpu-resource-usage<json=%t.json>' -disable-output %S/cycles.ll
 ; RUN: %assert %t.json %s BEFORE

@@ -1,6 +1,6 @@
 ; RUN: %usage -passes='amdgpu-resource-usage<json=%t.json>' -disable-output %s 2> %t.log
 ; RUN: %assert %t.json %s
-; RUN: %if llvm-22 %{ FileCheck %s < %t.log %}
+; RUN: %if llvm-22+ %{ FileCheck %s < %t.log %}
 
 ; Every way into a web of cycles needs the registers of its hungriest member, and one frame of each.
 ; ASSERT: from_value.needed.vgprs == from_list.needed.vgprs == from_pair.needed.vgprs == 110
