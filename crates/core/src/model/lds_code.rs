@@ -205,7 +205,7 @@ pub struct KernelCode {
     pub required_shape: Option<[u32; 3]>,
     /// Whether it, or anything that it may call, reads the work-item id of each axis.
     pub reads_axis: [bool; 3],
-    /// Whether a flat pointer to LDS is made anywhere in that code.
+    /// Whether that code may have a flat pointer to LDS.
     pub has_flat_lds: bool,
 }
 

@@ -2,6 +2,7 @@
 //!
 //! The machine code says which instructions touch LDS. The IR that they were selected from says where they point.
 
+mod assembly;
 mod constants;
 mod division;
 mod intrinsics;

@@ -7,12 +7,12 @@ use amdgpu_rs_core::model::target::{
 use itertools::Itertools;
 
 use super::division;
-use super::patterns::{binary, intrinsic_name};
+use super::patterns::{binary, cast_source, intrinsic_name};
 use super::slicer::{Slicer, number};
 use crate::llvm::{Computation, Instruction, Opcode, Value};
 
 fn without_cast(pointer: Value<'_>) -> Value<'_> {
-    if pointer.computation() == Some(Computation::SpaceCast) { pointer.operand(0) } else { pointer }
+    cast_source(pointer).unwrap_or(pointer)
 }
 
 fn is_global_address(integer: Value<'_>) -> bool {
@@ -98,6 +98,16 @@ impl<'m> Slicer<'_, '_, 'm> {
         Some(Op::Binary(Binary::Add, sum, number(displacement.constant, bits)))
     }
 
+    fn cast(&mut self, value: Value<'m>) -> Option<Op> {
+        let source = cast_source(value).filter(|&source| self.is_number(source) && self.is_number(value))?;
+        let op = match source.ty().address_space() {
+            Some(LDS_ADDRESS_SPACE) => Unary::LdsToFlat,
+            Some(FLAT_ADDRESS_SPACE) => Unary::Resize,
+            _ => Unary::OtherToFlat,
+        };
+        Some(Op::Unary(op, self.operand(source)))
+    }
+
     fn computed(&mut self, value: Value<'m>) -> Option<Op> {
         let (computation, first) = (value.computation()?, value.operand(0));
         if let Computation::ExtractValue(field) = computation {
@@ -119,11 +129,6 @@ impl<'m> Slicer<'_, '_, 'm> {
             }
             Computation::Resize => Unary::Resize,
             Computation::SignExtend => Unary::SignExtend,
-            Computation::SpaceCast => match [first, value].map(|pointer| pointer.ty().address_space()) {
-                [Some(LDS_ADDRESS_SPACE), _] => Unary::LdsToFlat,
-                [Some(FLAT_ADDRESS_SPACE), _] => Unary::Resize,
-                _ => Unary::OtherToFlat,
-            },
             _ => {
                 let (op, is_swapped) = binary(computation)?;
                 let [a, b] = [is_swapped, !is_swapped].map(|index| self.operand(value.operand(index.into())));
@@ -135,6 +140,9 @@ impl<'m> Slicer<'_, '_, 'm> {
 
     pub fn operation(&mut self, instruction: Instruction<'m>) -> Op {
         let value = instruction.value();
+        if let Some(cast) = self.cast(value) {
+            return cast;
+        }
         let modelled = match instruction.opcode() {
             Opcode::Load => return self.load(instruction),
             Opcode::Atomic => return Op::Loaded,

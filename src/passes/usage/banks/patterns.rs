@@ -19,6 +19,14 @@ pub fn has_stem(name: &str, stem: &str) -> bool {
     name.strip_prefix(stem).is_some_and(|types| types.is_empty() || types.starts_with('.'))
 }
 
+/// The pointer that a value casts to another address space. The back end turns a cast of a pointer that cannot be
+/// null into an intrinsic.
+pub fn cast_source(value: Value<'_>) -> Option<Value<'_>> {
+    let is_cast = value.computation() == Some(Computation::SpaceCast)
+        || value.ty().address_space().is_some() && is_call_of(value, "llvm.amdgcn.addrspacecast.nonnull");
+    is_cast.then(|| value.operand(0))
+}
+
 /// By instruction selection, the back end has given every divergent branch a control-flow intrinsic.
 pub fn is_divergent(condition: Value<'_>) -> bool {
     matches!(condition.computation(), Some(Computation::ExtractValue(_)))

@@ -7,8 +7,9 @@ use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::patterns::{cast_source, is_call_of};
 use super::selected::{Body, Selected};
-use crate::llvm::{Computation, Function, Module, Value};
+use crate::llvm::{Function, Instruction, Module, Value};
 use crate::passes::read;
 
 const AXES: [&str; 3] = ["x", "y", "z"];
@@ -20,7 +21,8 @@ pub struct Reach<'m> {
     pointer_targets: FxHashMap<Function<'m>, Vec<Function<'m>>>,
     has_lds_instruction: Set<'m>,
     has_flat_instruction: Set<'m>,
-    makes_flat_lds: Set<'m>,
+    casts_from_lds: Set<'m>,
+    may_read_aperture: Set<'m>,
     reads_axis: [Set<'m>; 3],
     calls_unseen_code: Set<'m>,
 }
@@ -54,16 +56,30 @@ fn pointer_targets<'m>(
         .collect()
 }
 
-fn makes_flat_lds(function: Function<'_>) -> bool {
-    let is_cast = |value: Value<'_>| {
-        value.computation() == Some(Computation::SpaceCast)
-            && value.operand(0).ty().address_space() == Some(LDS_ADDRESS_SPACE)
-    };
+/// Whether the value is a flat pointer to LDS, or a vector of them, made by a cast.
+fn is_cast_from_lds(value: Value<'_>) -> bool {
+    cast_source(value).map(Value::ty).is_some_and(|ty| {
+        ty.vector_elements().map_or(ty, |vector| vector.0).address_space() == Some(LDS_ADDRESS_SPACE)
+    })
+}
+
+/// Whether the function may learn where LDS lies among flat addresses, and so build a pointer without a cast.
+fn may_read_aperture(function: Function<'_>) -> bool {
+    function.instructions().filter_map(Instruction::as_call).any(|call| {
+        let text = String::from_utf8_lossy(call.callee().assembly()).to_lowercase();
+        ["shared_base", "shared_limit", "s_getreg"].iter().any(|word| text.contains(word))
+            || ["llvm.amdgcn.s.getreg", "llvm.amdgcn.queue.ptr"]
+                .iter()
+                .any(|name| is_call_of(call.value(), name))
+    })
+}
+
+fn casts_from_lds(function: Function<'_>) -> bool {
     let (mut pending, mut seen) = (Vec::new(), FxHashSet::default());
     function.instructions().any(|instruction| {
         pending.push(instruction.value());
         while let Some(value) = pending.pop() {
-            if is_cast(value) {
+            if is_cast_from_lds(value) {
                 return true;
             }
             let is_composite = |part: &Value<'_>| part.as_constant().is_some_and(|part| part.is_composite());
@@ -106,11 +122,19 @@ impl<'m> Reach<'m> {
             above(calls.map(|call| call.function()).collect())
         };
         let has_flat_instruction = with_access(true);
-        let casting = selected.functions().filter(|&f| !has_flat_instruction.is_empty() && makes_flat_lds(f));
+        let that = |test: fn(Function<'_>) -> bool| {
+            above(
+                selected
+                    .functions()
+                    .filter(|&function| !has_flat_instruction.is_empty() && test(function))
+                    .collect(),
+            )
+        };
         let unseen = callers.keys().filter(|&&function| selected.body(function).is_none());
         Reach {
             has_lds_instruction: with_access(false),
-            makes_flat_lds: above(casting.collect()),
+            casts_from_lds: that(casts_from_lds),
+            may_read_aperture: that(may_read_aperture),
             has_flat_instruction,
             reads_axis: AXES.map(reading),
             calls_unseen_code: above(unseen.copied().collect()),
@@ -122,8 +146,12 @@ impl<'m> Reach<'m> {
         self.has_lds_instruction.contains(&function)
     }
 
-    pub fn may_use_flat_lds(&self, kernel: Function<'m>) -> bool {
-        self.has_flat_instruction.contains(&kernel) && self.makes_flat_lds.contains(&kernel)
+    /// Whether a flat instruction may reach LDS. Without a cast, that is only suspected of a kernel that `has_lds`.
+    pub fn may_use_flat_lds(&self, kernel: Function<'m>, has_lds: bool) -> bool {
+        let is_suspected =
+            self.may_read_aperture.contains(&kernel) || self.calls_unseen_code.contains(&kernel);
+        self.has_flat_instruction.contains(&kernel)
+            && (self.casts_from_lds.contains(&kernel) || has_lds && is_suspected)
     }
 
     pub fn may_touch_lds(&self, function: Function<'m>) -> bool {

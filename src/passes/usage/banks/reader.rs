@@ -54,7 +54,7 @@ impl<'m> Reader<'_, 'm> {
 
     /// `None` for a kernel that cannot touch LDS.
     pub fn kernel_code(&mut self, function: Function<'m>, kernel: &Kernel) -> Option<KernelCode> {
-        let has_flat_lds = banks::has_lds(kernel) && self.reach.may_use_flat_lds(function);
+        let has_flat_lds = self.reach.may_use_flat_lds(function, banks::has_lds(kernel));
         (has_flat_lds || self.reach.has_lds_instruction(function)).then(|| KernelCode {
             routine: self.routine(function),
             kernel_id: self

@@ -1,25 +1,14 @@
 //! The selected instructions that may touch LDS.
 
-use amdgpu_rs_core::model::target::FLAT_ADDRESS_SPACE;
+use amdgpu_rs_core::model::target::{FLAT_ADDRESS_SPACE, LDS_ADDRESS_SPACE};
 use rustc_hash::FxHashMap;
 
+use super::assembly::{self, LdsUse, has_address, is_direct_transfer};
 use crate::llvm::{Block, Compilation, Function, MemoryInstruction, MemoryOperand, Opcode, Value};
 use crate::passes::read;
 
 /// The global data share has the same instructions as LDS.
 const GDS_ADDRESS_SPACE: u32 = 2;
-/// These use the LDS hardware, but no address from a register.
-const WITHOUT_ADDRESS: [&str; 9] = [
-    "ds_swizzle",
-    "ds_permute",
-    "ds_bpermute",
-    "ds_append",
-    "ds_consume",
-    "ds_gws",
-    "ds_ordered",
-    "ds_bvh",
-    "ds_nop",
-];
 /// What LLVM adds to the names of an instruction's variants.
 const VARIANTS: [&str; 5] = ["_gfx9", "_agpr", "_t16", "_fake16", "_saddr"];
 
@@ -28,7 +17,7 @@ pub struct MachineAccess<'m> {
     pub name: String,
     pub bytes: u8,
     pub align: u8,
-    /// A pointer, and the bytes that are added to it.
+    /// A pointer, and the bytes that are added to it. `None` if the back end does not tell.
     pub address: Option<(Value<'m>, i64)>,
     pub block: Option<Block<'m>>,
     pub line: u32,
@@ -55,15 +44,6 @@ impl MachineAccess<'_> {
     }
 }
 
-fn has_address(name: &str) -> bool {
-    !WITHOUT_ADDRESS.iter().any(|other| name.starts_with(other))
-}
-
-/// Such as `global_load_lds_dword`, which moves data between memory and LDS with no register between.
-fn is_direct_transfer(name: &str) -> bool {
-    name.split('_').any(|word| word.eq_ignore_ascii_case("lds"))
-}
-
 /// From the `b64` of `ds_read_b64`.
 fn named_bytes(name: &str) -> Option<u64> {
     let width =
@@ -71,9 +51,15 @@ fn named_bytes(name: &str) -> Option<u64> {
     Some(width.get(1..)?.parse::<u64>().ok()? / 8)
 }
 
-/// Unoptimized code reaches its local variables through flat pointers.
-fn is_local_variable(operand: &MemoryOperand<'_>) -> bool {
-    operand.pointer.and_then(|pointer| read::bases(pointer).last()?.operation()) == Some(Opcode::Alloca)
+fn address_space(operand: &MemoryOperand<'_>) -> Option<u32> {
+    operand.pointer?.ty().address_space()
+}
+
+/// For an operand of a flat instruction. Unoptimized code reaches its local variables through those too.
+fn may_be_lds(operand: &MemoryOperand<'_>) -> bool {
+    let base = operand.pointer.and_then(|pointer| read::bases(pointer).last()?.operation());
+    matches!(address_space(operand), None | Some(FLAT_ADDRESS_SPACE | LDS_ADDRESS_SPACE))
+        && base != Some(Opcode::Alloca)
 }
 
 fn machine_accesses<'m>(instruction: &MemoryInstruction<'m>) -> Vec<MachineAccess<'m>> {
@@ -87,30 +73,22 @@ fn machine_accesses<'m>(instruction: &MemoryInstruction<'m>) -> Vec<MachineAcces
         line: *line,
         loads: *loads,
     };
-    let mut words = assembly.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
-    if words.any(|word| word.starts_with("ds_") && has_address(word) || is_direct_transfer(word)) {
-        return vec![machine_access("inline assembly", 0, None)];
-    }
-    if is_direct_transfer(opcode) {
-        return vec![machine_access(&opcode.to_lowercase(), 0, None)];
-    }
-    let is_flat = |operand: &MemoryOperand<'_>| {
-        operand.pointer.is_none_or(|pointer| pointer.ty().address_space() == Some(FLAT_ADDRESS_SPACE))
-    };
-    let may_be_flat_lds = || operands.iter().all(|operand| is_flat(operand) && !is_local_variable(operand));
-    if !(opcode.starts_with("DS_") || opcode.starts_with("FLAT_") && may_be_flat_lds()) {
-        return Vec::new();
-    }
-    if operands
-        .iter()
-        .filter_map(|operand| operand.pointer?.ty().address_space())
-        .any(|space| space == GDS_ADDRESS_SPACE)
-    {
-        return Vec::new();
+    let untraced = |name: &str| vec![machine_access(name, 0, None)];
+    match assembly::lds_use(assembly) {
+        LdsUse::Possible => return untraced("inline assembly"),
+        LdsUse::Flat => return untraced("flat inline assembly"),
+        LdsUse::None => {}
     }
     let name = VARIANTS.iter().fold(opcode.to_lowercase(), |name, variant| name.replace(variant, ""));
-    if !has_address(&name) {
-        return Vec::new();
+    let points_into = |space: u32| operands.iter().any(|operand| address_space(operand) == Some(space));
+    match name.split('_').next().unwrap_or_default() {
+        _ if is_direct_transfer(&name) => return untraced(&name),
+        "ds" if has_address(&name) && !points_into(GDS_ADDRESS_SPACE) => {}
+        "flat" if operands.is_empty() || operands.iter().any(may_be_lds) => {}
+        // A scalar instruction has one address for the whole wave.
+        "ds" | "flat" | "s" => return Vec::new(),
+        _ if points_into(LDS_ADDRESS_SPACE) => return untraced(&name),
+        _ => return Vec::new(),
     }
     let is_pair = name.starts_with("ds_read2") || name.starts_with("ds_write2");
     let bytes = named_bytes(&name).or(operands.first().map(|operand| operand.bytes)).unwrap_or(0);
