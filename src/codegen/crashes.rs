@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use super::workers::{WorkerError, Workers};
 use crate::llvm::{Crash, Function, Module, Scratch};
 
-/// Each function that crashes the back end costs another code generation, so there is an end to it.
+/// Each function that crashes the back end costs another code generation, so their number is bounded.
 const MOST_CRASHES: usize = 16;
 
 #[derive(Default)]
@@ -35,7 +35,7 @@ pub fn survive_crashes<T: Serialize + DeserializeOwned>(
     module: &Module<'_>,
     job: impl Fn(Scratch, &Crashes) -> Result<T, String>,
 ) -> Result<Result<T, Crashes>, WorkerError> {
-    let (mut workers, mut crashes) = (Workers::new()?, Crashes::default());
+    let (mut workers, mut crashes) = (Workers::leaving_signals_alone()?, Crashes::default());
     loop {
         log::debug!("generating code for {}", module.source_path().display());
         workers.start((), module, |scratch| {

@@ -1,22 +1,24 @@
 //! Jobs on copies of the module, each in a process of its own and with a time limit.
 
 use std::time::{Duration, Instant};
-use std::{env, io, thread};
+use std::{io, thread};
 
+use amdgpu_rs_cache::SettingError;
+use amdgpu_rs_cache::settings::{TIMEOUT_VARIABLE, worker_timeout};
 use thiserror::Error;
 
 use crate::fault_injection;
-use crate::llvm::{Child, Crash, Exit, Module, Scratch};
+use crate::llvm::{Child, Crash, Exit, HeldInterrupts, Module, Scratch};
 
-const TIMEOUT_VARIABLE: &str = "AMDGPU_RS_TIMEOUT";
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 /// Failures that say nothing about the module, so that no result may be made of them.
 #[derive(Debug, Error)]
 pub enum WorkerError {
-    #[error("{TIMEOUT_VARIABLE} is '{0}'; expected a number of seconds, or 0 for no limit")]
-    BadTimeout(String),
+    #[error(transparent)]
+    Setting(#[from] SettingError),
+    #[error("it was interrupted")]
+    Interrupted,
     #[error("cannot fork to run the back end: {0}")]
     System(#[from] io::Error),
     #[error("the back end was killed{}, perhaps for lack of memory", by_signal(*.0))]
@@ -27,18 +29,6 @@ pub enum WorkerError {
 
 fn by_signal(signal: Option<i32>) -> String {
     signal.map(|number| format!(" by signal {number}")).unwrap_or_default()
-}
-
-fn timeout() -> Result<Duration, WorkerError> {
-    let text = env::var_os(TIMEOUT_VARIABLE).unwrap_or_default();
-    match text.to_string_lossy().trim() {
-        "" => Ok(DEFAULT_TIMEOUT),
-        text => match text.parse() {
-            Ok(0) => Ok(Duration::MAX),
-            Ok(seconds) => Ok(Duration::from_secs(seconds)),
-            Err(_) => Err(WorkerError::BadTimeout(text.escape_debug().to_string())),
-        },
-    }
 }
 
 /// What a job returned, or how the back end crashed under it.
@@ -54,11 +44,20 @@ struct Worker<Key> {
 pub struct Workers<Key> {
     running: Vec<Worker<Key>>,
     timeout: Duration,
+    /// Last, so that a signal takes effect only once the workers and their keys are gone.
+    interrupts: Option<HeldInterrupts>,
 }
 
 impl<Key> Workers<Key> {
+    /// For keys that hold something borrowed, such as a jobserver's token. A signal that would end the process
+    /// makes the next wait fail, and ends the process when this is dropped.
     pub fn new() -> Result<Self, WorkerError> {
-        Ok(Workers { running: Vec::new(), timeout: timeout()? })
+        Ok(Workers { interrupts: Some(HeldInterrupts::start()), ..Self::leaving_signals_alone()? })
+    }
+
+    /// For a host that may have threads and handlers of its own.
+    pub fn leaving_signals_alone() -> Result<Self, WorkerError> {
+        Ok(Workers { running: Vec::new(), timeout: worker_timeout()?, interrupts: None })
     }
 
     pub fn start(
@@ -100,7 +99,10 @@ impl<Key> Workers<Key> {
     pub fn wait_at_most(&mut self, patience: Duration) -> Result<Option<(Key, Answer)>, WorkerError> {
         let start = Instant::now();
         let ended = Child::first_to_end(self.running.iter().map(|worker| &worker.child), patience)?;
-        // The cap leaves out the time that a build is suspended.
+        if self.interrupts.as_ref().is_some_and(HeldInterrupts::is_pending) {
+            return Err(WorkerError::Interrupted);
+        }
+        // A longer wait than was asked for means that the build was suspended, which must not count.
         let waited = start.elapsed().min(patience);
         self.running.iter_mut().for_each(|worker| worker.waited += waited);
         let Some(index) = ended else {

@@ -11,7 +11,7 @@ pub struct Entries<'a, 'm> {
     store: Store,
     team: Option<TeamCache<'a, 'm>>,
     remote_hits: usize,
-    /// Only the first is worth a warning.
+    /// The folder's first fault. Later ones mostly have the same cause.
     fault: Option<String>,
     has_stored: bool,
 }
@@ -84,12 +84,12 @@ impl<'a, 'm> Entries<'a, 'm> {
         rmp_serde::from_slice(bytes).expect("a worker encodes an entry")
     }
 
-    /// Keeps the store within its size, waits for uploads, and returns the first fault.
-    pub fn finish(mut self) -> Option<String> {
+    /// Keeps the store within its size, waits for uploads, and returns the first fault of each cache.
+    pub fn finish(mut self) -> impl Iterator<Item = String> {
         if let Some(Err(error)) = self.has_stored.then(|| self.store.trim_if_needed()) {
             self.note(format_args!("the cache is not trimmed, because it {error}"));
         }
         let remote_fault = self.team.and_then(TeamCache::finish);
-        self.fault.or(remote_fault)
+        self.fault.into_iter().chain(remote_fault)
     }
 }

@@ -42,7 +42,7 @@ pub enum Fallback {
     Worker(#[from] WorkerError),
     #[error("it cannot tell which compiler this is: {0}")]
     UnknownTools(io::Error),
-    /// Never a way around the cache: verification fails the compile.
+    /// Verification found a hit that differs. Unlike the others, this fails the compile.
     #[error("{0}")]
     Mismatch(String),
     #[error("of an internal error; please report it with this input")]

@@ -1,10 +1,8 @@
 //! One compile or link through the cache: its settings, and what becomes of its faults.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 
-use amdgpu_rs_cache::remote::Remote;
-use amdgpu_rs_cache::{Key, Machine, SizeLimit, Store};
+use amdgpu_rs_cache::{Key, Machine, Settings, Store};
 
 use super::entries::Entries;
 use super::team_cache::TeamCache;
@@ -28,9 +26,8 @@ impl BuildStage {
     }
 }
 
-/// One compile or link, as far as it is not in the module.
+/// What decides the result of a compile or a link, besides the module.
 pub struct Job {
-    pub folder: PathBuf,
     pub step: BuildStage,
     /// The target and the host's arguments, but for those known to act only before the cut.
     pub configuration: Vec<Vec<u8>>,
@@ -38,7 +35,7 @@ pub struct Job {
     pub shows_remarks: bool,
     /// With their spellings. Those that edit come before those that report.
     pub requests: Vec<(Request, String)>,
-    /// Bank conflicts depend on the blocks that these give.
+    /// From `config=`. Bank conflicts depend on the block sizes that it gives the kernels.
     pub settings: report::Settings,
     /// Hits are compiled again, and must come out the same.
     pub verifies: bool,
@@ -65,16 +62,21 @@ impl Job {
 }
 
 /// `None` if the host is to compile the module itself, and the user has been told why.
-pub fn build(module: &Module<'_>, host: &Host<'_>, job: &Job) -> Result<Option<Built>, Refusal> {
-    let (limit, machine) = (SizeLimit::from_env()?, Machine::from_env()?);
-    let team = Remote::from_env()?.map(|remote| TeamCache::new(remote, module));
-    let attempt = || {
-        let mut entries = Entries::new(Store::open(&job.folder, limit)?, team);
-        let built = build_units(module, host, job, &mut entries, machine);
-        entries.finish().inspect(fallback::warn);
+pub fn build(
+    module: &Module<'_>,
+    host: &Host<'_>,
+    job: &Job,
+    settings: &Settings,
+) -> Result<Option<Built>, Refusal> {
+    let outcome = Store::open(&settings.folder, settings.limit).map_err(Fallback::from).and_then(|store| {
+        let team = settings.remote.clone().map(|remote| TeamCache::new(remote, module));
+        let mut entries = Entries::new(store, team);
+        let attempt = || build_units(module, host, job, &mut entries, Machine::current(settings.jobs));
+        let built = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or(Err(Fallback::Panic));
+        // The caches' faults are told even if the compile goes on without them.
+        _ = catch_unwind(AssertUnwindSafe(|| entries.finish().for_each(|fault| fallback::warn(&fault))));
         built
-    };
-    let outcome = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or(Err(Fallback::Panic));
+    });
     match outcome {
         Err(Fallback::Mismatch(unit)) => Err(unit.into()),
         _ => Ok(outcome.inspect_err(|fallback| fallback.explain(module)).ok()),

@@ -6,8 +6,8 @@
 use std::mem;
 use std::time::{Duration, Instant};
 
-use amdgpu_rs_cache::Key;
-use amdgpu_rs_cache::remote::{Fault, Remote, Transfers};
+use amdgpu_rs_cache::remote::{Fault, Transfers};
+use amdgpu_rs_cache::{Key, Remote};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -20,18 +20,16 @@ const GRACE: Duration = Duration::from_millis(300);
 #[derive(Default, Serialize, Deserialize)]
 struct Answer {
     hits: Vec<(usize, ByteBuf)>,
-    /// With whether it is general.
+    /// The message, and whether other entries would fail too.
     fault: Option<(String, bool)>,
 }
 
 impl Answer {
     fn new<T>(transfers: Transfers<T>, contents: fn(T) -> Option<Vec<u8>>) -> Self {
+        let fault = transfers.fault().map(|(fault, is_general)| (fault.to_string(), is_general));
         let hits =
             transfers.done.into_iter().filter_map(|(index, done)| Some((index, contents(done)?.into())));
-        Answer {
-            hits: hits.collect(),
-            fault: transfers.fault.map(|fault| (fault.to_string(), fault.is_general())),
-        }
+        Answer { hits: hits.collect(), fault }
     }
 }
 
@@ -39,7 +37,7 @@ pub struct TeamCache<'a, 'm> {
     remote: Remote,
     module: &'a Module<'m>,
     waited: Duration,
-    /// New entries that no child has yet.
+    /// New entries that wait for the upload under way to end.
     queued: Vec<(Key, Vec<u8>)>,
     uploading: Option<Child>,
     fault: Option<String>,
@@ -124,6 +122,6 @@ impl<'a, 'm> TeamCache<'a, 'm> {
             self.wait(child, Duration::ZERO);
         }
         log::info!("waited {:.3} s for the remote cache", self.waited.as_secs_f64());
-        self.fault.map(|fault| format!("the remote cache {} failed: {fault}", self.remote.url()))
+        self.fault.map(|fault| format!("the remote cache {} failed: {fault}", self.remote.url))
     }
 }

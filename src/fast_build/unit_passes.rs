@@ -9,12 +9,12 @@ use crate::llvm::{
     Changed, Element, Host, Machine, Module, NO_OP_SPELLING, Pass, PassName, Plugin, Point, Refusal, UsedList,
 };
 use crate::passes::symbols::global_behind;
-use crate::passes::{Downstream, PassKind, Request, RunState};
+use crate::passes::{Downstream, Request, RunState, link_order};
 
 pub struct UnitPasses {
     edits: Vec<Request>,
     state: Rc<RefCell<RunState>>,
-    /// Of the unit's module.
+    /// The names of the unit's copies that are not local, and which the optimizer therefore keeps even if unused.
     global_copies: Vec<Vec<u8>>,
 }
 
@@ -77,9 +77,8 @@ impl Plugin for UnitPasses {
     }
 
     fn passes_at(&self, point: Point, _: Machine<'_>) -> Vec<Element> {
-        // As in an uncut link, the target's last passes come straight after lowering.
-        let lowering = self.edits.iter().rposition(|request| request.kind() == PassKind::LowerLds);
-        let (up_to_lowering, rest) = self.edits.split_at(lowering.map_or(0, |index| index + 1));
+        let ahead = link_order::ahead_of_target(self.edits.iter().map(|request| request.kind().name()));
+        let (up_to_lowering, rest) = self.edits.split_at(ahead);
         let (drops_copies, edits) = match point {
             Point::InlinerEnd => (true, &[][..]),
             Point::CompileEnd => (true, &self.edits[..]),

@@ -2,35 +2,32 @@
 
 use std::cell::Cell;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
-use amdgpu_rs_report::output;
+use amdgpu_rs_cache::Settings;
 
+use super::checked_settings::CheckedSettings;
 use super::command_line::Command;
-use super::compile_step;
 use super::pipeline::Pipeline;
-use super::settings::Settings;
 use super::tool::Tool;
-use super::{cache_arguments, environment, pass_list};
+use super::{compile_step, flags, own_file};
 use crate::fast_build::{self, BuildStage, Built, Fallback, Job, OptimizedUnits};
-use crate::llvm::{
-    Changed, Element, Host, Machine, Module, NO_OP_SPELLING, Pass, PassName, Refusal, process, tool,
-};
+use crate::llvm::{Changed, Element, Host, Machine, Module, NO_OP_SPELLING, Pass, PassName, Refusal, tool};
 use crate::passes::Request;
 
 const NAME: PassName = PassName { in_pipelines: "amdgpu-rs-cache", in_logs: "amdgpu-rs::CachedBuild" };
 
-/// What a compile to bitcode has optimized at the start of its pipeline. The rest of that sees an empty module.
+/// The optimized units of a compile to bitcode. They wait here while the host's pipeline runs on an emptied module,
+/// and are linked into it at the end.
 #[derive(Clone, Default)]
 pub struct Pending(Rc<Cell<Option<OptimizedUnits>>>);
 
 impl Pending {
-    /// For the end of the pipeline. `None` if the cache is off.
-    pub fn element(&self, machine: Machine<'_>) -> Option<Element> {
-        Settings::of(Some(machine)).get(environment::CACHE)?;
+    /// For the end of the pipeline.
+    pub fn element(&self) -> Element {
         let name = PassName { in_logs: "amdgpu-rs::LinkUnits", ..NAME };
-        Some(Element { name, spelling: NO_OP_SPELLING.to_owned(), pass: Box::new(self.clone()) })
+        Element { name, spelling: NO_OP_SPELLING.to_owned(), pass: Box::new(self.clone()) }
     }
 }
 
@@ -43,7 +40,7 @@ impl Pass for Pending {
 }
 
 struct CachedBuild {
-    folder: PathBuf,
+    settings: Rc<Settings>,
     is_link: bool,
     pending: Pending,
     /// The host's arguments.
@@ -54,35 +51,28 @@ struct CachedBuild {
     pipeline: Pipeline,
 }
 
-/// `None` if the cache is off. A bad list of passes is reported where the passes would run.
-pub fn element(tool: Tool, machine: Machine<'_>, pending: &Pending) -> Option<Element> {
-    let settings = Settings::of(Some(machine));
-    let folder = settings.get(environment::CACHE)?.into();
-    let is_link = tool == Tool::Linker;
+/// `None` if the cache is off.
+pub fn element(
+    tool: Tool,
+    machine: Machine<'_>,
+    checked: &CheckedSettings,
+    pending: &Pending,
+) -> Option<Element> {
+    let (settings, is_link) = (checked.cache.clone()?, tool == Tool::Linker);
     let words = match is_link {
-        true => {
-            Command::own()?.words.iter().skip(1).map(|word| word.to_string_lossy().into_owned()).collect()
-        }
+        true => Command::own()?.text_words().into_iter().skip(1).collect(),
         false => machine.compiler_arguments().into_iter().skip_while(|word| !word.starts_with('-')).collect(),
     };
-    let (text, pipeline) =
-        (settings.get(environment::PASSES).unwrap_or_default(), Pipeline::in_build(tool, is_link, machine));
-    let requests: Vec<_> = pass_list::parse(&text)
-        .ok()?
-        .into_iter()
-        .map(|entry| (entry.request, entry.spelling.to_owned()))
-        .collect();
-    requests.iter().for_each(|(request, spelling)| drop(pipeline.add(request.clone(), spelling)));
-    let target = [machine.triple(), machine.cpu(), machine.features()];
-    let pass = CachedBuild { folder, is_link, pending: pending.clone(), words, target, requests, pipeline };
+    let pass = CachedBuild {
+        settings,
+        is_link,
+        pending: pending.clone(),
+        words,
+        target: [machine.triple(), machine.cpu(), machine.features()],
+        requests: checked.requests.clone(),
+        pipeline: checked.pipeline(tool, is_link, machine).0,
+    };
     Some(Element { name: NAME, spelling: NO_OP_SPELLING.to_owned(), pass: Box::new(pass) })
-}
-
-fn is_this_plugin(path: &str) -> bool {
-    let own = process::loaded_objects().into_iter().find(|object| object.is_this_plugin);
-    own.is_some_and(|own| {
-        own.path.file_name() == Some(path.as_ref()) || output::overwrites(Path::new(path), &own.path)
-    })
 }
 
 impl CachedBuild {
@@ -109,10 +99,15 @@ impl CachedBuild {
         if self.target[0].split('-').nth(2) != Some("amdhsa") {
             return Err(Fallback::Module("its target is not amdgcn-amd-amdhsa"));
         }
-        match cache_arguments::plugins(&self.words).find(|path| !is_this_plugin(path)) {
-            Some(other) => Err(Fallback::Argument(format!("the other plugin '{other}'"))),
-            None => cache_arguments::check_llvm_flags(&tool::given_flags()),
+        Ok(())
+    }
+
+    fn arguments(&self, module: &Module<'_>) -> Result<flags::Arguments, Fallback> {
+        let arguments = flags::sort(&self.words, self.is_link, &module.input_path())?;
+        if let Some(other) = arguments.plugins.iter().find(|path| !own_file::is_loaded_by(Path::new(path))) {
+            return Err(Fallback::Argument(format!("the other plugin '{other}'")));
         }
+        flags::check_llvm_options(&tool::given_flags()).map(|()| arguments)
     }
 
     /// Units are edited one by one, and then reported on together.
@@ -132,9 +127,8 @@ impl CachedBuild {
         } else {
             self.check_requests().map(|()| self.requests.clone())?
         };
-        let arguments = cache_arguments::sort(&self.words, self.is_link, &module.input_path())?;
+        let arguments = self.arguments(module)?;
         Ok(Job {
-            folder: self.folder.clone(),
             step,
             configuration: self
                 .target
@@ -142,20 +136,23 @@ impl CachedBuild {
                 .chain(&arguments.keyed)
                 .map(|word| word.clone().into_bytes())
                 .collect(),
-            shows_remarks: arguments.shows_remarks,
+            shows_remarks: arguments.shows_remarks(),
             settings: Request::settings(requests.iter().map(|(request, _)| request)),
             requests,
-            verifies: environment::get("AMDGPU_RS_CACHE_VERIFY").is_some_and(|value| value == "1"),
+            verifies: self.settings.verifies,
         })
     }
 }
 
 impl Pass for CachedBuild {
     fn run(&self, module: &Module<'_>, host: &Host<'_>) -> Result<Changed, Refusal> {
+        if module.is_emptied() {
+            return Ok(Changed::No);
+        }
         let Ok(job) = self.job(module).inspect_err(|fallback| fallback.explain(module)) else {
             return Ok(Changed::No);
         };
-        match fast_build::build(module, host, &job)? {
+        match fast_build::build(module, host, &job, &self.settings)? {
             Some(Built::Object(object, report)) => {
                 let has_passed = report.is_none_or(|report| self.pipeline.publish(*report, module, host));
                 if has_passed {

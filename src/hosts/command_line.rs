@@ -30,9 +30,14 @@ impl Command {
         Self::of(parent(process::id())?)
     }
 
+    pub fn text_words(&self) -> Vec<String> {
+        self.words.iter().map(|word| word.to_string_lossy().into_owned()).collect()
+    }
+
     fn of(process: u32) -> Option<Self> {
         let line = fs::read(format!("/proc/{process}/cmdline")).ok()?;
-        let words = line.split(|&byte| byte == 0).filter(|word| !word.is_empty());
+        // An empty word may be a flag's value.
+        let words = line.strip_suffix(b"\0").unwrap_or(&line).split(|&byte| byte == 0);
         Some(Command {
             words: words.flat_map(|word| expand(OsStr::from_bytes(word))).collect(),
             executable: fs::read_link(format!("/proc/{process}/exe")).unwrap_or_default(),

@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsString;
 
 pub const PASSES: &str = "AMDGPU_RS_PASSES";
-pub const CACHE: &str = "AMDGPU_RS_CACHE";
+pub const CACHE: &str = amdgpu_rs_cache::settings::FOLDER_VARIABLE;
 pub const ROOT: &str = "AMDGPU_RS_ROOT";
 pub const LINK_SUBJECT: &str = "AMDGPU_RS_LINK_SUBJECT";
 

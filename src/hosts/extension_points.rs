@@ -1,26 +1,23 @@
 //! Which passes go where, in a pipeline that the host builds.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::io::{self, Write};
 
 use amdgpu_rs_core::model::target::is_amdgpu;
 
+use super::checked_settings::{BadSetting, CheckedSettings};
 use super::compile_step::{self, Outcome};
-use super::pass_list::{ListError, ListedPass};
 use super::pipeline::Pipeline;
 use super::settings::Settings;
 use super::skip::Reason;
 use super::tool::Tool;
 use super::{cached_build, environment, pass_list};
-use crate::llvm::{Element, Machine, NO_OP_SPELLING, PassName, Point, tool, version};
-use crate::passes::PassKind;
-
-/// Errors about the variable's text are reported under its name.
-const BAD_LIST: PassName = PassName { in_pipelines: environment::PASSES, in_logs: "amdgpu-rs::BadRequest" };
-const BAD_FLAG: PassName = PassName { in_pipelines: "amdgpu-rs", ..BAD_LIST };
+use crate::llvm::{Element, Machine, Point, tool, version};
+use crate::passes::link_order;
 
 pub struct ExtensionPoints {
     tool: Tool,
+    settings: OnceCell<Result<CheckedSettings, BadSetting>>,
     /// A link's passes sit at two points, with the target's own between them.
     rest_of_link: RefCell<Vec<Element>>,
     /// Code will be generated, and so far nothing runs the passes or says why not.
@@ -70,6 +67,7 @@ impl ExtensionPoints {
         let owes_passes = machine.filter(|&machine| is_amdgcn(machine)).is_some_and(is_last_chance);
         ExtensionPoints {
             tool,
+            settings: OnceCell::new(),
             rest_of_link: RefCell::default(),
             owes_passes: Cell::new(owes_passes),
             pending_units: cached_build::Pending::default(),
@@ -79,10 +77,7 @@ impl ExtensionPoints {
     pub fn passes_at(&self, point: Point, machine: Machine<'_>) -> Vec<Element> {
         let passes = match point {
             _ if is_amdgcn(machine) => self.choose(point, machine),
-            Point::CompileEnd if self.tool == Tool::Compiler => {
-                let text = Settings::of(Some(machine)).get(environment::PASSES).unwrap_or_default();
-                self.elements(pass_list::parse_for_host(&text), point, machine)
-            }
+            Point::CompileEnd if self.tool == Tool::Compiler => self.for_host_code(machine),
             _ => Vec::new(),
         };
         let is_start = matches!(point, Point::CompileStart | Point::LinkStart);
@@ -92,29 +87,25 @@ impl ExtensionPoints {
 
     fn choose(&self, point: Point, machine: Machine<'_>) -> Vec<Element> {
         match point {
-            Point::CompileStart if self.tool == Tool::Compiler => {
-                Vec::from_iter(cached_build::element(self.tool, machine, &self.pending_units))
-            }
-            Point::LinkStart if self.tool == Tool::Linker => {
-                Vec::from_iter(cached_build::element(self.tool, machine, &self.pending_units))
-            }
+            Point::CompileStart if self.tool == Tool::Compiler => self.at_start(machine),
+            Point::LinkStart if self.tool == Tool::Linker => self.at_start(machine),
             Point::CompileStart | Point::LinkStart | Point::InlinerEnd => Vec::new(),
             Point::CompileEnd if self.tool == Tool::Linker => vec![Reason::NoExtensionPoint.element()],
             Point::CompileEnd => match compile_step::outcome(&machine.compiler_arguments()) {
                 Outcome::Bitcode => {
                     let skipped = compile_step::reason_for_bitcode(&machine.compiler_arguments()).element();
-                    self.pending_units.element(machine).into_iter().chain([skipped]).collect()
+                    let is_cached = self.settings(machine).is_ok_and(|settings| settings.cache.is_some());
+                    is_cached.then(|| self.pending_units.element()).into_iter().chain([skipped]).collect()
                 }
                 _ if calls_before_codegen(self.tool) => Vec::new(),
                 Outcome::Code => self.requested(point, machine),
                 Outcome::Unsure(reason) => vec![reason.element()],
             },
             Point::ThinLinkEnd => vec![Reason::ThinLink.element()],
-            // Reports wait for the target's passes, whose attributes change what kernels use.
             Point::LinkLowering => {
                 let mut passes = self.requested(point, machine);
-                let lowering = passes.iter().rposition(|element| element.name == PassKind::LowerLds.name());
-                self.rest_of_link.replace(passes.split_off(lowering.map_or(0, |index| index + 1)));
+                let ahead = link_order::ahead_of_target(passes.iter().map(|element| element.name));
+                self.rest_of_link.replace(passes.split_off(ahead));
                 passes
             }
             Point::LinkEnd => self.rest_of_link.take(),
@@ -123,31 +114,46 @@ impl ExtensionPoints {
         }
     }
 
-    fn requested(&self, point: Point, machine: Machine<'_>) -> Vec<Element> {
-        let settings = Settings::of(Some(machine));
-        if let Some(complaint) = settings.complaint() {
-            return vec![Element::failing(BAD_FLAG, NO_OP_SPELLING, complaint)];
-        }
-        let text = settings.get(environment::PASSES).unwrap_or_default();
-        self.elements(pass_list::parse(&text), point, machine)
+    fn settings(&self, machine: Machine<'_>) -> Result<&CheckedSettings, &BadSetting> {
+        self.settings.get_or_init(|| CheckedSettings::read(machine)).as_ref()
     }
 
-    fn elements(
-        &self,
-        list: Result<Vec<ListedPass<'_>>, ListError>,
-        point: Point,
-        machine: Machine<'_>,
-    ) -> Vec<Element> {
-        match list {
+    /// Whatever is wrong with the settings is refused here, before the optimizer.
+    fn at_start(&self, machine: Machine<'_>) -> Vec<Element> {
+        let settings = match self.settings(machine) {
+            Ok(settings) => settings,
+            Err(bad) => return vec![bad.element()],
+        };
+        let runs_passes = self.tool == Tool::Linker
+            || match compile_step::outcome(&machine.compiler_arguments()) {
+                Outcome::Code => true,
+                Outcome::Bitcode => false,
+                Outcome::Unsure(_) => calls_before_codegen(self.tool),
+            };
+        let check = runs_passes.then(|| settings.file_check(self.tool, machine)).flatten();
+        check
+            .into_iter()
+            .chain(cached_build::element(self.tool, machine, settings, &self.pending_units))
+            .collect()
+    }
+
+    fn requested(&self, point: Point, machine: Machine<'_>) -> Vec<Element> {
+        match self.settings(machine) {
+            Ok(settings) => settings.pipeline(self.tool, point == Point::LinkLowering, machine).1,
+            Err(bad) => vec![bad.element()],
+        }
+    }
+
+    /// The other settings are for the device's half of the compile to check.
+    fn for_host_code(&self, machine: Machine<'_>) -> Vec<Element> {
+        let text = Settings::of(Some(machine)).get(environment::PASSES).unwrap_or_default();
+        match pass_list::parse_for_host(&text) {
             Ok(entries) if entries.is_empty() => Vec::new(),
             Ok(entries) => {
-                let pipeline = Pipeline::in_build(self.tool, point == Point::LinkLowering, machine);
+                let pipeline = Pipeline::in_build(self.tool, false, machine);
                 entries.into_iter().map(|entry| pipeline.add(entry.request, entry.spelling)).collect()
             }
-            Err(error) => {
-                let name = error.pass().map_or(BAD_LIST, PassKind::name);
-                vec![Element::failing(name, NO_OP_SPELLING, error.to_string())]
-            }
+            Err(error) => vec![BadSetting::from(error).element()],
         }
     }
 }

@@ -20,7 +20,7 @@ fn only_source(linker: &Command) -> Option<PathBuf> {
     tool::source_in_bitcode(&fs::read(inputs.exactly_one().ok()?).ok()?)
 }
 
-fn starts_with(path: &Path, magic_numbers: &[&[u8; 4]]) -> bool {
+pub fn starts_with(path: &Path, magic_numbers: &[&[u8; 4]]) -> bool {
     let mut start = [0; 4];
     // Reading anything but a file, a pipe for one, would take bytes from the tool.
     path.is_file()

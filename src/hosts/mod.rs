@@ -1,14 +1,16 @@
 //! Puts our passes into the pipelines that clang, lld and llc build. docs/toolchains.md gives the rules.
 #![forbid(unsafe_code)]
 
-mod cache_arguments;
 mod cached_build;
+mod checked_settings;
 mod command_line;
 mod compile_step;
 mod environment;
 mod extension_points;
 mod file_names;
+mod flags;
 mod link_subject;
+mod own_file;
 mod pass_list;
 mod pipeline;
 mod settings;

@@ -76,6 +76,18 @@ impl Pipeline {
         })
     }
 
+    /// The requests with the names that their files will have in this step.
+    pub(super) fn labelled_requests(&self, module: &Module<'_>, host: &Host<'_>) -> Vec<Request> {
+        let progress = self.0.borrow();
+        let mut requests = progress.requests.clone();
+        if let Some(step) = &progress.build_step {
+            file_names::make_distinct(requests.iter_mut().filter_map(Request::files_mut), || {
+                step.unit(module, host)
+            });
+        }
+        requests
+    }
+
     pub(super) fn add(&self, request: Request, spelling: &str) -> Element {
         let mut progress = self.0.borrow_mut();
         let (name, index) = (request.kind().name(), progress.requests.len());
@@ -96,19 +108,22 @@ impl BuildStep {
             cpu => Some(cpu.to_owned()),
         };
         let linked = self.is_link.then(link_subject::find).flatten();
-        if let Some(temporary) = linked.as_ref().filter(|subject| link_subject::is_temporary(subject)) {
-            module.warn(&format!(
-                "amdgpu-rs names its files after '{}', a temporary that the next link will not have; set {} to \
-                 the program's path",
-                temporary.display(),
-                environment::LINK_SUBJECT
-            ));
-        }
         Unit {
             subject: linked.unwrap_or_else(|| module.source_path()),
             architecture: file_names::architecture(cpu.as_deref().unwrap_or("generic"), &self.features),
             working_folder: env::current_dir().unwrap_or_default(),
             root: self.root.clone(),
+        }
+    }
+
+    fn warn_of_temporary(&self, unit: &Unit, module: &Module<'_>) {
+        if self.is_link && link_subject::is_temporary(&unit.subject) {
+            module.warn(&format!(
+                "amdgpu-rs names its files after '{}', a temporary that the next link will not have; set {} to \
+                 the program's path",
+                unit.subject.display(),
+                environment::LINK_SUBJECT
+            ));
         }
     }
 }
@@ -117,7 +132,12 @@ impl Progress {
     fn start(&mut self, module: &Module<'_>, host: &Host<'_>) -> RunState {
         if let Some(step) = &self.build_step {
             let files = self.requests.iter_mut().filter_map(Request::files_mut);
-            if let Some(hidden) = file_names::make_distinct(files, || step.unit(module, host)).first() {
+            let unit = || {
+                let unit = step.unit(module, host);
+                step.warn_of_temporary(&unit, module);
+                unit
+            };
+            if let Some(hidden) = file_names::make_distinct(files, unit).first() {
                 module.warn(&format!(
                     "amdgpu-rs writes '{hidden}', a hidden file that * does not match; set {} to the folder that \
                      sources should be named from",

@@ -21,11 +21,7 @@ pub struct Settings(Vec<String>);
 fn words_of_process() -> Vec<String> {
     let command = Command::own()
         .and_then(|own| if own.is_link() { Command::driver().or_else(Command::parent) } else { Some(own) });
-    command
-        .iter()
-        .flat_map(|command| &command.words)
-        .map(|word| word.to_string_lossy().into_owned())
-        .collect()
+    command.map(|command| command.text_words()).unwrap_or_default()
 }
 
 impl Settings {

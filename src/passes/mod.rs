@@ -4,8 +4,10 @@
 pub mod const_expr;
 mod exposure;
 mod file_clashes;
+pub mod files;
 mod launches;
 pub mod lds;
+pub mod link_order;
 pub mod read;
 mod request;
 mod run;

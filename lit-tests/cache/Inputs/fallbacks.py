@@ -23,6 +23,14 @@ check(hip, SOURCE, "-fmerge-functions", "-Xclang=-fmerge-functions")
 check(hip, SOURCE, "-fprofile-instrument", "-c", "-Xclang=-fprofile-instrument=llvm")
 check(hip, SOURCE, "-print-after", "-mllvm=-print-after=sroa")
 check(hip, SOURCE, "bytes.bin names a file", "-mllvm=-internalize-public-api-file=bytes.bin")
+Path("gpu=gfx90a").mkdir()
+for name in ["gpu=gfx90a/inlining", "a=b,c:d"]:
+    Path(name).write_text("source.hip:4:1: 'f' inlined into 'a' at callsite a:1:1;\n")
+    check(hip, SOURCE, f"{name} names a file", f"-mllvm=-cgscc-inline-replay={name}")
+    apart = ["-mllvm", "-cgscc-inline-replay", "-mllvm", name]
+    check(hip, SOURCE, "names a file", *(f"-Xclang={word}" for word in apart))
+    # No table has this option.
+    check(hip, SOURCE, f"{name} names a file", f"-mllvm=-hotcoldsplit-cold-section-name={name}")
 check(hip, SOURCE, "the other plugin", f"-fpass-plugin={shutil.copy(PLUGIN, Path('other.so').absolute())}")
 check(hip, SOURCE, "annotate> needs the whole module", PASSES="amdgpu-resource-usage<annotate>")
 check(hip, SOURCE + 'KERNEL c() { asm volatile(".incbin \\"bytes.bin\\""); }', "its assembly reads a file")
@@ -39,10 +47,10 @@ define amdgpu_kernel void @k() ATTRIBUTE {
 check(compile, opt("amdgpu-lower-module-lds", "-S", stdin=LDS.replace("ATTRIBUTE", "")), "already lowered")
 check(compile, LDS.replace("ATTRIBUTE", "sanitize_address"), "the address sanitizer")
 
-assert hip(SOURCE, cache="").errors == "" and not Path("cache", "entries-0").exists()
-for variable, value in [("JOBS", "many"), ("CACHE_SIZE", "-1")]:
-    done = hip(SOURCE, may_fail=True, **{variable: value})
-    assert done.status == 1 and f"AMDGPU_RS_{variable}: '{value}' is not" in done.errors, done.errors
+# Folders that are named like the values of the usual flags are no obstacle.
+for name in ["gfx90a", "amdgcn-amd-amdhsa", "x86-64", "hip", "pic", "hidden", "none", "gdb", "2", "5", "19"]:
+    Path(name).mkdir()
+assert hip(SOURCE, "-g", "-MD", "-std=c++17", "-mllvm=-amdgpu-unroll-runtime-local", cache="usual").counts == (0, 3)
 
 TIED = """DEVICE int target(int x) { return x; } DEVICE int (*pointer)(int) = target;
 KERNEL first(int *p) { *p = pointer(1); } KERNEL second(int *p) { *p = pointer(2); } KERNEL third() {}"""

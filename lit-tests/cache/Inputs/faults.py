@@ -1,12 +1,17 @@
 import os
+import select
 import signal
 import subprocess
 import time
 from pathlib import Path
 
-from cached import clang_command, entries, environment, hip, write
+from cached import LINK, clang_command, entries, environment, hip, write
+from llvm_tools import BINDIR, PLUGIN
 
 SOURCE = "".join(f"KERNEL k{number}(int *p) {{ *p = {number}; }}\n" for number in range(4))
+# lit and nohup ignore these, and the compilers would inherit that.
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def one_warning(done, words):
@@ -74,6 +79,15 @@ done = hip(SOURCE, "-Werror", cache="blocked")
 one_warning(done, "the cache")
 assert done.bytes == good
 
+# Both faults are told, although the second leads to the ordinary path.
+for fault, words in [("panic-in-worker", "internal error"), ("worker-hangs", "did not finish")]:
+    first.write_bytes(b"damaged")
+    done = hip(SOURCE, "-Werror", TEST_FAULT=fault, TIMEOUT=1)
+    assert "is damaged" in done.errors and words in done.errors and done.bytes == uncut, done.errors
+
+done = hip(SOURCE, "-Werror", "-g", cache="small", CACHE_SIZE="4KiB")
+one_warning(done, "raise AMDGPU_RS_CACHE_SIZE")
+
 for fault, words in [("panic-in-worker", "internal error"), ("worker-hangs", "did not finish within 1 s")]:
     done = hip(SOURCE, "-Werror", cache="faulty", TEST_FAULT=fault, TIMEOUT=1)
     one_warning(done, words)
@@ -90,6 +104,28 @@ os.killpg(driver.pid, signal.SIGINT)
 driver.communicate()
 wait_for(lambda: not session(driver.pid))
 assert driver.returncode != 0 and not entries("stuck")
+
+# An interrupted compile or link gives the jobserver's token back, and still ends by the signal.
+os.mkfifo("jobserver")
+jobserver = os.open("jobserver", os.O_RDWR | os.O_NONBLOCK)
+make = {"TEST_FAULT": "worker-hangs", "MAKEFLAGS": f"-j2 --jobserver-auth=fifo:{Path('jobserver').absolute()}"}
+MANY = "".join(f"KERNEL k{number}(int *p) {{ *p = {number}; }}\n" for number in range(40))
+bitcode = hip(MANY, "-fgpu-rdc", "-emit-llvm", "-c", cache=None).output
+in_clang = clang_command(write(MANY, ".hip"), "-c")
+in_lld = [f"{BINDIR}/ld.lld", *LINK, f"--load-pass-plugin={PLUGIN}", bitcode]
+for command, send, number in [
+    (in_clang, os.killpg, signal.SIGINT),
+    (in_clang, os.killpg, signal.SIGHUP),
+    (in_lld, os.killpg, signal.SIGTERM),
+    (in_lld, os.kill, signal.SIGTERM),
+]:
+    os.write(jobserver, b"+")
+    tool = subprocess.Popen([*command, "-o", "never"], env=environment("stuck", make), start_new_session=True)
+    wait_for(lambda: not select.select([jobserver], [], [], 0)[0])
+    send(tool.pid, number)
+    assert tool.wait() == -number, (command[0], number, tool.returncode)
+    wait_for(lambda: not session(tool.pid))  # noqa: B023
+    assert os.read(jobserver, 9) == b"+" and not Path("never").exists()
 
 Path("cache", "notes.txt").write_text("mine")
 hip(SOURCE.replace("= ", "= 1 + "), CACHE_SIZE="20K")

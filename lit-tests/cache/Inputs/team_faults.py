@@ -1,3 +1,4 @@
+import base64
 import os
 import socket
 import threading
@@ -106,7 +107,8 @@ assert "refused" in warning(done) and done.bytes == good
 assert "PUT" not in survives("took longer", hangs, REMOTE_TIMEOUT="")[1]
 survives("took longer", trickles, REMOTE_TIMEOUT=0.5)
 survives("took longer", status(404), hangs, REMOTE_TIMEOUT=0.5)
-assert len(survives("GET with 500", status(500))[1]) < UNITS
+assert len(survives("GET with 403", status(403))[1]) < UNITS
+assert "PUT" not in survives("GET with 503", status(503))[1]
 survives("PUT with 507", status(404), status(507))
 assert survives("PUT with 413", status(404), status(413))[1].count("PUT") == UNITS
 
@@ -122,6 +124,65 @@ for words, fault, timeout in [
     ("over the limit of 64", status(200, Content_Length=1 << 40), 600),
 ]:
     assert remote_hits(survives(words, only_first(fault), REMOTE_TIMEOUT=timeout)[0]) == UNITS - 1
+
+
+def at_first(fault, later):
+    """Each path meets the fault once."""
+    seen = set()
+
+    def handle(request):
+        is_new = request.path not in seen
+        seen.add(request.path)
+        (fault if is_new else later)(request)
+
+    return handle
+
+
+def hangs_up(request):
+    request.close_connection = True
+
+
+def answers_and_hangs_up(request):
+    """Late, so that the client has sent its next request."""
+    answer(request, 404)
+    threading.Event().wait(0.05)
+    request.close_connection = True
+
+
+# A closed connection or a busy server costs nothing.
+for fault in [hangs_up, cut_short, status(503), status(429)]:
+    with serve(at_first(fault, honest)) as (url, methods):
+        done = build(url)
+    assert remote_hits(done) == UNITS and not warning(done), done.errors
+for get, put, uploads in [
+    (answers_and_hangs_up, None, UNITS),
+    (status(404), at_first(hangs_up, status(201)), 2 * UNITS),
+    (status(404), at_first(status(503), status(201)), 2 * UNITS),
+]:
+    with serve(get, put) as (url, methods):
+        done = build(url)
+    assert methods.count("PUT") == uploads and not warning(done), done.errors
+
+# An entry that always fails does not stop the uploads.
+done, methods = survives("GET with 503", only_first(status(503)))
+assert remote_hits(done) == UNITS - 1 and methods.count("PUT") == 1
+
+BASIC = base64.b64encode(f"me:{TOKEN}/ :@".encode()).decode()
+
+
+def wants_login(request):
+    (honest if request.headers["Authorization"] == f"Basic {BASIC}" else status(401))(request)
+
+
+with serve(wants_login) as (url, methods):
+    assert "GET with 401" in warning(build(url, REMOTE_USER="me", REMOTE_PASSWORD="wrong"))
+    for done in [
+        build(url, REMOTE_USER="me", REMOTE_PASSWORD=f"{TOKEN}/ :@", LOG="trace"),
+        build(url.replace("//", f"//me:{TOKEN}%2F%20:%40@"), LOG="trace"),
+    ]:
+        assert remote_hits(done) == UNITS and TOKEN not in done.errors and BASIC not in done.errors
+    done = build(url.replace("//", f"//you:{TOKEN}@"))
+    assert f"{url} failed" in warning(done) and TOKEN not in done.errors
 
 # Neither a redirect nor a proxy takes the token elsewhere.
 with serve(honest) as (elsewhere, methods):
@@ -144,6 +205,6 @@ def waits_for_company(request):
 
 with serve(waits_for_company) as (url, methods):
     assert remote_hits(build(url)) == UNITS and methods == ["GET"] * UNITS
-    for name, value in [("CACHE", url.replace("//", f"//me:{TOKEN}@")), ("TOKEN", f"{TOKEN} 2"), ("READ_ONLY", "no")]:
+    for name, value in [("CACHE", f"{url}/?{TOKEN}"), ("TOKEN", f"{TOKEN} 2"), ("READ_ONLY", "maybe")]:
         done = build(url, may_fail=True, **{f"REMOTE_{name}": value})
-        assert done.status == 1 and f"AMDGPU_RS_REMOTE_{name}: expected" in done.errors and TOKEN not in done.errors
+        assert done.status == 1 and f"AMDGPU_RS_REMOTE_{name} is " in done.errors and TOKEN not in done.errors

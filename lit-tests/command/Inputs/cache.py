@@ -21,8 +21,14 @@ filled = entries()
 assert filled >= 2 and f"Entries  {filled}\n" in command("cache", "stats")
 assert command("cache", "trim").startswith("Removed 0 entries")
 largest = max(entry.stat().st_size for entry in Path("cache").glob("entries-*/*"))
-command("cache", "trim", "--size", -(-largest // 4096) * 4096)
+command("cache", "trim", "--size", f"{-(-largest // 4096) * 4}KiB")
 assert 0 < entries() < filled
-command("cache", "trim", status=2, says="AMDGPU_RS_CACHE_SIZE", env={**os.environ, "AMDGPU_RS_CACHE_SIZE": "much"})
+kept = entries()
+command("cache", "trim", "--size", "20", status=2, says="with its unit")
+command("cache", "trim", "--folder=~nobody/cache", status=2, says="--folder is '~nobody/cache'")
+for name, value in [("CACHE_SIZE", "20"), ("CACHE_VERIFY", "maybe"), ("JOBS", "0"), ("CACHE", "OFF")]:
+    command("cache", "trim", status=2, says=f"AMDGPU_RS_{name}", env={**os.environ, f"AMDGPU_RS_{name}": value})
+at_home = {**os.environ, "HOME": os.getcwd(), "AMDGPU_RS_CACHE": "~/cache"}
+assert entries() == kept and f"Entries  {kept}\n" in command("cache", "stats", env=at_home)
 assert "kept 0 entries" in command("cache", "clear", "--folder", "cache")
 assert entries() == 0 and Path("cache/notes").exists()

@@ -1,19 +1,31 @@
 //! One GET or PUT of an entry.
 
+use std::io::ErrorKind;
 use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
 
 use ureq::http::StatusCode;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, RequestBuilder};
 
-use super::{CONNECTIONS, Fault, LARGEST_ENTRY, Remote};
-use crate::{Key, Lookup, entry};
+use super::{CONNECTIONS, Fault, LARGEST_ENTRY};
+use crate::{Key, Lookup, Remote, entry};
+
+/// Before each further attempt. The first is none, since a server may close a kept connection at any time.
+const PAUSES: [Duration; 3] = [Duration::ZERO, Duration::from_millis(50), Duration::from_millis(200)];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Connection {
+    Any,
+    /// Where one kept connection was closed, the others may be too.
+    New,
+}
 
 #[derive(Clone)]
 pub struct Client {
     agent: Agent,
-    url: String,
-    token: Option<String>,
+    remote: Remote,
 }
 
 /// The system's, or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`.
@@ -26,6 +38,19 @@ fn trusted_roots() -> Result<RootCerts, Fault> {
     Ok(found.certs.iter().map(|root| Certificate::from_der(root).to_owned()).into())
 }
 
+/// A key names one content, so a PUT is as safe to repeat as a GET.
+fn with_retries<T>(attempt: impl Fn(Connection) -> Result<T, Fault>) -> Result<T, Fault> {
+    let mut result = attempt(Connection::Any);
+    for pause in PAUSES {
+        if !result.as_ref().is_err_and(Fault::is_transient) {
+            break;
+        }
+        thread::sleep(pause);
+        result = attempt(Connection::New);
+    }
+    result
+}
+
 impl Client {
     pub fn new(remote: &Remote) -> Result<Self, Fault> {
         let roots = if remote.url.starts_with("https:") { trusted_roots()? } else { [].into() };
@@ -35,7 +60,7 @@ impl Client {
         )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder().root_certs(roots).unversioned_rustls_crypto_provider(provider);
-        // With no proxy and no redirect, the token reaches no host but the one that the user named.
+        // With no proxy and no redirect, a secret reaches no host but the one that the user named.
         let config = Agent::config_builder()
             .proxy(None)
             .max_redirects(0)
@@ -44,32 +69,62 @@ impl Client {
             .max_idle_connections_per_host(CONNECTIONS)
             .user_agent(concat!("amdgpu-rs/", env!("CARGO_PKG_VERSION")))
             .tls_config(tls.build());
-        Ok(Client { agent: config.build().new_agent(), url: remote.url.clone(), token: remote.token.clone() })
+        Ok(Client { agent: config.build().new_agent(), remote: remote.clone() })
     }
 
     fn url(&self, key: &Key) -> String {
-        format!("{}/{key}", self.url)
+        format!("{}/{key}", self.remote.url)
     }
 
-    fn authorized<Body>(&self, request: RequestBuilder<Body>) -> RequestBuilder<Body> {
-        match &self.token {
-            Some(token) => request.header("Authorization", format!("Bearer {token}")),
+    fn prepared<Body>(
+        &self,
+        mut request: RequestBuilder<Body>,
+        connection: Connection,
+    ) -> RequestBuilder<Body> {
+        if connection == Connection::New {
+            request = request.config().max_idle_age(Duration::ZERO).build();
+        }
+        match &self.remote.authorization {
+            Some((scheme, secret)) => request.header("Authorization", format!("{scheme} {secret}")),
             None => request,
         }
     }
 
     fn fault(&self, error: ureq::Error) -> Fault {
-        let text = error.to_string();
-        match (error, &self.token) {
-            (ureq::Error::BodyExceedsLimit(_), _) => Fault::TooLarge,
-            // The text may quote what the server sent.
-            (_, Some(token)) => Fault::Transport(text.replace(token, "<token>")),
-            (_, None) => Fault::Transport(text),
+        use ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+        // The text may quote what the server sent.
+        let text = match &self.remote.authorization {
+            Some((_, secret)) => error.to_string().replace(secret, "<secret>"),
+            None => error.to_string(),
+        };
+        match error {
+            ureq::Error::BodyExceedsLimit(_) => Fault::TooLarge,
+            ureq::Error::Io(error)
+                if matches!(
+                    error.kind(),
+                    BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof
+                ) =>
+            {
+                Fault::Closed(text)
+            }
+            _ => Fault::Transport(text),
         }
     }
 
     pub fn get(&self, key: &Key) -> Result<Option<Vec<u8>>, Fault> {
-        let request = self.authorized(self.agent.get(self.url(key)));
+        with_retries(|connection| self.get_once(key, connection))
+    }
+
+    pub fn put(&self, key: &Key, contents: &[u8]) -> Result<(), Fault> {
+        let entry = entry::encode(key, contents);
+        if entry.len() as u64 > LARGEST_ENTRY {
+            return Err(Fault::TooLarge);
+        }
+        with_retries(|connection| self.put_once(key, &entry, connection))
+    }
+
+    fn get_once(&self, key: &Key, connection: Connection) -> Result<Option<Vec<u8>>, Fault> {
+        let request = self.prepared(self.agent.get(self.url(key)), connection);
         let mut response = request.call().map_err(|error| self.fault(error))?;
         let status = response.status();
         if ![StatusCode::OK, StatusCode::NOT_FOUND].contains(&status) {
@@ -88,13 +143,10 @@ impl Client {
         }
     }
 
-    pub fn put(&self, key: &Key, contents: &[u8]) -> Result<(), Fault> {
-        let entry = entry::encode(key, contents);
-        if entry.len() as u64 > LARGEST_ENTRY {
-            return Err(Fault::TooLarge);
-        }
-        let request = self.authorized(self.agent.put(self.url(key))).content_type("application/octet-stream");
-        let mut response = request.send(&entry[..]).map_err(|error| self.fault(error))?;
+    fn put_once(&self, key: &Key, entry: &[u8], connection: Connection) -> Result<(), Fault> {
+        let request =
+            self.prepared(self.agent.put(self.url(key)), connection).content_type("application/octet-stream");
+        let mut response = request.send(entry).map_err(|error| self.fault(error))?;
         if !response.status().is_success() {
             return Err(Fault::Status("PUT", response.status()));
         }

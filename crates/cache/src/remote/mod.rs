@@ -4,8 +4,8 @@
 //! the DNS. So call `fetch` and `upload` in a process that ends right afterwards.
 
 mod client;
-mod settings;
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -15,20 +15,11 @@ use bytesize::ByteSize;
 use client::Client;
 use ureq::http::StatusCode;
 
-use crate::Key;
+use crate::{Key, Remote};
 
 /// In bytes. It bounds what a server can make a compile hold in memory.
 pub const LARGEST_ENTRY: u64 = 64 << 20;
 const CONNECTIONS: usize = 16;
-
-/// Not `Debug`, because of the token.
-pub struct Remote {
-    url: String,
-    token: Option<String>,
-    pub is_read_only: bool,
-    /// How long one compile may wait for the server, in all.
-    pub timeout: Duration,
-}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
@@ -36,6 +27,8 @@ pub enum Fault {
     Late,
     #[error("{0}")]
     Transport(String),
+    #[error("it closed the connection: {0}")]
+    Closed(String),
     #[error("no certificate is trusted: {0}")]
     NoRoots(String),
     #[error("it answered {0} with {1}{advice}", advice = advice(.0, *.1))]
@@ -49,16 +42,27 @@ pub enum Fault {
 fn advice(method: &str, status: StatusCode) -> &'static str {
     match (method, status.as_u16()) {
         (_, 300..=399) => "; redirects are not followed",
-        ("GET", 401 | 403) => "; check AMDGPU_RS_REMOTE_TOKEN",
-        ("PUT", 401 | 403 | 405) => "; check AMDGPU_RS_REMOTE_TOKEN, or set AMDGPU_RS_REMOTE_READ_ONLY=1",
+        ("GET", 401 | 403) => "; check the token or the password",
+        ("PUT", 401 | 403 | 405) => "; check the token or the password, or set AMDGPU_RS_REMOTE_READ_ONLY=1",
         _ => "",
     }
 }
 
 impl Fault {
-    /// Whether other entries would fare no better.
-    pub fn is_general(&self) -> bool {
-        !matches!(self, Self::Damaged(_) | Self::TooLarge | Self::Status(_, StatusCode::PAYLOAD_TOO_LARGE))
+    /// Whether the same request may well succeed a moment later.
+    fn is_transient(&self) -> bool {
+        match self {
+            Self::Status(_, status) => matches!(status.as_u16(), 408 | 429 | 500 | 502 | 503 | 504),
+            _ => matches!(self, Self::Closed(_)),
+        }
+    }
+
+    /// Whether other entries would fare no better. `has_served` says that another transfer has succeeded.
+    fn is_general(&self, has_served: bool) -> bool {
+        match self {
+            Self::Damaged(_) | Self::TooLarge | Self::Status(_, StatusCode::PAYLOAD_TOO_LARGE) => false,
+            _ => !(has_served && self.is_transient()),
+        }
     }
 }
 
@@ -66,24 +70,18 @@ impl Fault {
 pub struct Transfers<T> {
     /// Each with its position in the request, in no order.
     pub done: Vec<(usize, T)>,
-    /// The first general one, or else the first.
-    pub fault: Option<Fault>,
+    faults: Vec<Fault>,
 }
 
 impl<T> Transfers<T> {
-    fn note(&mut self, fault: Fault) {
-        if self.fault.as_ref().is_none_or(|known| !known.is_general() && fault.is_general()) {
-            self.fault = Some(fault);
-        }
+    /// The first fault that is general, or else the first, and whether it is general.
+    pub fn fault(&self) -> Option<(&Fault, bool)> {
+        let judged = self.faults.iter().map(|fault| (fault, fault.is_general(!self.done.is_empty())));
+        judged.min_by_key(|(_, is_general)| !is_general)
     }
 }
 
 impl Remote {
-    /// It holds no secret.
-    pub fn url(&self) -> &str {
-        &self.url
-    }
-
     /// The contents of each key's entry, if the server has one.
     pub fn fetch(&self, keys: Vec<Key>, patience: Duration) -> Transfers<Option<Vec<u8>>> {
         self.in_parallel(keys, patience, |client, key| client.get(&key))
@@ -99,28 +97,32 @@ impl Remote {
         patience: Duration,
         transfer: fn(&Client, Item) -> Result<T, Fault>,
     ) -> Transfers<T> {
-        let (start, mut transfers) = (Instant::now(), Transfers { done: Vec::new(), fault: None });
+        let (start, mut transfers) = (Instant::now(), Transfers { done: Vec::new(), faults: Vec::new() });
         let client = match Client::new(self) {
             Ok(client) => client,
-            Err(fault) => return Transfers { fault: Some(fault), ..transfers },
+            Err(fault) => return Transfers { faults: vec![fault], ..transfers },
         };
         let threads = items.len().min(CONNECTIONS);
         let queue = Arc::new(Mutex::new(items.into_iter().enumerate()));
+        let has_served = Arc::new(AtomicBool::new(false));
         let (sender, results) = mpsc::channel();
         for _ in 0..threads {
             let (client, queue, sender) = (client.clone(), Arc::clone(&queue), sender.clone());
+            let has_served = Arc::clone(&has_served);
             // A general fault ends its own thread only: a dead server gets few requests, and a flaky one still serves.
             let work = move || {
                 while let Some((index, item)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
                     let result = transfer(&client, item);
-                    let is_over = result.as_ref().is_err_and(Fault::is_general);
+                    has_served.fetch_or(result.is_ok(), Relaxed);
+                    let is_over =
+                        result.as_ref().is_err_and(|fault| fault.is_general(has_served.load(Relaxed)));
                     if sender.send((index, result)).is_err() || is_over {
                         break;
                     }
                 }
             };
             if let Err(error) = thread::Builder::new().spawn(work) {
-                transfers.note(Fault::Transport(format!("cannot start a thread: {error}")));
+                transfers.faults.push(Fault::Transport(format!("cannot start a thread: {error}")));
             }
         }
         drop(sender);
@@ -128,10 +130,10 @@ impl Remote {
             let left = patience.checked_sub(start.elapsed()).ok_or(RecvTimeoutError::Timeout);
             match left.and_then(|left| results.recv_timeout(left)) {
                 Ok((index, Ok(result))) => transfers.done.push((index, result)),
-                Ok((_, Err(fault))) => transfers.note(fault),
+                Ok((_, Err(fault))) => transfers.faults.push(fault),
                 Err(RecvTimeoutError::Disconnected) => return transfers,
                 Err(RecvTimeoutError::Timeout) => {
-                    transfers.note(Fault::Late);
+                    transfers.faults.push(Fault::Late);
                     return transfers;
                 }
             }

@@ -10,7 +10,6 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::settings::{self, SettingError, parse_jobs};
 use cores::{Cores, Lock};
 use jobserver::{Jobserver, Token};
 
@@ -30,15 +29,15 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn from_env() -> Result<Self, SettingError> {
-        Ok(Self {
-            jobs: settings::variable("AMDGPU_RS_JOBS", parse_jobs)?,
+    pub fn current(jobs: Option<NonZeroUsize>) -> Self {
+        Self {
+            jobs,
             make_flags: std::env::var_os("MAKEFLAGS").unwrap_or_default(),
             cores: cores::usable(),
             // Not under `TMPDIR`, which differs between builds that share the cores.
             lock_folder: format!("/tmp/amdgpu-rs-cores-{}", rustix::process::geteuid().as_raw()).into(),
             root: "/".into(),
-        })
+        }
     }
 }
 
@@ -62,7 +61,7 @@ pub struct Slots {
     extra: Arc<()>,
 }
 
-/// Leave to run one worker, until it is dropped. A forked child's copy gives nothing back.
+/// Permission to run one worker, until it is dropped. A forked child's copy gives nothing back.
 #[must_use]
 pub struct Slot {
     _count: Arc<()>,
@@ -72,10 +71,6 @@ pub struct Slot {
 
 impl Slots {
     /// `worker_memory` is an estimate of the bytes that one worker needs.
-    pub fn from_env(worker_memory: u64) -> Result<Self, SettingError> {
-        Ok(Self::new(Machine::from_env()?, worker_memory))
-    }
-
     pub fn new(machine: Machine, worker_memory: u64) -> Self {
         let source = (machine.jobs.map(Source::Jobs))
             .or_else(|| Jobserver::connect(&machine.make_flags).map(Source::Jobserver))

@@ -7,16 +7,19 @@
 //! The folder may hold other files too. Only plain files with such names are counted or deleted.
 
 mod publish;
+mod sharing;
 mod tally;
 mod trim;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags, Timespec, Timestamps, UTIME_NOW};
+use sharing::Sharing;
 pub use trim::{Stats, Trimmed};
 
+use crate::settings::SIZE_VARIABLE;
 use crate::{Key, Lookup, SizeLimit, entry};
 
 const EXTENSION: &str = ".amdgpu-rs";
@@ -53,14 +56,19 @@ fn open_file(path: &Path, flags: OFlags) -> io::Result<File> {
 pub struct Store {
     folder: PathBuf,
     limit: SizeLimit,
+    sharing: Sharing,
 }
 
 impl Store {
     /// Makes the folder if it is missing, and writes nothing else: a read-only cache still gives hits.
     pub fn open(folder: impl AsRef<Path>, limit: SizeLimit) -> Result<Self, StoreError> {
         let folder = folder.as_ref();
-        let made = std::path::absolute(folder).and_then(|path| fs::create_dir_all(&path).map(|()| path));
-        Ok(Self { folder: made.map_err(cannot("make the folder", folder))?, limit })
+        let open = || {
+            let folder = std::path::absolute(folder)?;
+            sharing::make_path(&folder)?;
+            Ok(Self { sharing: Sharing::of(&folder)?, folder, limit })
+        };
+        open().map_err(cannot("make the folder", folder))
     }
 
     pub fn folder(&self) -> &Path {
@@ -98,18 +106,23 @@ impl Store {
         Ok(lookup)
     }
 
-    /// Replaces any entry of this key. An entry that alone exceeds the limit is not kept.
+    /// Replaces any entry of this key. An entry that alone exceeds the limit is refused.
     /// After the last `put` of a compile, call [`Store::trim_if_needed`].
     pub fn put(&self, key: &Key, contents: &[u8]) -> Result<(), StoreError> {
         let (path, entry) = (self.path(key), entry::encode(key, contents));
         let bytes = tally::on_disk(entry.len() as u64);
         if bytes > self.limit.0 {
-            return Ok(());
+            let cause = format!("it alone exceeds the limit of {}; raise {SIZE_VARIABLE}", self.limit);
+            return Err(cannot("keep", &path)(io::Error::other(cause)));
         }
         // Counted first: if the process dies in between, the tally is too high, which only brings a trim forward.
         let tally = self.tally_path();
         tally::add(&tally, bytes).map_err(cannot("write", &tally))?;
-        publish::publish(&path, &entry).map_err(cannot("write", &path))
+        // The whole folder may have been deleted since it was opened.
+        sharing::make_path(&self.folder)
+            .and_then(|()| self.sharing.make_folder(&self.shard(key.0[0] >> 4)))
+            .and_then(|()| publish::publish(&path, &entry, self.sharing))
+            .map_err(cannot("write", &path))
     }
 
     fn tally_path(&self) -> PathBuf {

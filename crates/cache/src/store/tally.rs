@@ -4,11 +4,12 @@
 //! length right. Only a trim makes the file, so a missing one means "unknown" and never "empty".
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use rustix::fs::OFlags;
 
+use super::sharing::Sharing;
 use super::{open_file, unless_missing};
 
 const BLOCK: u64 = 4096;
@@ -18,8 +19,16 @@ pub fn on_disk(length: u64) -> u64 {
     length.next_multiple_of(BLOCK)
 }
 
+/// A tally that another user keeps closed is deleted, and the next trim makes a shared one.
+fn open(path: &Path, flags: OFlags) -> io::Result<File> {
+    open_file(path, flags).or_else(|error| match error.kind() {
+        ErrorKind::PermissionDenied if fs::remove_file(path).is_ok() => open_file(path, flags),
+        _ => Err(error),
+    })
+}
+
 pub fn add(path: &Path, bytes: u64) -> io::Result<()> {
-    match unless_missing(open_file(path, OFlags::WRONLY | OFlags::APPEND))? {
+    match unless_missing(open(path, OFlags::WRONLY | OFlags::APPEND))? {
         Some(mut file) => file.write_all(&vec![0; (bytes / BLOCK) as usize]),
         None => Ok(()),
     }
@@ -40,8 +49,9 @@ pub struct Recount {
 }
 
 impl Recount {
-    pub fn start(path: &Path) -> io::Result<Self> {
-        let file = open_file(path, OFlags::WRONLY | OFlags::CREATE)?;
+    pub fn start(path: &Path, sharing: Sharing) -> io::Result<Self> {
+        let file = open(path, OFlags::WRONLY | OFlags::CREATE)?;
+        sharing.apply(&file);
         // Where files cannot be locked, two trims at once only repeat each other's work.
         let is_contended = matches!(file.try_lock(), Err(TryLockError::WouldBlock));
         Ok(Self { length_at_start: file.metadata()?.len(), file, is_contended })

@@ -98,7 +98,7 @@ impl Store {
     }
 
     fn recount(&self) -> Result<Recount, StoreError> {
-        Recount::start(&self.tally_path()).map_err(cannot("write", &self.tally_path()))
+        Recount::start(&self.tally_path(), self.sharing).map_err(cannot("write", &self.tally_path()))
     }
 
     /// With no `room` at all, even empty files go.

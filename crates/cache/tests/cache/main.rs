@@ -1,6 +1,8 @@
 //! Tests in temporary folders. Those that need other processes run this program again.
 
 mod keys;
+mod settings;
+mod sharing;
 mod slots;
 mod store;
 

@@ -70,7 +70,7 @@ fn takes_and_returns_the_tokens_of_a_fifo() {
 #[test]
 fn trusts_descriptors_only_if_they_are_the_ends_of_an_inherited_pipe() {
     if let Some(folder) = env::var_os(CHILD) {
-        let make_flags = Machine::from_env().unwrap().make_flags;
+        let make_flags = Machine::current(None).make_flags;
         let mut slots = Slots::new(Machine { make_flags, ..machine(folder.as_ref(), 2) }, 0);
         return eprint!("{}", all(&mut slots).len());
     }
@@ -85,7 +85,7 @@ fn trusts_descriptors_only_if_they_are_the_ends_of_an_inherited_pipe() {
         ("(exec 5<fifo 6>fifo; exec \"$@\")", "2"),
     ] {
         let mut child = rerun(&format!("{script}; exit"), folder.path());
-        child.current_dir(&folder).env("MAKEFLAGS", " -j4 --jobserver-auth=5,6").env_remove("AMDGPU_RS_JOBS");
+        child.current_dir(&folder).env("MAKEFLAGS", " -j4 --jobserver-auth=5,6");
         assert_eq!(String::from_utf8(child.output().unwrap().stderr).unwrap(), expected, "{script}");
     }
     pipes.into_iter().for_each(assert_has_its_tokens);
@@ -194,7 +194,7 @@ fn memory_limits_the_extra_workers() {
 
 #[test]
 fn reads_this_machine() {
-    let cores = Machine::from_env().unwrap().cores;
+    let cores = Machine::current(None).cores;
     assert_eq!(cores.len(), thread::available_parallelism().unwrap().get());
     let folder = tempdir().unwrap();
     let mut slots = Slots::new(Machine { root: "/".into(), ..machine(folder.path(), 4) }, 1 << 60);

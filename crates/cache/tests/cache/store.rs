@@ -82,7 +82,8 @@ fn trims_what_was_used_longest_ago() {
     );
     assert_eq!(Vec::from_iter((0..=10).filter(|&number| !is_hit(&store, number))), [1, 2]);
 
-    store.put(&key(11), &[0; 10 * BLOCK as usize]).unwrap();
+    let refusal = store.put(&key(11), &[0; 10 * BLOCK as usize]).unwrap_err();
+    assert!(refusal.to_string().ends_with("raise AMDGPU_RS_CACHE_SIZE"));
     assert!(!is_hit(&store, 11) && store.trim_if_needed().unwrap().is_none());
 }
 

@@ -1,7 +1,7 @@
 use std::env;
-use std::path::PathBuf;
 
-use amdgpu_rs_cache::{SizeLimit, Stats, Store};
+use amdgpu_rs_cache::settings::{FOLDER_VARIABLE, SIZE_VARIABLE};
+use amdgpu_rs_cache::{Settings, Stats, Store};
 use anyhow::{Context, Result};
 use bytesize::ByteSize;
 
@@ -16,11 +16,24 @@ fn amount(Stats { entries, bytes }: Stats) -> String {
     )
 }
 
+/// The settings that the plugin would read here, but for those that flags override.
+fn settings(arguments: &Cache) -> Result<Settings> {
+    let read = Settings::read(|name| match (name, &arguments.folder, arguments.size) {
+        (FOLDER_VARIABLE, Some(folder), _) => Some(folder.into()),
+        (SIZE_VARIABLE, _, Some(size)) => Some(format!("{}B", size.0).into()),
+        _ => env::var_os(name),
+    });
+    let settings = read.map_err(|mut error| {
+        if error.name == FOLDER_VARIABLE && arguments.folder.is_some() {
+            error.name = "--folder";
+        }
+        error
+    })?;
+    settings.context("the cache is off; set AMDGPU_RS_CACHE to its folder, or add --folder DIR")
+}
+
 pub fn run(arguments: &Cache) -> Result<()> {
-    let from_variable = || env::var_os("AMDGPU_RS_CACHE").filter(|text| !text.is_empty()).map(PathBuf::from);
-    let folder = arguments.folder.clone().or_else(from_variable);
-    let folder = folder.context("no cache is named; set AMDGPU_RS_CACHE, or add --folder DIR")?;
-    let limit = arguments.size.map_or_else(SizeLimit::from_env, Ok)?;
+    let Settings { folder, limit, .. } = settings(arguments)?;
     // Opening would make the folder, and a mistyped name should leave nothing behind.
     let store = folder.exists().then(|| Store::open(&folder, limit)).transpose()?;
     if store.is_none() {
