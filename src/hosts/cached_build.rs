@@ -86,7 +86,9 @@ impl CachedBuild {
             _ if has("-flto=thin") || has("-funified-lto") => Err(Fallback::Argument("ThinLTO".to_owned())),
             Some("-emit-obj") => Ok(BuildStage::Compile),
             Some("-emit-llvm-bc") if has("-flto") || has("-flto=full") => Ok(BuildStage::PreLink),
-            Some("-emit-llvm-bc") if has("-fgpu-rdc") => Ok(BuildStage::Optimize),
+            Some("-emit-llvm-bc") if compile_step::feeds_offload_link(&self.words) => {
+                Ok(BuildStage::Optimize)
+            }
             _ => Err(Fallback::NoObject),
         }
     }

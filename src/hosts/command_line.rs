@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::{fs, iter, process};
 
@@ -28,6 +29,24 @@ impl Command {
 
     pub fn parent() -> Option<Self> {
         Self::of(parent(process::id())?)
+    }
+
+    /// The clang that started this `clang -cc1`. A driver that compiles in its own process has no other job.
+    pub fn driver_of_compile() -> Option<Self> {
+        let own = Self::own().filter(|own| own.has("-cc1"))?;
+        Self::parent().filter(|parent| parent.executable == own.executable)
+    }
+
+    /// The jobs that this clang's command runs, as `-###` prints them without running any.
+    pub fn dry_run(&self) -> Option<String> {
+        let (program, arguments) = self.words.split_first()?;
+        let (before_inputs, inputs) =
+            arguments.split_at(arguments.iter().position(|word| word == "--").unwrap_or(arguments.len()));
+        let mut command = process::Command::new(&self.executable);
+        // The program's name and folder choose the driver's mode and its configuration files.
+        command.arg0(program).args(before_inputs).arg("-###").args(inputs);
+        let done = command.output().ok()?;
+        done.status.success().then(|| String::from_utf8_lossy(&done.stderr).into_owned())
     }
 
     pub fn text_words(&self) -> Vec<String> {

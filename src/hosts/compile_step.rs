@@ -1,6 +1,8 @@
 //! What becomes of a module once `clang -cc1` has optimized it.
 
 use super::command_line::Command;
+use super::driver_jobs::{self, DeviceLink};
+use super::settings::Settings;
 use super::skip::Reason;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -34,22 +36,37 @@ pub fn outcome(arguments: &[String]) -> Outcome {
     }
 }
 
-/// Why a step that writes bitcode runs no pass. The driver's command tells whether a later step will.
+fn has(arguments: &[String], flag: &str) -> bool {
+    arguments.iter().any(|argument| argument == flag)
+}
+
+/// Whether a step's bitcode goes on to a link, although the step has no flag of LTO.
+pub fn feeds_offload_link(arguments: &[String]) -> bool {
+    let is_asked_for =
+        || Command::own().into_iter().chain(Command::driver()).any(|command| command.has("-emit-llvm"));
+    has(arguments, "-fgpu-rdc") || has(arguments, "--offload-new-driver") && !is_asked_for()
+}
+
+/// Why a step that writes bitcode runs no pass. The driver tells whether a later step will.
 pub fn reason_for_bitcode(arguments: &[String]) -> Reason {
-    let Some(driver) = Command::driver() else { return Reason::Bitcode };
+    let Some(driver) = Command::driver_of_compile() else { return Reason::Bitcode };
     let has_any = |flags: &[&str]| flags.iter().any(|flag| driver.has(flag));
-    let step_has = |flag: &str| arguments.iter().any(|argument| argument == flag);
+    if has_any(&["-fembed-bitcode", "-fembed-bitcode=all", "-fembed-bitcode=bitcode"])
+        && !has_any(&["-emit-llvm", "-S"])
+    {
+        return Reason::EmbeddedBitcode;
+    }
     // Without -fgpu-rdc, even a HIP compile links its device code.
-    let stops_at_objects = has_any(&["-c", "--cuda-device-only", "--offload-device-only"]);
-    let links = !stops_at_objects || step_has("-fcuda-is-device") && !step_has("-fgpu-rdc");
-    if has_any(&["-emit-llvm", "-S"]) {
-        Reason::Bitcode
-    } else if has_any(&["-fembed-bitcode", "-fembed-bitcode=all", "-fembed-bitcode=bitcode"]) {
-        Reason::EmbeddedBitcode
-    } else if links && !driver.mentions("load-pass-plugin") && !driver.mentions("--config") {
-        Reason::NotInLink
-    } else {
-        Reason::Bitcode
+    let is_hip = has(arguments, "-fcuda-is-device");
+    if driver.has("-c") && (!is_hip || has(arguments, "-fgpu-rdc")) {
+        return Reason::Bitcode;
+    }
+    let link_sees_settings =
+        || Settings::in_words(arguments).agrees_with(&Settings::in_words(&driver.text_words()));
+    match driver_jobs::device_link(&driver, has(arguments, "-aux-triple")) {
+        DeviceLink::WithoutPlugin => Reason::NotInLink,
+        DeviceLink::WithPlugin if !link_sees_settings() => Reason::SettingsNotInLink,
+        DeviceLink::WithPlugin | DeviceLink::None => Reason::Bitcode,
     }
 }
 

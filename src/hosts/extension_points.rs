@@ -1,7 +1,6 @@
 //! Which passes go where, in a pipeline that the host builds.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::io::{self, Write};
 
 use amdgpu_rs_core::model::target::is_amdgpu;
 
@@ -34,17 +33,10 @@ fn calls_before_codegen(tool: Tool) -> bool {
     version::calls_before_codegen() && matches!(tool, Tool::Compiler | Tool::Llc)
 }
 
-/// For when the plugin is shown no module, and so has no diagnostic handler.
-fn warn_directly(reason: Reason) {
-    if let Some(message) = reason.warning() {
-        _ = io::stderr().write_all(format!("warning: {message}\n").as_bytes());
-    }
-}
-
 /// For a host that loads the plugin and will never call it.
 pub fn warn_if_never_called() {
     if compile_step::is_thin_link() {
-        warn_directly(Reason::ThinLink);
+        Reason::ThinLink.warn_directly();
     }
 }
 
@@ -162,7 +154,7 @@ impl ExtensionPoints {
 impl Drop for ExtensionPoints {
     fn drop(&mut self) {
         if self.owes_passes.get() {
-            warn_directly(Reason::NoExtensionPoint);
+            Reason::NoExtensionPoint.warn_directly();
         }
     }
 }

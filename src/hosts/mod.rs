@@ -5,6 +5,7 @@ mod cached_build;
 mod checked_settings;
 mod command_line;
 mod compile_step;
+mod driver_jobs;
 mod environment;
 mod extension_points;
 mod file_names;

@@ -14,3 +14,8 @@ fn path() -> Option<PathBuf> {
 pub fn is_loaded_by(other: &Path) -> bool {
     path().is_some_and(|own| own.file_name() == Some(other.as_os_str()) || output::overwrites(other, &own))
 }
+
+/// The same, or a file of the same name.
+pub fn is_copy(other: &Path) -> bool {
+    path().is_some_and(|own| own.file_name() == other.file_name() || output::overwrites(other, &own))
+}

@@ -35,7 +35,7 @@ impl Settings {
         Self::in_words(&[""].into_iter().chain(flags.split_whitespace()).map(str::to_owned).collect_vec())
     }
 
-    fn in_words(words: &[String]) -> Self {
+    pub fn in_words(words: &[String]) -> Self {
         let setting = |(previous, word): (&String, &String)| match previous.as_str() {
             "-plugin-arg-amdgpu" => Some(word.strip_prefix("rs-").unwrap_or(word).to_owned()),
             _ => word.strip_prefix(FLAG).map(str::to_owned),
@@ -50,6 +50,10 @@ impl Settings {
             Some(value) => (!value.is_empty()).then(|| value.into()),
             None => environment::get(variable),
         }
+    }
+
+    pub fn agrees_with(&self, other: &Settings) -> bool {
+        NAMES.iter().all(|(_, variable)| self.get(variable) == other.get(variable))
     }
 
     /// A misspelled flag must not pass for a budget that holds.

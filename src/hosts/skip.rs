@@ -1,8 +1,11 @@
 //! Says why the plugin leaves a module alone.
 
+use std::io::{self, Write};
+
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use thiserror::Error;
 
+use super::command_line::Command;
 use super::environment::PASSES;
 use super::pass_list;
 use super::settings::Settings;
@@ -32,6 +35,11 @@ pub enum Reason {
     )]
     NotInLink,
     #[error(
+        "this command generates code in a link, which sees -fplugin-arg-amdgpu-rs flags only on clang's command line; \
+         give them there, or set their variables"
+    )]
+    SettingsNotInLink,
+    #[error(
         "this pipeline has no point for plugins before code generation; use the tool's default one, and in a link \
          full LTO"
     )]
@@ -45,18 +53,41 @@ impl Reason {
     }
 
     /// A budget that is never checked must not look like one that holds. Bitcode gets its turn later.
-    pub fn warning(self) -> Option<String> {
-        Settings::of(None)
-            .get(PASSES)
-            .filter(|text| self != Reason::Bitcode && !pass_list::is_only_for_host(text))?;
+    fn warning_of_passes(self, settings: &Settings) -> Option<String> {
+        settings.get(PASSES).filter(|text| self != Reason::Bitcode && !pass_list::is_only_for_host(text))?;
         Some(format!("amdgpu-rs does not run {PASSES} here: {self}"))
     }
+
+    /// For when the plugin is shown no module, and so has no diagnostic handler.
+    pub fn warn_directly(self) {
+        self.warning_of_passes(&Settings::of(None)).inspect(|warning| print_warning(warning));
+    }
+
+    /// Whether the command generates code in a step that lacks the plugin or its settings. That step cannot say so.
+    fn concerns_later_step(self) -> bool {
+        matches!(self, Reason::NotInLink | Reason::SettingsNotInLink | Reason::EmbeddedBitcode)
+    }
+}
+
+fn print_warning(warning: &str) {
+    _ = io::stderr().write_all(format!("warning: {warning}\n").as_bytes());
 }
 
 impl Pass for Reason {
     fn run(&self, module: &Module<'_>, _: &Host<'_>) -> Result<Changed, Refusal> {
-        if let Some(warning) = self.warning() {
+        if module.is_emptied() {
+            return Ok(Changed::No);
+        }
+        let settings = Settings::of(None);
+        let is_only_for_host = settings.get(PASSES).is_some_and(|text| pass_list::is_only_for_host(&text));
+        if let Some(warning) = self.warning_of_passes(&settings) {
             module.warn(&warning);
+        } else if self.concerns_later_step()
+            && !is_only_for_host
+            && !Command::own().is_some_and(|own| own.has("-w"))
+        {
+            // The code is right all the same, so -Werror must not fail the build.
+            print_warning(&format!("amdgpu-rs misses this command's code generation: {self}"));
         }
         if module.variables().any(|variable| variable.address_space() == LDS_ADDRESS_SPACE)
             && let Some(function) = module.functions().find(|function| !function.is_declaration())
