@@ -1,4 +1,4 @@
-//! From the units' entries to the object, the diagnostics and the report of the whole module.
+//! From the units' entries to the object and the diagnostics of the whole module.
 
 use amdgpu_rs_code_object::{Rules, merge, undefined_symbols};
 use amdgpu_rs_core::model::symbol_graph::SymbolId;
@@ -7,10 +7,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Fallback;
+use super::checksums::Checksums;
 use super::compiled_unit::CompiledUnit;
 use super::cut::CutModule;
-use super::unit_module::placeholder_checksum;
-use super::unit_spec::UnitSpec;
 use crate::llvm::{Diagnostic, Global, Linkage, Module};
 
 /// As the symbol table spells it.
@@ -18,7 +17,7 @@ fn in_object(name: &[u8]) -> Vec<u8> {
     name.strip_prefix(b"\x01").unwrap_or(name).to_vec()
 }
 
-fn rules(cut: &CutModule<'_>, specs: &[UnitSpec<'_>], entries: &[CompiledUnit]) -> Rules {
+fn rules(cut: &CutModule<'_>, checksums: &Checksums<'_>, entries: &[CompiledUnit]) -> Rules {
     let globals = &cut.symbols.globals;
     let shared = |is_chosen: &dyn Fn(SymbolId) -> bool| {
         let defined = cut
@@ -29,12 +28,6 @@ fn rules(cut: &CutModule<'_>, specs: &[UnitSpec<'_>], entries: &[CompiledUnit]) 
             .filter(|&id| globals[id].linkage() != Linkage::AvailableExternally);
         defined.filter(|&id| is_chosen(id)).map(|id| in_object(&cut.name(id))).collect()
     };
-    let checksums = |unit: &UnitSpec<'_>| {
-        let files = unit.files.iter().enumerate();
-        files
-            .map(|(position, file)| (placeholder_checksum(position), file.checksum().unwrap_or_default()))
-            .collect()
-    };
     Rules {
         localize: shared(&|id| globals[id].linkage().is_local() || cut.is_internalized(id)),
         drop_if_unreferenced: shared(&|id| cut.is_dropped_if_unused(id)),
@@ -42,7 +35,7 @@ fn rules(cut: &CutModule<'_>, specs: &[UnitSpec<'_>], entries: &[CompiledUnit]) 
             .iter()
             .map(|entry| entry.global_copies.iter().map(|name| in_object(name)).collect())
             .collect(),
-        checksums: specs.iter().map(checksums).collect(),
+        checksums: checksums.real.clone(),
     }
 }
 
@@ -64,24 +57,24 @@ pub fn check_outside<'n>(
 pub fn object(
     module: &Module<'_>,
     cut: &CutModule<'_>,
-    specs: &[UnitSpec<'_>],
+    checksums: &Checksums<'_>,
     entries: &[CompiledUnit],
 ) -> Result<Vec<u8>, Fallback> {
     let object =
-        merge(&entries.iter().map(|entry| &entry.output).collect_vec(), &rules(cut, specs, entries))?;
+        merge(&entries.iter().map(|entry| &entry.output).collect_vec(), &rules(cut, checksums, entries))?;
     check_outside(module, undefined_symbols(&object).expect("the merge writes a valid object"))?;
     Ok(object)
 }
 
 /// In the order of the units. What several say of a function that they all hold is said once.
-pub fn diagnostics(specs: &[UnitSpec<'_>], entries: &[CompiledUnit]) -> impl Iterator<Item = Diagnostic> {
+pub fn diagnostics(cookies: &[Vec<u64>], entries: &[CompiledUnit]) -> Vec<Diagnostic> {
     let (mut all, mut given) = (Vec::new(), FxHashMap::<Diagnostic, usize>::default());
-    for (unit, entry) in specs.iter().zip(entries) {
+    for (cookies, entry) in cookies.iter().zip(entries) {
         let mut own = FxHashMap::<Diagnostic, usize>::default();
         for mut diagnostic in entry.diagnostics.iter().cloned() {
             let position = diagnostic.cookie.checked_sub(1);
             diagnostic.cookie =
-                position.and_then(|position| unit.cookies.get(position as usize).copied()).unwrap_or(0);
+                position.and_then(|position| cookies.get(position as usize).copied()).unwrap_or(0);
             let (here, before) =
                 (own.entry(diagnostic.clone()).or_default(), given.entry(diagnostic.clone()).or_default());
             *here += 1;
@@ -91,5 +84,5 @@ pub fn diagnostics(specs: &[UnitSpec<'_>], entries: &[CompiledUnit]) -> impl Ite
             }
         }
     }
-    all.into_iter()
+    all
 }

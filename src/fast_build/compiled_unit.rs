@@ -17,7 +17,7 @@ pub struct CompiledUnit {
     pub global_copies: Vec<Vec<u8>>,
     /// The functions that passes declared by name.
     pub new_callees: Vec<Vec<u8>>,
-    /// A cookie here is a position among the spec's, counted from 1.
+    /// A cookie here is a position among the unit's, counted from 1.
     pub diagnostics: Vec<Diagnostic>,
     pub report: Option<Figures>,
     pub compile_time: Duration,
@@ -26,5 +26,21 @@ pub struct CompiledUnit {
 impl CompiledUnit {
     pub fn encode(&self) -> Vec<u8> {
         rmp_serde::to_vec_named(self).expect("a vector takes any bytes")
+    }
+
+    /// How another compile of the unit differs, in anything but its time.
+    pub fn difference(&self, other: &Self) -> Option<String> {
+        let [ours, theirs] = [self, other].map(|unit| {
+            let CompiledUnit { output, global_copies, new_callees, diagnostics, report, compile_time: _ } =
+                unit;
+            let report = rmp_serde::to_vec(report).expect("a vector takes any bytes");
+            ((output, global_copies, new_callees), diagnostics, report)
+        });
+        let parts = [
+            (ours.0 != theirs.0, "code"),
+            (ours.1 != theirs.1, "diagnostics"),
+            (ours.2 != theirs.2, "figures"),
+        ];
+        parts.into_iter().find(|part| part.0).map(|(_, part)| format!("that gives other {part}"))
     }
 }

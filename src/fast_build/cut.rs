@@ -1,6 +1,6 @@
 //! From a module to its units, and to what an uncut compile would do with each symbol.
 
-use amdgpu_rs_core::model::symbol_graph::{Kind, Reason, SymbolGraph, SymbolId};
+use amdgpu_rs_core::model::symbol_graph::{Kind, SymbolGraph, SymbolId};
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use amdgpu_rs_core::plan::cut::{self, Cut, Facts, check::check};
 use fixedbitset::FixedBitSet;
@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{BuildStage, Fallback, names};
 use crate::llvm::{Global, Host, Linkage, Module, UsedList};
+use crate::passes::read;
 use crate::passes::symbols::{self, CopiedConstants, Policy, Reading, Symbols, used_globals};
 
 /// The instructions from which a shared function, with its callees, is compiled once for all its kernels.
@@ -29,7 +30,6 @@ pub struct CutModule<'m> {
     pub optimizer: Optimizer,
     /// The members of each of `UsedList::BOTH`.
     pub used: [FixedBitSet; 2],
-    pub named_in_assembly: FixedBitSet,
     new_names: FxHashMap<SymbolId, Vec<u8>>,
 }
 
@@ -59,21 +59,23 @@ impl<'m> CutModule<'m> {
             let globals = used_globals(module, list);
             globals.map(|global| symbols.id(global).index()).collect()
         });
-        let by_assembly = graph.constraints.iter().filter(|constraint| constraint.reason == Reason::Assembly);
-        let named_in_assembly = by_assembly.map(|constraint| constraint.cause.index()).collect();
         let mut this = CutModule {
             graph,
             symbols,
             plan: Cut::default(),
             optimizer,
             used,
-            named_in_assembly,
             new_names: FxHashMap::default(),
         };
         let facts = this.facts();
         this.plan = cut::plan(&mut this.graph, &facts)?;
         debug_assert_eq!(check(&this.graph, &facts, &this.plan), Ok(()));
-        let shared = this.plan.shared.difference(&this.named_in_assembly).map(SymbolId::new);
+        let shared = this
+            .plan
+            .shared
+            .ones()
+            .map(SymbolId::new)
+            .filter(|id| !this.symbols.named_in_assembly.contains(id));
         this.new_names = names::for_numbered(shared.map(|id| (id, this.symbols.globals[id])));
         log::debug!(
             "{} units cost {}, and the module {}",
@@ -92,6 +94,15 @@ impl<'m> CutModule<'m> {
         self.new_names.get(&id).cloned().unwrap_or_else(|| self.symbols.globals[id].name())
     }
 
+    /// What messages call a unit.
+    pub fn title(&self, unit: usize) -> String {
+        match self.plan.units[unit].kernels.first() {
+            Some(&id) => format!("the unit of '{}'", read::symbol(self.symbols.globals[id]).demangled),
+            None if unit + 1 == self.plan.units.len() => "the unit of the module's data".to_owned(),
+            None => "a unit of functions that no kernel calls".to_owned(),
+        }
+    }
+
     fn facts(&self) -> Facts {
         let set = |holds: &dyn Fn(SymbolId, Global<'m>) -> bool| {
             self.symbols
@@ -102,9 +113,7 @@ impl<'m> CutModule<'m> {
                 .collect()
         };
         Facts {
-            retained: set(&|id, _| {
-                self.is_listed(id) || !self.is_discardable(id) && !self.is_internalized(id)
-            }),
+            retained: set(&|id, _| self.is_retained(id)),
             droppable: set(&|id, _| self.is_dropped_if_unused(id)),
             local: set(&|_, global| global.linkage().is_local()),
             in_lds: set(&|_, global| {
@@ -113,6 +122,11 @@ impl<'m> CutModule<'m> {
             keeps_unused: !self.optimizer.runs,
             large_cost: LARGE_CALLEE,
         }
+    }
+
+    /// Whether an uncut compile emits it even if nothing uses it.
+    pub fn is_retained(&self, id: SymbolId) -> bool {
+        self.is_listed(id) || !self.is_discardable(id) && !self.is_internalized(id)
     }
 
     fn is_listed(&self, id: SymbolId) -> bool {

@@ -1,10 +1,11 @@
 //! Compiles a module's kernels apart, in parallel and from a cache. docs/fast-builds.md gives the rules.
 //!
-//! The phases are the files: `cut`, `unit_spec` (which makes the keys), `entries`, `schedule` with `worker`, and
-//! `assemble` or `relink`. None of them harms the module, so after any `Fallback` the host compiles it as usual.
+//! The phases are the files: `cut`, `unit_spec`, `units` (which keys, looks up and compiles them), and `assemble` or
+//! `relink`. They work on a copy of the module, so after any `Fallback` the host compiles it as usual.
 #![forbid(unsafe_code)]
 
 mod assemble;
+mod checksums;
 mod compiled_unit;
 mod cut;
 mod entries;
@@ -16,24 +17,29 @@ mod relink;
 mod remarks;
 mod report;
 mod schedule;
+mod serialized_unit;
 mod team_cache;
 mod unit_module;
 mod unit_passes;
 mod unit_spec;
+mod units;
 mod worker;
 
 use amdgpu_rs_cache::{Machine, Slots};
-use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::llvm::{Host, Module, PartSource, phase};
+use crate::llvm::{Host, Module, PartSource, Standalone, phase};
+use checksums::Checksums;
 use cut::{CutModule, Optimizer};
 use entries::Entries;
 pub use fallback::Fallback;
 pub use job::{BuildStage, Job, build};
 pub use relink::OptimizedUnits;
 pub use remarks::NAME as REMARK_NAME;
+use schedule::Scheduler;
+use serialized_unit::{CONTEXT_NAMES, Serializer};
 use unit_passes::UnitPasses;
+use units::Units;
 use worker::Compiler;
 
 pub enum Built {
@@ -61,7 +67,7 @@ fn build_units(
     machine: Machine,
 ) -> Result<Built, Fallback> {
     let cores = machine.jobs.map_or(machine.cores.len(), usize::from);
-    let mut slots = Slots::new(machine, 0);
+    let scheduler = Scheduler { module, slots: Slots::new(machine, 0), cores };
     let pipeline = host
         .default_pipeline(job.step == BuildStage::PreLink)
         .expect("the pass stands at the start of a pipeline");
@@ -78,44 +84,42 @@ fn build_units(
     if !job.shows_remarks {
         module.drop_location_tracking();
     }
-    let cut = phase("cache: cut", || CutModule::new(module, host, optimizer))?;
-    if job.step.writes_bitcode() {
-        relink::check_names(&cut)?;
-    }
-    phase("cache: subtargets", || make_subtargets(module, host));
+    let mut copy = phase("cache: copy", || Standalone::neutral_copy(module, &CONTEXT_NAMES))
+        .ok_or(Fallback::Module("LLVM cannot read the bitcode that it writes of it"))?;
+    copy.lend(|copy| {
+        let cut = &phase("cache: cut", || CutModule::new(copy, host, optimizer))?;
+        if job.step.writes_bitcode() {
+            relink::check_names(cut)?;
+        }
+        phase("cache: subtargets", || make_subtargets(module, host));
 
-    let mut source = PartSource::new(module);
-    let specs = phase("cache: keys", || {
-        unit_spec::describe_units(module, &source, &cut, job.key(&text)?, &job.settings)
-    })?;
-    let mut found =
-        phase("cache: look up", || entries.get_all(&specs.iter().map(|unit| unit.key).collect_vec()));
-    let misses = found.iter().positions(Option::is_none).collect_vec();
-    let saved = found.iter().flatten().map(|entry| entry.compile_time).sum();
-    let compiled = phase("cache: compile", || {
-        let compiler = Compiler { module, host, pipeline, job, cut: &cut, specs: &specs };
-        schedule::compile(&compiler, &mut source, &misses, &mut slots, cores, |unit, bytes| {
-            found[unit] = Some(entries.put(&specs[unit].key, bytes));
-        })
-    });
-    drop((source, slots));
-    compiled?;
+        let (specs, checksums) = (unit_spec::describe_units(copy, cut), &Checksums::of(copy));
+        let serializer = Serializer {
+            module: copy,
+            source: PartSource::new(copy),
+            cut,
+            checksums,
+            settings: &job.settings,
+        };
+        let compiler = Compiler { host, pipeline, job };
+        let Units { mut compiled, cookies, misses, saved } =
+            units::obtain(&specs, job.key(&text)?, serializer, &compiler, scheduler, entries)?;
 
-    let mut found = found.into_iter().map(|entry| entry.expect("each miss was compiled")).collect_vec();
-    assemble::check_outside(module, found.iter().flat_map(|entry| &entry.new_callees).map(Vec::as_slice))?;
-    let built = if job.step.writes_bitcode() {
-        Built::Bitcode(OptimizedUnits::new(&cut, &specs, &mut found))
-    } else {
-        let object = phase("cache: merge", || assemble::object(module, &cut, &specs, &found))?;
-        Built::Object(
-            object,
-            job.needs_report().then(|| {
-                report::of_module(module, found.iter_mut().filter_map(|unit| unit.report.take())).into()
-            }),
-        )
-    };
-    assemble::diagnostics(&specs, &found).for_each(|diagnostic| module.replay(&diagnostic));
-    remarks::on_shared_units(module, &cut);
-    remarks::on_hits(module, found.len() - misses.len(), misses.len(), saved, entries.remote_hits());
-    Ok(built)
+        assemble::check_outside(
+            module,
+            compiled.iter().flat_map(|unit| &unit.new_callees).map(Vec::as_slice),
+        )?;
+        let diagnostics = assemble::diagnostics(&cookies, &compiled);
+        let built = if job.step.writes_bitcode() {
+            Built::Bitcode(OptimizedUnits::new(cut, checksums, compiled))
+        } else {
+            let object = phase("cache: merge", || assemble::object(module, cut, checksums, &compiled))?;
+            let figures = compiled.iter_mut().filter_map(|unit| unit.report.take());
+            Built::Object(object, job.needs_report().then(|| report::of_module(module, figures).into()))
+        };
+        diagnostics.iter().for_each(|diagnostic| module.replay(diagnostic));
+        remarks::on_shared_units(module, cut);
+        remarks::on_hits(module, specs.len() - misses, misses, saved, entries.remote_hits());
+        Ok(built)
+    })
 }

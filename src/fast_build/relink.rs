@@ -2,21 +2,21 @@
 
 use amdgpu_rs_core::model::symbol_graph::SymbolId;
 use itertools::{Itertools, chain};
-use memchr::memmem;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::Fallback;
+use super::checksums::Checksums;
 use super::compiled_unit::CompiledUnit;
 use super::cut::CutModule;
-use super::unit_module::{Contents, TAKEN_ADDRESSES, placeholder_checksum};
-use super::unit_spec::UnitSpec;
-use crate::llvm::{Global, Link, Linkage, Metadata, Module, UsedList};
+use super::serialized_unit::SerializedUnit;
+use super::unit_module::TAKEN_ADDRESSES;
+use crate::llvm::{Global, Link, Linkage, Module, UsedList};
 use crate::passes::symbols::{PRINTF_FORMATS, global_behind};
 
 /// The link may rename any local symbol.
 pub fn check_names(cut: &CutModule<'_>) -> Result<(), Fallback> {
     let kernels = cut.plan.units.iter().flat_map(|unit| unit.kernels.iter().copied());
-    let mut named = chain(kernels, cut.named_in_assembly.ones().map(SymbolId::new))
+    let mut named = chain(kernels, cut.symbols.named_in_assembly.iter().copied())
         .filter_map(|id| cut.symbols.globals.get(id));
     match named.any(|global| global.linkage().is_local()) {
         true => Err(Fallback::Module("it has a local kernel, or a local symbol that assembly names")),
@@ -24,25 +24,9 @@ pub fn check_names(cut: &CutModule<'_>) -> Result<(), Fallback> {
     }
 }
 
-/// A cookie means nothing after the compile, and would make an entry depend on where its source stood.
-fn renumber_cookies(module: &Module<'_>, cookies: &[u64]) {
-    let positions: FxHashMap<u64, u64> = cookies.iter().copied().zip(1..).collect();
-    let kind = module.metadata_kind("srcloc");
-    let holders = module
-        .functions()
-        .flat_map(|function| chain([function.value()], function.instructions().map(|i| i.value())));
-    for holder in holders.take_while(|_| !cookies.is_empty()) {
-        let Some(node) = holder.attachment(kind) else { continue };
-        let position =
-            |operand: Option<Metadata<'_>>| positions.get(&operand?.as_constant()?.as_u64()?).copied();
-        if let Some(numbers) = node.operands().map(position).collect::<Option<Vec<u64>>>() {
-            holder.attach(kind, module.number_node_of_width(64, &numbers));
-        }
-    }
-}
-
 /// Takes from an optimized unit what it had only to stand alone.
-pub fn prepare(module: &Module<'_>, contents: &Contents<'_>, spec: &UnitSpec<'_>) {
+pub fn prepare(module: &Module<'_>, unit: &SerializedUnit) {
+    let contents = &unit.contents;
     for (list, listed) in UsedList::BOTH.into_iter().zip(&contents.listed) {
         module.update_used(
             list,
@@ -55,31 +39,10 @@ pub fn prepare(module: &Module<'_>, contents: &Contents<'_>, spec: &UnitSpec<'_>
     let copies = contents.global_copies.iter().filter_map(|name| module.find_global(name));
     copies.filter(|copy| copy.is_exact()).for_each(|copy| copy.localize(Linkage::Internal));
     let is_own = |name: &Vec<u8>| [PRINTF_FORMATS, b"llvm.module.flags", b"llvm.dbg.cu"].contains(&&name[..]);
-    let lists = module.named_metadata().into_iter().filter(|name| !is_own(name) && !spec.is_last);
+    let lists = module.named_metadata().into_iter().filter(|name| !is_own(name) && !unit.is_last);
     lists.for_each(|name| module.erase_named_metadata(name));
-    if !spec.owns_assembly {
+    if !unit.owns_assembly {
         module.set_assembly(b"");
-    }
-    renumber_cookies(module, &spec.cookies);
-}
-
-fn digits(checksum: [u8; 16]) -> String {
-    format!("{:032x}", u128::from_be_bytes(checksum))
-}
-
-/// Bitcode holds the strings of metadata as plain bytes.
-fn write_checksums(bitcode: &mut [u8], spec: &UnitSpec<'_>) {
-    let files = spec.files.iter().enumerate();
-    let real: FxHashMap<Vec<u8>, String> = files
-        .map(|(position, file)| {
-            (digits(placeholder_checksum(position)).into(), digits(file.checksum().unwrap_or_default()))
-        })
-        .collect();
-    let start = digits(placeholder_checksum(0));
-    for at in memmem::find_iter(bitcode, &start[..26]).collect_vec() {
-        if let Some(checksum) = bitcode.get(at..at + 32).and_then(|placeholder| real.get(placeholder)) {
-            bitcode[at..at + 32].copy_from_slice(checksum.as_bytes());
-        }
     }
 }
 
@@ -92,27 +55,28 @@ struct Shared {
 pub struct OptimizedUnits {
     bitcode: Vec<Vec<u8>>,
     shared: Vec<Shared>,
-    /// For each unit, its copies of shared functions. Only the original knows that its address is taken.
+    /// For each unit, its copies whose originals are sure to be there. Only an original knows that its address is
+    /// taken, has its comdat, and as an alias names the original of its target.
     passed_over: Vec<FxHashSet<Vec<u8>>>,
 }
 
 impl OptimizedUnits {
-    pub fn new(cut: &CutModule<'_>, specs: &[UnitSpec<'_>], entries: &mut [CompiledUnit]) -> Self {
-        let take = |(entry, spec): (&mut CompiledUnit, &UnitSpec<'_>)| {
-            write_checksums(&mut entry.output, spec);
-            std::mem::take(&mut entry.output)
-        };
+    pub fn new(cut: &CutModule<'_>, checksums: &Checksums<'_>, units: Vec<CompiledUnit>) -> Self {
         let shared = cut.plan.shared.ones().map(SymbolId::new).map(|id| {
             let global = cut.symbols.globals[id];
             Shared { in_units: cut.name(id), name: global.name(), linkage: global.linkage() }
         });
         let shared = shared.filter(|symbol| symbol.linkage != Linkage::AvailableExternally).collect_vec();
-        let names: FxHashSet<&[u8]> = shared.iter().map(|symbol| &symbol.in_units[..]).collect();
-        let copies = |entry: &CompiledUnit| {
-            entry.global_copies.iter().filter(|name| names.contains(&name[..])).cloned().collect()
+        let ids = cut.symbols.globals.indices().filter(|&id| cut.is_retained(id));
+        let retained = ids.map(|id| cut.name(id));
+        let names: FxHashSet<Vec<u8>> =
+            shared.iter().map(|symbol| symbol.in_units.clone()).chain(retained).collect();
+        let take = |mut unit: CompiledUnit| {
+            checksums.restore_in_bitcode(&mut unit.output);
+            (unit.output, unit.global_copies.into_iter().filter(|name| names.contains(name)).collect())
         };
-        let passed_over = entries.iter().map(copies).collect();
-        OptimizedUnits { bitcode: entries.iter_mut().zip(specs).map(take).collect(), shared, passed_over }
+        let (bitcode, passed_over) = units.into_iter().map(take).unzip();
+        OptimizedUnits { bitcode, shared, passed_over }
     }
 
     /// For the module that was emptied.

@@ -94,6 +94,9 @@ pub fn on_shared_units(module: &Module<'_>, cut: &CutModule<'_>) {
                 count(unit.kernels.len() as u64 - 1, "other kernel")
             ))
             .field("Reason", if causes.is_empty() { "one calls another" } else { &causes });
-        first.as_function().inspect(|&kernel| remark.emit(kernel));
+        module
+            .find_global(&first.name())
+            .and_then(|kernel| kernel.as_function())
+            .inspect(|&kernel| remark.emit(kernel));
     }
 }

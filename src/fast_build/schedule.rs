@@ -1,19 +1,18 @@
-//! Hands the misses to workers, the largest first, as far as the machine has room.
+//! Hands units to workers in batches, the largest first, as far as the machine has room.
 
 use std::cmp::Reverse;
 use std::time::Duration;
 
 use amdgpu_rs_cache::Slots;
 use itertools::Itertools;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::Fallback;
-use super::worker::{Answer, Compiler};
 use crate::codegen::Workers;
-use crate::llvm::PartSource;
+use crate::llvm::{Module, Scratch};
 
-/// Costs are instructions before the optimizer. Setting a unit up takes about as long as this many do.
-const UNIT_OVERHEAD: u64 = 200;
-/// A fork pays off over a batch of this cost.
+/// A fork pays off over a batch of this cost, in instructions before the optimizer.
 const SMALLEST_BATCH: u64 = 2_000;
 /// A batch holds its slot until it ends, and an interrupted one is lost.
 const LARGEST_BATCH: u64 = 60_000;
@@ -33,45 +32,56 @@ fn batch_length(costs: &[u64], left: u64, cores: usize) -> usize {
     sums.take_while(|&sum| sum <= aim).count().max(1)
 }
 
-/// Calls `deliver` with each unit's number and encoded entry, and stops at the first that fails.
-pub fn compile<'m>(
-    compiler: &Compiler<'_, 'm>,
-    source: &mut PartSource<'m>,
-    misses: &[usize],
-    slots: &mut Slots,
-    cores: usize,
-    mut deliver: impl FnMut(usize, &[u8]),
-) -> Result<(), Fallback> {
-    let cost = |unit: usize| {
-        let spec = &compiler.specs[unit];
-        spec.cost + if spec.needs_own_process { LARGEST_BATCH } else { UNIT_OVERHEAD }
-    };
-    let units = misses.iter().copied().sorted_by_key(|&unit| Reverse(cost(unit))).collect_vec();
-    let costs = units.iter().copied().map(cost).collect_vec();
-    let (mut workers, mut started, mut left) = (Workers::new()?, 0, costs.iter().sum::<u64>());
-    while started < units.len() || !workers.is_empty() {
-        if let Some(largest) = costs.get(started) {
-            slots.set_worker_memory(WORKER_BYTES + BYTES_PER_INSTRUCTION * largest);
-            if let Some(slot) = slots.try_acquire() {
-                let end = started + batch_length(&costs[started..], left, cores);
-                let batch = &units[started..end];
-                log::debug!("a worker starts on {} units, beside {} others", batch.len(), workers.len());
-                workers.start((slot, batch), compiler.module, |scratch| {
-                    rmp_serde::to_vec(&compiler.compile_batch(&scratch, source, batch))
-                        .expect("a vector takes any bytes")
-                })?;
-                left -= costs[started..end].iter().sum::<u64>();
-                started = end;
-                continue;
-            }
-        }
-        let Some(((_, batch), answer)) = workers.wait_at_most(PATIENCE)? else { continue };
-        let bytes = answer.map_err(|crash| Fallback::UnitFailed(crash.reason))?;
-        let (entries, failure): Answer = rmp_serde::from_slice(&bytes).expect("the worker wrote this type");
-        batch.iter().zip(&entries).for_each(|(&unit, entry)| deliver(unit, entry));
-        failure.map_or(Ok(()), |reason| Err(Fallback::UnitFailed(reason)))?;
+pub struct Scheduler<'a, 'm> {
+    /// The host's.
+    pub module: &'a Module<'m>,
+    pub slots: Slots,
+    pub cores: usize,
+}
+
+impl Scheduler<'_, '_> {
+    /// What to add to a unit's cost, so that it gets a batch to itself if it must.
+    pub fn cost_if_alone(must_be_alone: bool) -> u64 {
+        if must_be_alone { LARGEST_BATCH } else { 0 }
     }
-    Ok(())
+
+    /// Runs `work` in workers on each task, a unit with its cost, and `deliver` here on each result. A batch ends
+    /// at its first failure, so `deliver` must fail then too. `verb` is for the log.
+    pub fn run<T: Serialize + DeserializeOwned>(
+        &mut self,
+        verb: &str,
+        tasks: impl IntoIterator<Item = (usize, u64)>,
+        mut work: impl FnMut(&Scratch, usize) -> Result<T, String>,
+        mut deliver: impl FnMut(usize, Result<T, String>) -> Result<(), Fallback>,
+    ) -> Result<(), Fallback> {
+        let (units, costs): (Vec<usize>, Vec<u64>) =
+            tasks.into_iter().sorted_by_key(|task| Reverse(task.1)).unzip();
+        let (mut workers, mut started, mut left) = (Workers::new()?, 0, costs.iter().sum::<u64>());
+        while started < units.len() || !workers.is_empty() {
+            if let Some(largest) = costs.get(started) {
+                self.slots.set_worker_memory(WORKER_BYTES + BYTES_PER_INSTRUCTION * largest);
+                if let Some(slot) = self.slots.try_acquire() {
+                    let end = started + batch_length(&costs[started..], left, self.cores);
+                    let batch = &units[started..end];
+                    log::debug!("a worker {verb} {} units, beside {} others", batch.len(), workers.len());
+                    workers.start((slot, batch), self.module, |scratch| {
+                        log::set_max_level(log::LevelFilter::Off);
+                        let results = batch.iter().map(|&unit| work(&scratch, unit));
+                        rmp_serde::to_vec(&results.take_while_inclusive(Result::is_ok).collect_vec())
+                            .expect("a vector takes any bytes")
+                    })?;
+                    left -= costs[started..end].iter().sum::<u64>();
+                    started = end;
+                    continue;
+                }
+            }
+            let Some(((_, batch), answer)) = workers.wait_at_most(PATIENCE)? else { continue };
+            let bytes = answer.map_err(|crash| Fallback::UnitFailed(crash.reason))?;
+            let results: Vec<_> = rmp_serde::from_slice(&bytes).expect("the worker wrote this type");
+            batch.iter().zip(results).try_for_each(|(&unit, result)| deliver(unit, result))?;
+        }
+        Ok(())
+    }
 }
 
 #[cfg(test)]

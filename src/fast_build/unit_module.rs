@@ -1,14 +1,18 @@
-//! Builds a unit's module. It may read nothing but the spec and what that has hashed.
+//! Builds a unit's module.
+
+use std::collections::BTreeSet;
 
 use amdgpu_rs_core::model::symbol_graph::{Holding, SymbolId};
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+use serde_bytes::ByteBuf;
 
 use super::cut::CutModule;
 use super::names::stem;
 use super::unit_spec::{Role, UnitSpec};
-use crate::llvm::{Function, Global, Linkage, Module, Part, Twin, UsedList};
+use crate::llvm::{Global, Linkage, Module, Part, Twin, UsedList};
 use crate::passes::symbols::names_function;
 
 /// Calls the functions that other units call too. The optimizer is bolder with a function that has one caller.
@@ -16,22 +20,15 @@ pub const OTHER_CALLERS: &[u8] = b"amdgpu.rs.other.callers";
 /// Holds the addresses that other units take, since a used list does not let a function escape.
 pub const TAKEN_ADDRESSES: &[u8] = b"amdgpu.rs.taken.addresses";
 
-/// What the worker must know of the module that it is about to read back.
-#[derive(Default)]
-pub struct Contents<'m> {
-    /// Each function's name in the unit, and its original.
-    pub functions: Vec<(Vec<u8>, Function<'m>)>,
+/// What a worker must know of a unit's module besides its bitcode.
+#[derive(Default, Serialize)]
+pub struct Contents {
+    /// Of the defined functions in turn.
+    pub use_orders: Vec<ByteBuf>,
     /// The copies that have their original's linkage, so that the optimizer treats them alike.
     pub global_copies: Vec<Vec<u8>>,
-    /// The names of all its functions.
-    pub names: FxHashSet<Vec<u8>>,
-    /// What the module itself has in each of `UsedList::BOTH`.
-    pub listed: [FxHashSet<Vec<u8>>; 2],
-}
-
-/// What the file at this position in a spec has for an MD5, until the units are merged.
-pub fn placeholder_checksum(position: usize) -> [u8; 16] {
-    (u128::from_be_bytes(*b"amdgpu-rs.md5\0\0\0") + position as u128).to_be_bytes()
+    /// What the whole module has in each of `UsedList::BOTH`.
+    pub listed: [BTreeSet<Vec<u8>>; 2],
 }
 
 /// Gives out local names, by stem and in order.
@@ -144,11 +141,8 @@ pub fn build<'m>(
     part: &Part<'_, 'm, '_>,
     whole: &Module<'m>,
     cut: &CutModule<'m>,
-    spec: &UnitSpec<'m>,
-) -> Contents<'m> {
-    for (position, &file) in spec.files.iter().enumerate() {
-        part.replace_checksum(file, placeholder_checksum(position));
-    }
+    spec: &UnitSpec,
+) -> Contents {
     let members = add_members(part, cut, &spec.members);
     let has_metadata = |member: &Member<'m, '_>| member.role.holding != Some(Holding::AvailableExternally);
     members.iter().for_each(|member| part.fill(member.twin, has_metadata(member)));
@@ -164,16 +158,14 @@ pub fn build<'m>(
         .filter_map(|member| member.twin.original.as_variable());
     part.list_own_compile_units(&described.collect_vec(), spec.is_last);
 
-    let mut contents = Contents {
-        names: part.module.functions().map(|function| function.name()).collect(),
-        ..Contents::default()
-    };
+    let mut contents = Contents::default();
     for Member { role, twin: Twin { original, new }, .. } in members {
         for (listed, _) in contents.listed.iter_mut().zip(role.is_listed).filter(|(_, is_listed)| *is_listed)
         {
             listed.insert(new.name());
         }
-        contents.functions.extend(original.as_function().map(|function| (new.name(), function)));
+        let function = original.as_function().filter(|function| !function.is_declaration());
+        contents.use_orders.extend(function.map(|function| function.use_order().into()));
         if role.holding == Some(Holding::Copy)
             && !new.linkage().is_local()
             && new.address_space() != LDS_ADDRESS_SPACE

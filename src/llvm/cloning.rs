@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use llvm_sys::core::LLVMDisposeModule;
 use llvm_sys::prelude::*;
 
-use super::sys::{Sink, Text, collect_bytes};
+use super::sys::Text;
 use super::{Global, GlobalVar, Module, SourceFile};
 
 type Raw = *mut c_void;
@@ -43,7 +43,7 @@ unsafe extern "C" {
         with_leftovers: bool,
     );
     fn amdgpu_rs_part_replace_checksum(part: Raw, file: LLVMMetadataRef, checksum: Text<'_>);
-    fn amdgpu_rs_part_write(part: Raw, sink: Sink<'_>) -> bool;
+    fn amdgpu_rs_part_finish(part: Raw) -> bool;
 }
 
 /// A module of our own, in the context of the one that it clones. Its instructions have no names,
@@ -74,7 +74,7 @@ impl Drop for ClonedModule<'_> {
 }
 
 /// A module that parts are taken from. Its compile units list nothing until this is dropped.
-pub struct PartSource<'m>(pub(super) Raw, PhantomData<Module<'m>>);
+pub struct PartSource<'m>(Raw, PhantomData<Module<'m>>);
 
 impl<'m> PartSource<'m> {
     pub fn new(module: &Module<'m>) -> Self {
@@ -82,8 +82,12 @@ impl<'m> PartSource<'m> {
         PartSource(unsafe { amdgpu_rs_open_source(module.raw()) }, PhantomData)
     }
 
-    /// The bitcode of the part that `build` makes, or `None` if it refers to a global that it lacks.
-    pub fn write_part(&mut self, build: impl for<'p> FnOnce(&Part<'_, 'm, 'p>)) -> Option<Vec<u8>> {
+    /// What `write` makes of the part that `build` makes, or `None` if that refers to a global that it lacks.
+    pub fn write_part(
+        &mut self,
+        build: impl for<'p> FnOnce(&Part<'_, 'm, 'p>),
+        write: fn(&Module<'_>) -> Vec<u8>,
+    ) -> Option<Vec<u8>> {
         struct Owned(Raw);
         impl Drop for Owned {
             fn drop(&mut self) {
@@ -97,9 +101,7 @@ impl<'m> PartSource<'m> {
             Module::lend(amdgpu_rs_part_module(part.0), |module| {
                 build(&Part { raw: part.0, module, source: PhantomData });
             });
-            let mut is_whole = false;
-            let bitcode = collect_bytes(|sink| is_whole = amdgpu_rs_part_write(part.0, sink));
-            is_whole.then_some(bitcode)
+            amdgpu_rs_part_finish(part.0).then(|| Module::lend(amdgpu_rs_part_module(part.0), write))
         }
     }
 }
@@ -204,9 +206,8 @@ impl<'m, 'p> Part<'_, 'm, 'p> {
     }
 
     /// Lets whatever is filled from now on give the file another MD5.
-    pub fn replace_checksum(&self, file: SourceFile<'m>, checksum: [u8; 16]) {
-        let digits = format!("{:032x}", u128::from_be_bytes(checksum));
+    pub fn replace_checksum(&self, file: SourceFile<'m>, digits: &str) {
         // SAFETY: both are live, and LLVM copies the digits.
-        unsafe { amdgpu_rs_part_replace_checksum(self.raw, file.raw(), Text::new(&digits)) }
+        unsafe { amdgpu_rs_part_replace_checksum(self.raw, file.node, Text::new(digits)) }
     }
 }

@@ -18,7 +18,7 @@ unsafe extern "C" {
         is_wanted: Choose,
         failure: Sink<'_>,
     );
-    fn amdgpu_rs_write_bitcode_with_use_order(module: LLVMModuleRef, sink: Sink<'_>);
+    fn amdgpu_rs_write_bare_bitcode(module: LLVMModuleRef, with_use_order: bool, sink: Sink<'_>);
     fn amdgpu_rs_erase_named_metadata(module: LLVMModuleRef, name: Text<'_>);
 }
 
@@ -66,7 +66,13 @@ impl Module<'_> {
         });
     }
 
-    /// When the pass has ended, since an `Item` may stand for the list until then.
+    /// Without the symbol table that linkers read, for which LLVM would run the module's assembly.
+    pub fn bare_bitcode(&self) -> Vec<u8> {
+        // SAFETY: the module is live.
+        collect_bytes(|sink| unsafe { amdgpu_rs_write_bare_bitcode(self.raw(), false, sink) })
+    }
+
+    /// When the pass has ended.
     pub fn erase_named_metadata(&self, name: Vec<u8>) {
         let raw = self.raw();
         // SAFETY: as above.
@@ -78,6 +84,6 @@ impl Standalone {
     /// With the order of its use lists, which steers later passes.
     pub fn bitcode(&mut self) -> Vec<u8> {
         // SAFETY: the module is live.
-        collect_bytes(|sink| unsafe { amdgpu_rs_write_bitcode_with_use_order(self.raw(), sink) })
+        collect_bytes(|sink| unsafe { amdgpu_rs_write_bare_bitcode(self.raw(), true, sink) })
     }
 }

@@ -5,13 +5,28 @@ use std::rc::Rc;
 
 use llvm_sys::prelude::*;
 
-use super::sys::Text;
+use super::sys::{Sink, Text, collect_bytes};
 use super::{Diagnostic, Function, Module, recording};
 
 unsafe extern "C" {
     fn amdgpu_rs_read_standalone(bitcode: Text<'_>, like: LLVMModuleRef) -> LLVMModuleRef;
     fn amdgpu_rs_delete_standalone(module: LLVMModuleRef);
-    fn amdgpu_rs_copy_use_order(from: LLVMValueRef, to: LLVMValueRef);
+    fn amdgpu_rs_read_neutral(
+        bitcode: Text<'_>,
+        like: LLVMModuleRef,
+        kinds: Text<'_>,
+        scopes: Text<'_>,
+        tags: Text<'_>,
+    ) -> LLVMModuleRef;
+    fn amdgpu_rs_use_order(function: LLVMValueRef, sink: Sink<'_>);
+    fn amdgpu_rs_set_use_order(function: LLVMValueRef, order: Text<'_>);
+}
+
+/// Names that a context numbers in the order in which it meets them. Each list is parted by spaces.
+pub struct ContextNames {
+    pub metadata_kinds: &'static str,
+    pub sync_scopes: &'static str,
+    pub bundle_tags: &'static str,
 }
 
 pub struct Standalone {
@@ -35,6 +50,20 @@ impl Standalone {
         // SAFETY: the list and the host's context outlive the new context, which ends with this call.
         unsafe { recording::record(raw, with_remarks.then_some(host), &module.diagnostics) };
         Some(work(&mut module))
+    }
+
+    /// A copy whose parts are written alike, whatever else the module has: its struct types have no names, and its
+    /// context numbers `names` first.
+    pub fn neutral_copy(host: &Module<'_>, names: &ContextNames) -> Option<Self> {
+        let [kinds, scopes, tags] =
+            [names.metadata_kinds, names.sync_scopes, names.bundle_tags].map(Text::new);
+        // SAFETY: as in `read`.
+        let raw = unsafe {
+            amdgpu_rs_read_neutral(Text::new(&host.bare_bitcode()), host.raw(), kinds, scopes, tags)
+        };
+        let mut copy = (!raw.is_null()).then(|| Standalone { raw, diagnostics: Rc::default() })?;
+        copy.lend(|module| module.set_use_orders(host.definitions().map(Function::use_order)));
+        Some(copy)
     }
 
     pub(super) fn raw(&mut self) -> LLVMModuleRef {
@@ -63,9 +92,23 @@ impl Drop for Standalone {
 }
 
 impl Function<'_> {
-    /// Puts the uses of its values into the order that they have in the function that it is a copy of.
-    pub fn order_uses_like(self, original: Function<'_>) {
-        // SAFETY: both are live, and the shim only moves uses within their lists.
-        unsafe { amdgpu_rs_copy_use_order(original.raw(), self.raw()) }
+    /// The order of the uses of its arguments, blocks and instructions, which steers the optimizer.
+    pub fn use_order(self) -> Vec<u8> {
+        // SAFETY: the function is live.
+        collect_bytes(|sink| unsafe { amdgpu_rs_use_order(self.raw(), sink) })
+    }
+}
+
+impl<'m> Module<'m> {
+    fn definitions(&self) -> impl Iterator<Item = Function<'m>> + use<'m> {
+        self.functions().filter(|function| !function.is_declaration())
+    }
+
+    /// Gives each defined function in turn the `use_order` of the one that it is a copy of.
+    pub fn set_use_orders(&self, orders: impl Iterator<Item = impl AsRef<[u8]>>) {
+        for (function, order) in self.definitions().zip(orders) {
+            // SAFETY: the function is live, and the shim only moves uses within their lists.
+            unsafe { amdgpu_rs_set_use_order(function.raw(), Text::new(&order)) }
+        }
     }
 }

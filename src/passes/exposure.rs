@@ -18,8 +18,10 @@ pub fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 pub fn global_named<'m>(module: &Module<'m>, word: &[u8]) -> Option<Global<'m>> {
-    // A private symbol has a prefix in assembly.
-    module.find_global(word).or_else(|| module.find_global(word.strip_prefix(b".L")?))
+    // A private symbol has a prefix in assembly, and a name that must not be mangled has one in the IR.
+    (module.find_global(word))
+        .or_else(|| module.find_global(word.strip_prefix(b".L")?))
+        .or_else(|| module.find_global(&[b"\x01", word].concat()))
 }
 
 /// Those in `llvm.used`, and those that the module's assembly or one of the `inline` texts names.

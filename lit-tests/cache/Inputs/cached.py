@@ -49,7 +49,8 @@ def seeds(usual):
 
 def environment(cache, variables):
     named = {f"AMDGPU_RS_{name}" if name != "MAKEFLAGS" else name: str(value) for name, value in variables.items()}
-    return os.environ | named | ({"AMDGPU_RS_CACHE": str(cache)} if cache else {})
+    cached = {"AMDGPU_RS_CACHE": str(cache), "AMDGPU_RS_CACHE_VERIFY": "1"} if cache else {}
+    return os.environ | cached | named
 
 
 def execute(command, cache, variables, may_fail=False, **options):

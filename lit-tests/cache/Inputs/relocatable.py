@@ -67,3 +67,14 @@ assert (warm.misses, linked.misses) == (1, 1)
 checksums = set(re.findall(r'checksum: "(\w+)"', run("llvm-dis", warm.output, "-o", "-")))
 assert checksums == {hashlib.md5(Path("source.hip").read_bytes()).hexdigest()}
 run("llvm-dwarfdump", "--verify", linked.output)
+
+# A hit brings nothing along from the source that stored it: no name of a type, a scope or a kind of metadata.
+FILL = "template <int N> struct Tile { int cells[N]; }; KERNEL fill(Tile<9> *p, int i) { p[i].cells[i] = 1; }"
+REMOVED = """template <int N> struct Tile; struct Other { float a[5]; };
+KERNEL removed(Other *p, int i) {
+  __scoped_atomic_fetch_add(p[i].a, 1, __ATOMIC_RELAXED, __MEMORY_SCOPE_WVFRNT); asm volatile("s_nop 0");
+}"""
+for flags in [], ["-foffload-lto"]:
+    hip(REMOVED + FILL, *RDC, *flags)
+    warm = hip(FILL, *RDC, *flags)
+    assert warm.misses == 0 and warm.bytes == hip(FILL, *RDC, *flags, cache="empty").bytes

@@ -1,11 +1,11 @@
 // Builds a new module from chosen globals of another, in time that follows what is chosen.
 
-#include "source.h"
+#include "shim.h"
 #include "variants.h"
 
+#include "llvm-c/Core.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/BinaryFormat/Dwarf.h"
-#include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
@@ -16,6 +16,51 @@
 using namespace llvm;
 
 namespace {
+
+// Cloning a compile unit would clone all that it lists, so the lists are held here meanwhile.
+struct Unit {
+  DICompileUnit *Node;
+  DICompositeTypeArray Enums;
+  DITypeArray RetainedTypes;
+  DIGlobalVariableExpressionArray Globals;
+  DIImportedEntityArray Imports;
+  DIMacroNodeArray Macros;
+  // Whether some part has taken the entries that belong to no function or variable.
+  bool IsClaimed = false;
+  // The `using namespace` directives among the imports, which every part needs.
+  SmallVector<DIImportedEntity *> ImportedModules = {};
+
+  void swapLists() {
+    Unit Old{Node,
+             Node->getEnumTypes(),
+             Node->getRetainedTypes().get(),
+             Node->getGlobalVariables(),
+             Node->getImportedEntities(),
+             Node->getMacros()};
+    Node->replaceEnumTypes(Enums);
+    Node->replaceRetainedTypes(RetainedTypes);
+    Node->replaceGlobalVariables(Globals);
+    Node->replaceImportedEntities(Imports);
+    Node->replaceMacros(Macros);
+    *this = Old;
+  }
+};
+
+struct Source {
+  Module &Whole;
+  std::vector<Unit> Units;
+  SmallPtrSet<DIGlobalVariable *, 16> WithStorage;
+  // For each description of a variable, the compile unit that lists it.
+  DenseMap<const MDNode *, Unit *> UnitOf = DenseMap<const MDNode *, Unit *>();
+
+  SmallVector<DIGlobalVariableExpression *> withoutStorage(const Unit &U) const {
+    SmallVector<DIGlobalVariableExpression *> Found;
+    for (DIGlobalVariableExpression *Global : U.Globals)
+      if (Global && !WithStorage.contains(Global->getVariable()))
+        Found.push_back(Global);
+    return Found;
+  }
+};
 
 struct Part final : ValueMaterializer {
   Source &From;
@@ -90,7 +135,7 @@ struct Part final : ValueMaterializer {
       StandIn->removeDeadConstantUsers();
       if (!StandIn->use_empty())
         return false;
-      StandIn->replaceAllUsesWith(PoisonValue::get(StandIn->getType()));
+      // Poison in its place would make a node distinct or not by what earlier parts left behind.
       StandIn->eraseFromParent();
     }
     return true;
@@ -160,7 +205,6 @@ Source *amdgpu_rs_open_source(LLVMModuleRef M) {
   for (DIGlobalVariableExpression *Description : Attached)
     From->WithStorage.insert(Description->getVariable());
   for (Unit &U : From->Units) {
-    From->UnitOf[U.Node] = &U;
     for (DIGlobalVariableExpression *Global : U.Globals)
       From->UnitOf.try_emplace(Global, &U);
     for (DIImportedEntity *Import : U.Imports)
@@ -217,8 +261,10 @@ LLVMValueRef amdgpu_rs_part_add(Part *P, LLVMValueRef Original, Text Name, bool 
     New = Variable;
   }
   New->setVisibility(Old->getVisibility());
-  // Otherwise a declared alias would be known to differ from the declaration of its target.
-  bool HidesAlias = isa<GlobalAlias>(Old) && !WillDefine;
+  // Two declarations are known to differ, but an alias, or what the linker may replace by one, is
+  // not.
+  bool HidesAlias =
+      !WillDefine && (isa<GlobalAlias>(Old) || Old->isInterposable()) && !Old->isDeclaration();
   New->setUnnamedAddr(HidesAlias ? GlobalValue::UnnamedAddr::Global : Old->getUnnamedAddr());
   New->setDSOLocal(Old->isDSOLocal());
   return wrap(New);
@@ -358,15 +404,7 @@ void amdgpu_rs_part_replace_checksum(Part *P, LLVMMetadataRef Original, Text Che
       DIFile::ChecksumInfo<StringRef>(DIFile::CSK_MD5, Checksum.str()), File->getSource()));
 }
 
-bool amdgpu_rs_part_write(Part *P, Sink Out) {
-  if (!P->removeStandIns())
-    return false;
-  SmallString<0> Bytes;
-  raw_svector_ostream OS(Bytes);
-  WriteBitcodeToFile(P->Result, OS);
-  Out.append(Bytes);
-  return true;
-}
+bool amdgpu_rs_part_finish(Part *P) { return P->removeStandIns(); }
 
 // A part that has everything. CloneModule is slower, and leaves block addresses in initializers
 // pointing into the old module.

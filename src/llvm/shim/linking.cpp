@@ -35,10 +35,11 @@ void amdgpu_rs_link(Module *Into, const Text *Modules, size_t Count, void *State
       return Failure.append(toString(std::move(Failed)));
 }
 
-void amdgpu_rs_write_bitcode_with_use_order(Module *M, Sink Out) {
+void amdgpu_rs_write_bare_bitcode(Module *M, bool WithUseOrder, Sink Out) {
   SmallString<0> Bytes;
-  raw_svector_ostream OS(Bytes);
-  WriteBitcodeToFile(*M, OS, /*ShouldPreserveUseListOrder=*/true);
+  BitcodeWriter Writer(Bytes);
+  Writer.writeModule(*M, WithUseOrder);
+  Writer.writeStrtab();
   Out.append(Bytes);
 }
 

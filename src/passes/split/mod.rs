@@ -69,9 +69,10 @@ fn stage_parts(
     // The primary part goes last, to take the debug info that no other part asked for.
     for number in (0..options.parts).filter(|&number| number != plan.primary).chain([plan.primary]) {
         log::debug!("part {number} costs {}", plan.parts[number].cost);
-        let bitcode =
-            phase("splitting: write a part", || source.write_part(|part| emitter.build(part, number)))
-                .ok_or(IncompletePart(number))?;
+        let bitcode = phase("splitting: write a part", || {
+            source.write_part(|part| emitter.build(part, number), |module| module.bitcode())
+        })
+        .ok_or(IncompletePart(number))?;
         files.add(&options.file(number), &bitcode)?;
     }
     if let Some(path) = options.files.get(FileKind::Manifest) {

@@ -112,7 +112,9 @@ fn is_only_accessed(variable: GlobalVar<'_>, may_write: bool) -> bool {
                 Some(Opcode::GetElementPtr | Opcode::PointerCast | Opcode::Phi | Opcode::Select) => {
                     pointers.extend(seen.insert(user).then_some(user));
                 }
-                Some(Opcode::Load) => {}
+                // Something that the IR does not show may write what is read as volatile.
+                Some(Opcode::Load)
+                    if may_write || !user.as_instruction().is_some_and(|load| load.is_volatile()) => {}
                 Some(Opcode::Store) if may_write && user.operand(0) != pointer => {}
                 Some(Opcode::Call)
                     if is_memory_transfer(user) && (may_write || user.operand(0) != pointer) => {}

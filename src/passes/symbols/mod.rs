@@ -2,6 +2,7 @@
 //! The splitter and the cache both plan on it.
 
 mod assembly;
+mod assembly_text;
 mod classify;
 mod constraints;
 mod features;
@@ -34,14 +35,15 @@ pub fn read<'m>(module: &Module<'m>, host: &Host<'_>, policy: Policy) -> Reading
         classify::classify(module, global, role, symbols.internalized.contains(&id), policy)
     });
     let mut graph = SymbolGraph { nodes: nodes.collect(), constraints: Vec::new() };
-    let inline_assembly = references::add_named(&mut graph, module, &symbols);
+    let inline_assembly = references::add_named(&mut graph, module, &mut symbols);
     let texts = || inline_assembly.iter().map(|&(_, text)| text);
     let exposed = exposure::functions(module, texts());
     references::add_pointer_calls(&mut graph, &symbols, &calls, &exposed);
     constraints::add(&mut graph, module, &symbols);
-    symbols.assembly = assembly::add(&mut graph, module, &symbols, &inline_assembly);
+    (symbols.assembly, symbols.named_in_assembly) =
+        assembly::add(&mut graph, module, &symbols, &inline_assembly);
     symbols.printf_formats = printf::add(&mut graph, module, &symbols);
     symbols.removable = features::add(&mut graph, module, host, &symbols);
-    let reads_files = assembly::reads_file(&module.assembly()) || texts().any(assembly::reads_file);
+    let reads_files = assembly_text::reads_file(&module.assembly()) || texts().any(assembly_text::reads_file);
     Reading { graph, symbols, calls, reads_files }
 }

@@ -13,12 +13,20 @@ use crate::passes::read;
 pub fn add_named<'m>(
     graph: &mut SymbolGraph,
     module: &Module<'m>,
-    symbols: &Symbols<'m>,
+    symbols: &mut Symbols<'m>,
 ) -> Vec<(SymbolId, &'m [u8])> {
     let mut reader =
         Reader { symbols, graph, callees_kind: module.metadata_kind("callees"), inline_assembly: Vec::new() };
     symbols.globals.indices().for_each(|id| reader.read(id));
-    reader.inline_assembly
+    let inline_assembly = reader.inline_assembly;
+    for node in &mut graph.nodes {
+        symbols.uses.push(chain(&node.calls, &node.mentions).copied().unique().collect());
+        for edges in [&mut node.calls, &mut node.mentions] {
+            edges.sort_unstable();
+            edges.dedup();
+        }
+    }
+    inline_assembly
 }
 
 struct Reader<'a, 'm> {
@@ -54,11 +62,6 @@ impl<'m> Reader<'_, 'm> {
             } else if constant.operand_count() > 0 && seen.insert(constant) {
                 constants.extend(constant.parts());
             }
-        }
-        let node = &mut self.graph.nodes[id];
-        for edges in [&mut node.calls, &mut node.mentions] {
-            edges.sort_unstable();
-            edges.dedup();
         }
     }
 

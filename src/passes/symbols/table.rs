@@ -14,6 +14,10 @@ use crate::passes::read;
 pub struct Symbols<'m> {
     pub globals: IndexVec<SymbolId, Global<'m>>,
     ids: FxHashMap<Global<'m>, SymbolId>,
+    /// What each calls and mentions, in an order that only its own contents decide.
+    pub uses: IndexVec<SymbolId, Vec<SymbolId>>,
+    /// What assembly may name, so that the IR does not show all of its uses.
+    pub named_in_assembly: FxHashSet<SymbolId>,
     pub assembly: Option<SymbolId>,
     pub printf_formats: Option<SymbolId>,
     /// The functions that the back end may replace with null.
@@ -45,6 +49,8 @@ impl<'m> Symbols<'m> {
             globals,
             ids,
             internalized,
+            uses: IndexVec::new(),
+            named_in_assembly: FxHashSet::default(),
             assembly: None,
             printf_formats: None,
             removable: FxHashSet::default(),

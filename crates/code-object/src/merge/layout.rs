@@ -131,11 +131,8 @@ impl<'a> Layout<'a> {
             if is_comment {
                 comments.insert((output_id, data), offset);
             }
-            if format.name == b".debug_line"
-                && !format.is_loaded()
-                && let Some(real) = rules.checksums.get(section.input).filter(|real| !real.is_empty())
-            {
-                write_checksums(&mut output.data[offset as usize..], real)
+            if format.name == b".debug_line" && !format.is_loaded() && !rules.checksums.is_empty() {
+                write_checksums(&mut output.data[offset as usize..], &rules.checksums)
                     .ok_or(InputError::Damaged("its line tables cannot be read").of(section.input))?;
             }
         }

@@ -13,6 +13,6 @@ pub struct Rules {
     /// For each object, the global definitions that are its private copies. Its own references go to them, and
     /// they become local. Only if no object has the original does the first copy stay global.
     pub copies: Vec<HashSet<Vec<u8>>>,
-    /// For each object, from placeholders to the real MD5s of files in DWARF 5 line tables. Other MD5s stay.
-    pub checksums: Vec<HashMap<[u8; 16], [u8; 16]>>,
+    /// From placeholders to the real MD5s of files in DWARF 5 line tables. Other MD5s stay.
+    pub checksums: HashMap<[u8; 16], [u8; 16]>,
 }

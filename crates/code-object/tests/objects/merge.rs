@@ -279,7 +279,7 @@ fn writes_checksums_and_nothing_that_looks_like_one() {
     let version_4 = [&[18, 0, 0, 0, 4, 0][..], &placeholder].concat();
     let tables = |first| [&version_4[..], &line_table([other, first], placeholder)].concat();
     let with = |tables: &[u8]| unit(|f| _ = f.append(".debug_line", 1, tables));
-    let rules = Rules { checksums: vec![[(placeholder, real), (real, other)].into(); 2], ..Rules::default() };
+    let rules = Rules { checksums: [(placeholder, real), (real, other)].into(), ..Rules::default() };
     let merged = Merged::with(&[with(&tables(placeholder)), with(&tables(placeholder))], &rules);
     assert_eq!(merged.section(".debug_line"), tables(real).repeat(2));
     assert!(
@@ -330,7 +330,7 @@ fn damage_never_panics() {
         f.define("zero", STB_LOCAL, ".bss", 4, &[0; 4]);
         f.symbols[..2].iter_mut().for_each(|symbol| symbol.binding = STB_WEAK);
     });
-    let rules = Rules { checksums: vec![[([1; 16], [2; 16])].into(); 2], ..rules(&["a"], &["b"]) };
+    let rules = Rules { checksums: [([1; 16], [2; 16])].into(), ..rules(&["a"], &["b"]) };
     let (bytes, mut random) = (fixture.write(), fastrand::Rng::with_seed(2));
     let mut refused = 0;
     for _ in 0..30_000 {
