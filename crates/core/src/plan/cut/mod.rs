@@ -1,9 +1,39 @@
 //! Cuts a module that is yet to be optimized into units that compile apart, and that unrelated edits leave alone.
 //!
-//! A unit is a kernel with private copies of all that it calls. `constraints` adds what a cut before the optimizer must
-//! keep together besides the graph's own constraints, and `place` gives a home to what must exist once.
+//! # The model
+//!
+//! The input is a graph of symbols. An edge is a call, a possible call through a pointer, or a mention of an address.
+//! A unit holds a symbol in one of three ways:
+//!
+//! - the *original*, which has the symbol's address and linkage, and is in one unit, its *home*;
+//! - a *copy* of a function or a small constant, which only this unit uses;
+//! - an *available externally* constant, whose contents can be folded, but whose address is the original's.
+//!
+//! It declares whatever else it mentions. A symbol that a unit other than its home declares is *shared*.
+//!
+//! # The steps
+//!
+//! 1. `constraints` adds pairs of symbols whose originals need one home, to those that the object format asks for:
+//!    a pointer call and its targets, a constructor and its variables, LDS and a kernel that reaches it, and the
+//!    callers of a function that is too large to copy.
+//! 2. `Groups` closes those pairs under union. What calls a symbol that cannot be copied joins its group.
+//! 3. `place` makes a unit for each group with a kernel, and copies into it all that the group calls. Any other group
+//!    gets a home only if it is mentioned or must be emitted: where a copy of it is, or else beside a user if it is
+//!    local, or else in one of two last units, for other code and for data.
+//!
+//! # What holds
+//!
+//! `check` tests these on every plan of a debug build:
+//!
+//! - No symbol has two originals, and all that is launched, exported or shared has one.
+//! - Only what may be copied is, and each constraint's symbols have one home.
+//! - A unit holds all that its kernels may run, so their registers, stack and LDS cover it. What they may reach
+//!   through a pointer is there as the original.
+//! - A unit declares exactly what it uses and does not hold.
+//!
+//! No rule looks at the size of the module or at the number of kernels. So an edit regroups only the kernels that
+//! reach what it changed, and the others keep their keys.
 
-pub mod check;
 pub(super) mod constraints;
 mod place;
 #[cfg(test)]
