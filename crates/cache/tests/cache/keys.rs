@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 
-use amdgpu_rs_cache::{Key, SizeLimit, parse_jobs};
+use amdgpu_rs_cache::Key;
 
 #[test]
 fn only_equal_fields_give_equal_keys() {
@@ -22,19 +22,4 @@ fn only_equal_fields_give_equal_keys() {
 fn a_key_is_the_hash_of_lengths_and_fields() {
     let expected = blake3::hash(b"\x01\0\0\0\0\0\0\0a\x08\0\0\0\0\0\0\0\x05\0\0\0\0\0\0\0");
     assert_eq!(Key::builder("a").number(5).finish().to_string(), expected.to_string());
-}
-
-#[test]
-fn settings() {
-    for (text, bytes) in
-        [("5G", 5_000_000_000), ("500M", 500_000_000), ("5GiB", 5 << 30), (" 1.5 kb", 1500), ("77", 77)]
-    {
-        assert_eq!(text.parse(), Ok(SizeLimit(bytes)));
-    }
-    for text in ["", "G", "-1G", "0", "0G", "5X", "5G5", "five", "NaN", "1.2.3M"] {
-        let message = text.parse::<SizeLimit>().unwrap_err().to_string();
-        assert_eq!(message, format!("'{text}' is not a size above 0, such as 500M, 5G or 5GiB"));
-    }
-    assert_eq!(parse_jobs("3").unwrap().get(), 3);
-    assert!(["0", "-1", "many", ""].iter().all(|text| parse_jobs(text).is_err()));
 }

@@ -65,7 +65,9 @@ fn a_size_is_never_guessed() {
     ] {
         assert_eq!(limit(size), Ok(bytes));
     }
-    for size in ["20", "0.5", "20000", "0", "0G", "20B", "-1", "1,5G", "much"] {
+    for size in
+        ["20", "0.5", "20000", "0", "0G", "20B", "-1G", "1,5G", "much", "G", "5X", "5G5", "NaN", "1.2.3M"]
+    {
         let expected = format!("AMDGPU_RS_CACHE_SIZE is '{size}'; expected a size");
         assert!(limit(size).unwrap_err().starts_with(&expected), "{size}");
     }
