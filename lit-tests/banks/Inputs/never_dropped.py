@@ -26,7 +26,7 @@ NOT_KNOWN = {
     "upper_case": ("untraced", 'asm volatile("DS_WRITE_B32 %0, %0" :: "v"(X * 128))'),
     "encoded": ("untraced", 'asm volatile(".long 0xd81a0000, 0")'),
 }
-# These have no conflict, and nothing about them is in doubt.
+# These have no conflict, and no access that is not known.
 CLEAN = {
     "volatile_row": "USE(((volatile unsigned *)s)[X])",
     "volatile_global": "USE(s[X]); USE((*(volatile unsigned **)p)[X * 32])",
@@ -62,8 +62,8 @@ for build in ({"gpu": "gfx90a"}, {"gpu": "gfx1100"}, {"gpu": "gfx942", "level": 
 
 compiled = Compiled(SOURCE)
 for name in ("volatile_load", "volatile_store", "volatile_wide", "volatile_loop", "volatile_callee"):
-    keeps = compiled.conflicts(name)[0]
-    assert keeps["variable"] == f"{name}::s" and keeps["source"], keeps
+    worst = compiled.conflicts(name)[0]
+    assert worst["variable"] == f"{name}::s" and worst["source"], worst
 assert compiled.ways("volatile_store") <= compiled.counted_ways(
     "volatile_store", compiled.device.array(1), 1, threads=64
 )

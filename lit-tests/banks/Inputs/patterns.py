@@ -25,7 +25,7 @@ def claims(compiled, kernel):
     return {one["source"]["line"]: ">=" * (one["bound"] != "exact") + str(one["ways"]) for one in worst_last}
 
 
-def doubts(compiled, kernel):
+def unknown_reasons(compiled, kernel):
     return {(one["source"]["line"], one["reason"]) for one in compiled.check(kernel)["unknown"]}
 
 
@@ -63,7 +63,7 @@ def optimized(**build):
     found = {line: claim for kernel in compiled.kernels for line, claim in claims(compiled, kernel).items()}
     wanted = {line: note for line, note in NOTES.items() if not note.isalpha()}
     assert found == wanted, sorted(found.items() ^ wanted.items())
-    unknown = {doubt for kernel in compiled.kernels for doubt in doubts(compiled, kernel)}
+    unknown = {pair for kernel in compiled.kernels for pair in unknown_reasons(compiled, kernel)}
     assert unknown <= NOTES.items(), unknown - NOTES.items()
     assert {reason for _, reason in unknown} == {note for note in NOTES.values() if note.isalpha()}, unknown
     for kernel in compiled.kernels:

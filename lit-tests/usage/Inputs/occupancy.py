@@ -13,7 +13,7 @@ TARGETS = [
     "gfx700", "gfx802", "gfx803", "gfx900", "gfx906 -xnack", "gfx908", "gfx90a", "gfx942", "gfx1010",
     "gfx1010 +wavefrontsize64", "gfx1030", "gfx1030 +cumode", "gfx1100", "gfx1100 +wavefrontsize64,+cumode",
     "gfx1102", "gfx1151", "gfx1200", "gfx1201 +wavefrontsize64",
-] + ["gfx950", "gfx1250"] * (MAJOR >= 22)  # fmt: skip
+] + ["gfx950", "gfx1250"] * (MAJOR >= 22) + ["gfx1170"] * (MAJOR >= 23)  # fmt: skip
 
 
 def random_kernel(rng, has_agprs, granule):
@@ -53,7 +53,7 @@ for target in TARGETS:
     flags = [f"-mcpu={cpu}", *(f"-mattr={text}" for text in features)]
     rng = random.Random(target)
     has_agprs = cpu in ("gfx908", "gfx90a", "gfx942", "gfx950")
-    granule = 1280 if cpu == "gfx950" else 1024 if len(cpu) == 7 and cpu >= "gfx1030" else 512
+    granule = {"gfx950": 1280, "gfx1250": 2048}.get(cpu, 1024 if len(cpu) == 7 and cpu >= "gfx1030" else 512)
     kernels = {f"k{n}": random_kernel(rng, has_agprs, granule) for n in range(60)}
     ours = by_name(report(module(kernels), *flags)["kernels"])
 

@@ -11,6 +11,8 @@ listing = subprocess.run(
 )
 # LLVM 21 has the name gfx1250, but not yet that GPU's registers.
 stand_ins = {"generic", "generic-hsa"} | ({"gfx1250"} if MAJOR == 21 else set())
+# LLVM 23 has figures for gfx13 that AMD has since corrected.
+stand_ins |= {"gfx1310", "gfx13-generic"} if MAJOR == 23 else set()
 gpus = sorted(set(re.findall(r"Select the (\S+) processor", listing.stderr)) - stand_ins)
 assert {"gfx90a", "gfx11-generic", "tahiti"} <= set(gpus)
 
@@ -18,7 +20,7 @@ assert {"gfx90a", "gfx11-generic", "tahiti"} <= set(gpus)
 def modes(gpu):
     if not re.match(r"gfx1\d(\d\d|-)", gpu):
         return [""]
-    sizes = ["32"] if gpu.startswith("gfx125") else ["32", "64"]
+    sizes = ["32"] if gpu.startswith(("gfx125", "gfx12-5")) else ["32", "64"]
     return [f"+wavefrontsize{size}{mode}" for size in sizes for mode in ["", ",+cumode"]]
 
 

@@ -64,7 +64,7 @@ impl BankModel {
             (_, "gfx950", "ds_read_b128", 16) => (64, in_both_halves(&READ_B128_64_BANKS)),
             _ => {
                 let lanes = (BYTES_PER_PHASE / bytes.next_power_of_two().max(WORD)).max(1);
-                let families = ["gfx9", "gfx10", "gfx11", "gfx120", "gfx12-"];
+                let families = ["gfx9", "gfx10", "gfx11", "gfx120", "gfx12-generic"];
                 let has_known_rate =
                     instruction.starts_with("ds_") && families.iter().any(|name| gpu.starts_with(name));
                 let undocumented = PhaseBounds {

@@ -28,7 +28,7 @@ pub(super) fn instruction(name: &str, gpu: &str) -> String {
         ("dword", "b32"),
         ("_ubyte", "_u8"),
     ];
-    let is_renamed = ["gfx11", "gfx12"].iter().any(|family| gpu.starts_with(family));
+    let is_renamed = ["gfx11", "gfx12", "gfx13"].iter().any(|family| gpu.starts_with(family));
     RENAMED.iter().filter(|_| is_renamed).fold(name.to_owned(), |name, (old, new)| name.replace(old, new))
 }
 
