@@ -34,6 +34,7 @@
 //! No rule looks at the size of the module or at the number of kernels. So an edit regroups only the kernels that
 //! reach what it changed, and the others keep their keys.
 
+pub mod check;
 pub(super) mod constraints;
 mod place;
 #[cfg(test)]
