@@ -58,7 +58,7 @@ pub struct Kernel<'a> {
 /// By symbol, in the order of their addresses. Local kernels of several parts may share a name.
 type Descriptors<'a> = FxHashMap<&'a [u8], VecDeque<Descriptor>>;
 
-/// LLVM's metadata spells a symbol as the IR does, so this undoes what the symbol table got instead.
+/// The metadata spells a symbol as the IR does. The symbol table may add `.L`, or name an unnamed one; this undoes that.
 fn spelling_in_metadata<'a>(symbol: &'a [u8], listed: &FxHashSet<&[u8]>) -> &'a [u8] {
     match symbol {
         _ if listed.contains(symbol) => symbol,
@@ -104,7 +104,7 @@ fn pair_with_descriptors<'a>(
     for kernel in &kernels {
         *counts.entry(unescaped(kernel.symbol)).or_default() += 1;
     }
-    // If one of several namesakes has lost its symbol, the order no longer tells whose the others are.
+    // Kernels of one name are matched by order, which fails if any of them has lost its symbol.
     descriptors.retain(|symbol, namesakes| counts.get(symbol) == Some(&namesakes.len()));
     let pair = |metadata: KernelMetadata<'a>| {
         let descriptor = descriptors.get_mut(unescaped(metadata.symbol)).and_then(VecDeque::pop_front);

@@ -24,7 +24,7 @@ pub enum Kind {
 pub struct Fault {
     pub kind: Kind,
     pub message: String,
-    /// The address of an earlier instruction that has a part in it.
+    /// The address of an earlier instruction that is involved in the fault.
     #[serde(skip)]
     pub earlier: Option<u64>,
 }

@@ -47,7 +47,7 @@ enum Format {
     Bundle,
     CompressedBundle,
     OffloadBinary,
-    /// Or SPIR-V.
+    /// LLVM bitcode or SPIR-V.
     Bitcode,
 }
 
@@ -89,7 +89,7 @@ pub struct Piece<'a> {
 #[derive(Clone, Copy, Debug)]
 pub enum GpuCode<'a> {
     Object(Window<'a>),
-    /// Or SPIR-V. Neither has figures yet.
+    /// LLVM bitcode or SPIR-V. Neither has figures yet.
     Bitcode,
 }
 
@@ -115,7 +115,7 @@ impl Piece<'_> {
         let mut plain = |contents: Contents<'_>| match contents {
             Contents::CodeObject(window) => Ok(read(GpuCode::Object(window))),
             Contents::Bitcode => Ok(read(GpuCode::Bitcode)),
-            // It would multiply the limit on decompression.
+            // Nesting would multiply the limit on decompression.
             Contents::Compressed(_) => Err(ContainerError::Damaged("a compressed bundle holds another")),
         };
         let Contents::Compressed(bundle) = self.contents else { return Ok(vec![plain(self.contents)?]) };
@@ -176,7 +176,7 @@ impl<'a> Search<'a> {
         Ok(true)
     }
 
-    /// A linker puts those of all its inputs into one section, with zeros between them.
+    /// A linker puts the wrappers of all its inputs into one section, with zeros between them.
     fn wrappers(&mut self, mut rest: Window<'a>, depth: u32) -> Result<(), ContainerError> {
         loop {
             rest = skip_padding(rest)?;

@@ -7,14 +7,14 @@ use super::{ContainerError, Window};
 pub const BUNDLE_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 pub const BINARY_MAGIC: &[u8] = b"\x10\xff\x10\xad";
 
-/// Far more than the GPUs that there are.
+/// Far more than any program has GPU targets.
 const MOST_ENTRIES: u64 = 4096;
 /// Enough of a target's name to tell its kind.
 const TARGET_BYTES: u64 = 64;
 
 pub struct Image<'a> {
     pub contents: Window<'a>,
-    /// Its label says so.
+    /// Whether its label names an AMD GPU.
     pub is_for_amdgpu: bool,
 }
 

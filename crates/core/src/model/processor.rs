@@ -1,4 +1,4 @@
-//! How an AMD GPU counts registers and shares itself between waves.
+//! How an AMD GPU counts registers and divides its resources between waves.
 
 use super::gpu::{Gpu, USUAL_LDS_GRANULE, USUAL_LDS_LIMIT};
 
@@ -75,7 +75,7 @@ impl Processor {
         matches!(self.name.as_str(), "" | "generic" | "generic-hsa")
     }
 
-    /// No feature tells the LDS, and a new GPU may share itself out by rules that we lack.
+    /// False for a GPU that is not in the table. Its LDS size and its rules for occupancy are then not known.
     pub fn has_known_limits(&self) -> bool {
         self.is_placeholder() || Gpu::named(&self.name).is_some()
     }

@@ -84,7 +84,7 @@ pub fn decode(syntax: &mut Syntax<'_>) -> Result<Option<Handler>> {
             machine.wave.indexing = None;
             Ok(())
         }),
-        // There is no time here, and there are no caches.
+        // Neither timing nor caches are modelled.
         "s_nop" | "s_sleep" | "s_setprio" => syntax.operand().and(handler(|_| Ok(()))),
         "buffer_wbl2" | "buffer_inv" | "buffer_invl2" | "buffer_wbinvl1" | "buffer_wbinvl1_vol" => {
             super::access::take_cache_policy(syntax);

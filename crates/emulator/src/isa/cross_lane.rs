@@ -13,7 +13,7 @@ use crate::value::known;
 pub struct Dpp {
     sources: [Option<usize>; LANES],
     enabled: u64,
-    /// Whether a lane without an active source takes 0, or sits the instruction out.
+    /// Whether a lane without an active source takes 0, or is switched off for the instruction.
     takes_zero: bool,
 }
 

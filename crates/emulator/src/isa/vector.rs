@@ -116,9 +116,11 @@ fn packed(syntax: &mut Syntax<'_>, name: &str) -> Result<Option<Handler>> {
         for source in &sources {
             // What a constant's second float holds is not modelled, unless the constant is 0.
             let is_whole = matches!(source, Operand::Register(_) | Operand::Integer(0));
-            let doubt = if is_whole { known(0) } else { Value::UNKNOWN << 32 };
+            let unknown = if is_whole { known(0) } else { Value::UNKNOWN << 32 };
             values.push(
-                source.vector(registers, if is_whole { B64 } else { Type::Unsigned(32) })?.map(|v| v | doubt),
+                source
+                    .vector(registers, if is_whole { B64 } else { Type::Unsigned(32) })?
+                    .map(|v| v | unknown),
             );
         }
         registers.update_vector(destination, registers.exec(), None, |lane, _| {

@@ -12,7 +12,7 @@ use crate::state::wave::{Status, Wave};
 use crate::state::{LANES, Machine};
 use crate::value::{Value, known};
 
-/// Races are found whatever the order, so turns only have to let a spinning wave be released.
+/// Races are found in any order of execution. Waves take turns only so that one can release another that spins.
 const TURN: usize = 10_000;
 
 /// The values of the first SGPRs.

@@ -68,7 +68,7 @@ fn relocate(file: &Elf<'_>, memory: &mut Memory) -> Result<()> {
             }
             (other, ..) => return Err(format!("relocation type {other} is not supported").into()),
         };
-        // One in the text would be lost, as instructions come from the file.
+        // A relocation in the text would be lost, as instructions come from the file.
         let Ok((Role::Variables, bytes, offset)) = memory.find(IMAGE.wrapping_add(place), 8) else {
             return Err(format!("the relocation at {place:#x} is not in writable data").into());
         };

@@ -53,7 +53,7 @@ impl Default for Launch {
     }
 }
 
-/// A launch of a kernel that it suits.
+/// A launch that has been checked against its kernel.
 struct Dispatch<'a> {
     launch: &'a Launch,
     kernel: &'a Kernel,

@@ -44,7 +44,7 @@ impl Counter {
         self.ordered.push_back(time);
     }
 
-    /// Unordered instructions may have overtaken the others, so they prove nothing by being counted.
+    /// Unordered instructions may finish first, so they do not count towards what a wait proves complete.
     fn wait(&mut self, left: usize, now: u64) {
         if let Some(time) = self.ordered.drain(..self.ordered.len().saturating_sub(left)).next_back() {
             self.ordered_done = time;

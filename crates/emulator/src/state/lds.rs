@@ -42,7 +42,7 @@ impl Lds {
         self.phase += 1;
     }
 
-    /// The only way to the bytes.
+    /// Checks the access for bounds and races, and only then hands out the bytes.
     pub fn access(&mut self, access: &Access<'_>) -> Result<&mut Bytes> {
         let declared = self.bytes.size() as u64;
         for &(lane, first) in access.lanes {
@@ -106,7 +106,7 @@ impl Lds {
                 return Err(fault.after(history.pc[earlier as usize]));
             }
         }
-        // Keeps an instruction of another wave than this one, should this one go on to race.
+        // If another wave has used the byte, keep its instruction: a race by this wave must name that one.
         if history.waves[usage as usize] & !(1 << wave) == 0 {
             history.pc[usage as usize] = pc;
         }

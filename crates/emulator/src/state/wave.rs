@@ -54,7 +54,7 @@ impl Wave {
         }
     }
 
-    /// From `STACKS`. It is never 0, so that no wave gets by without adding it.
+    /// From `STACKS`. It is never 0, so that code which forgets to add it faults.
     pub fn stack_offset(&self) -> u64 {
         (self.index as u64 + 1) << 24
     }

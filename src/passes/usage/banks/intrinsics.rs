@@ -11,7 +11,7 @@ const SIZES_IN_PACKET: u8 = 4;
 const SIZES_IN_HIDDEN_ARGUMENTS: u8 = 12;
 
 impl<'m> Slicer<'_, '_, 'm> {
-    /// The lanes that enter the region after an `if` or an `else`. The mask that those give has the others.
+    /// The lanes that enter the region after an `if` or an `else`. The mask that these intrinsics return holds the other lanes.
     fn entering(&mut self, call: Value<'m>) -> Option<Operand> {
         if is_call_of(call, "llvm.amdgcn.if") {
             return Some(self.operand(call.operand(0)));

@@ -21,7 +21,7 @@ use peak::Graph;
 pub use peak::Peaks;
 pub use stack::{Cycle, Stacks};
 
-/// The most steps that a path keeps, so that kernels times depth is never paid.
+/// The most functions that a path keeps. Without a limit, paths would cost the kernels times the call depth.
 pub const LONGEST_PATH: usize = 64;
 
 /// A call path from its first node.
@@ -32,7 +32,7 @@ pub struct Path {
     pub omitted: usize,
 }
 
-/// For each node, the figures of all that it may call and of itself. A yes or no is a peak of 1 or 0.
+/// For each node, the figures of all that it may call and of itself. A boolean is stored as a peak of 1 or 0.
 pub struct Totals {
     pub sgprs: Peaks,
     pub vgprs: Peaks,
@@ -52,7 +52,7 @@ pub struct Totals {
     /// A function that is defined elsewhere, or failed to compile.
     pub external: Peaks,
     pub alias_call: Peaks,
-    /// A callable function that is on no cycle and does not say so.
+    /// A callable function that is on no cycle, but lacks the attribute `norecurse`.
     pub lacks_norecurse: Peaks,
     pub stack: Stacks,
     /// The stack without anything assumed.

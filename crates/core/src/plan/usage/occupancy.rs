@@ -64,18 +64,19 @@ fn largest(most: u64, passes: impl Fn(u64) -> bool) -> Option<u64> {
     Some(good)
 }
 
-/// What one resource leaves room for.
+/// How many waves or groups one resource allows.
 #[derive(Clone, Copy)]
-enum Room {
+enum Capacity {
     WavesOnASimd(u32),
     Groups(u32),
 }
 
 impl Launch<'_> {
-    fn rooms(&self, demand: Demand) -> [(Limiter, Room); 4] {
+    fn capacities(&self, demand: Demand) -> [(Limiter, Capacity); 4] {
         let Processor { vgpr_file, vgpr_block, lds_limit, lds_granule, lds_pool, generation, .. } =
             *self.processor;
-        let by_vgprs = |vgprs: u32| Room::WavesOnASimd(vgpr_file / vgprs.max(1).next_multiple_of(vgpr_block));
+        let by_vgprs =
+            |vgprs: u32| Capacity::WavesOnASimd(vgpr_file / vgprs.max(1).next_multiple_of(vgpr_block));
         let by_sgprs = match sgpr_steps(generation) {
             [] => self.processor.max_waves,
             steps => 10 - steps.iter().filter(|&&most| demand.sgprs > most).count() as u32,
@@ -87,8 +88,8 @@ impl Launch<'_> {
         };
         [
             (Limiter::Vgprs, by_vgprs(demand.vgprs)),
-            (Limiter::Sgprs, Room::WavesOnASimd(by_sgprs)),
-            (Limiter::Lds, Room::Groups(by_lds)),
+            (Limiter::Sgprs, Capacity::WavesOnASimd(by_sgprs)),
+            (Limiter::Lds, Capacity::Groups(by_lds)),
             (Limiter::WavesPerEu, by_vgprs(self.padded_vgprs.unwrap_or(0))),
         ]
     }
@@ -100,59 +101,65 @@ impl Launch<'_> {
     }
 
     /// Only whole groups are resident.
-    fn waves_at(&self, width: u32, rooms: &[(Limiter, Room)]) -> u32 {
+    fn waves_at(&self, width: u32, capacities: &[(Limiter, Capacity)]) -> u32 {
         let Processor { max_waves, simds, max_groups, .. } = *self.processor;
         // A group of one wave needs no barrier.
         let (mut waves, mut groups) = (max_waves, if width == 1 { u32::MAX } else { max_groups });
-        for &(_, room) in rooms {
-            match room {
-                Room::WavesOnASimd(most) => waves = waves.min(most),
-                Room::Groups(most) => groups = groups.min(most),
+        for &(_, capacity) in capacities {
+            match capacity {
+                Capacity::WavesOnASimd(most) => waves = waves.min(most),
+                Capacity::Groups(most) => groups = groups.min(most),
             }
         }
         (groups.min(waves * simds / width) * width).div_ceil(simds)
     }
 
-    fn best(&self, rooms: &[(Limiter, Room)]) -> u32 {
-        self.widths().map(|width| self.waves_at(width, rooms)).max().unwrap_or(0)
+    fn best(&self, capacities: &[(Limiter, Capacity)]) -> u32 {
+        self.widths().map(|width| self.waves_at(width, capacities)).max().unwrap_or(0)
     }
 
     /// 0 if not even one group fits.
     pub fn waves(&self, demand: Demand) -> u32 {
-        self.best(&self.rooms(demand))
+        self.best(&self.capacities(demand))
     }
 
     /// The most threads in a group that fits, among the sizes up to the end of the range.
     pub fn largest_group(&self, demand: Demand) -> u32 {
-        let rooms = self.rooms(demand);
-        let width = (1..=*self.widths().end()).rfind(|&width| self.waves_at(width, &rooms) > 0);
+        let capacities = self.capacities(demand);
+        let width = (1..=*self.widths().end()).rfind(|&width| self.waves_at(width, &capacities) > 0);
         (width.unwrap_or(0) * self.processor.wave_size).min(*self.group_size.end())
     }
 
-    /// Everything that would have to give way for one more wave.
+    /// Every limit that prevents one more wave.
     pub fn limiters(&self, demand: Demand) -> Vec<Limiter> {
-        let rooms = self.rooms(demand);
-        let (waves, by_size) = (self.best(&rooms), self.best(&[]));
+        let capacities = self.capacities(demand);
+        let (waves, by_size) = (self.best(&capacities), self.best(&[]));
         if waves == self.processor.max_waves {
             return vec![Limiter::Hardware];
         }
-        let binds = |room: &(Limiter, Room)| {
-            matches!(room.1, Room::WavesOnASimd(most) if most == waves)
-                || waves < by_size && self.best(&[*room]) == waves
+        let binds = |capacity: &(Limiter, Capacity)| {
+            matches!(capacity.1, Capacity::WavesOnASimd(most) if most == waves)
+                || waves < by_size && self.best(&[*capacity]) == waves
         };
-        let mut limiters: Vec<Limiter> = rooms.iter().filter(|room| binds(room)).map(|room| room.0).collect();
+        let mut limiters: Vec<Limiter> =
+            capacities.iter().filter(|capacity| binds(capacity)).map(|capacity| capacity.0).collect();
         limiters.extend((waves == by_size).then_some(Limiter::GroupSize));
         if limiters.is_empty() {
-            // Each would allow more at a size of its own, but no size suits them all.
-            limiters
-                .extend(rooms.iter().filter(|room| self.binds_somewhere(**room, waves)).map(|room| room.0));
+            // No resource binds at every group size, so name those that bind at some size.
+            limiters.extend(
+                capacities
+                    .iter()
+                    .filter(|capacity| self.binds_somewhere(**capacity, waves))
+                    .map(|capacity| capacity.0),
+            );
         }
         limiters.sort_unstable();
         limiters
     }
 
-    fn binds_somewhere(&self, room: (Limiter, Room), waves: u32) -> bool {
-        let rules_out = |width| self.waves_at(width, &[]) > waves && self.waves_at(width, &[room]) <= waves;
+    fn binds_somewhere(&self, capacity: (Limiter, Capacity), waves: u32) -> bool {
+        let rules_out =
+            |width| self.waves_at(width, &[]) > waves && self.waves_at(width, &[capacity]) <= waves;
         self.widths().any(rules_out)
     }
 

@@ -33,7 +33,7 @@ pub fn vgprs_for_group(processor: &Processor, threads: u32) -> u32 {
     vgprs_for_waves(processor, threads.div_ceil(processor.wave_size).div_ceil(processor.simds))
 }
 
-/// The tightest limit. Of equal ones it is the first here, since LLVM derives a waves-per-eu from the group's size.
+/// The tightest limit. A tie goes to the one listed first, since LLVM derives a waves-per-eu from the group's size.
 pub fn cap(processor: &Processor, limits: RegisterLimits) -> Cap {
     let size =
         if limits.largest_group == LARGEST_GROUP { Cause::DefaultGroupSize } else { Cause::LaunchBounds };
@@ -66,7 +66,7 @@ impl Cap {
 }
 
 /// A bound that gives more VGPRs than `largest_group` does: the launch's own size, or else the largest usual
-/// one that gives all there are.
+/// one that gives every VGPR.
 pub fn lifting_bound(processor: &Processor, largest_group: u32, block: Option<u32>) -> Option<u32> {
     let vgprs = |threads: u32| vgprs_for_group(processor, threads);
     let best = USUAL_GROUPS.into_iter().rfind(|&threads| vgprs(threads) == vgprs(1));

@@ -10,7 +10,7 @@ use crate::model::calls::FuncId;
 use crate::model::frame::{FrameObject, Reason};
 use crate::model::usage::Nodes;
 
-/// So that kernels times functions is never paid.
+/// How many objects are kept. Without a limit, the lists would cost the kernels times the functions.
 pub const MOST_LISTED: usize = 8;
 
 /// A function, and an index into its frame.
@@ -22,7 +22,7 @@ pub fn object(nodes: &Nodes, (function, index): ObjectId) -> &FrameObject {
     &nodes[function].frame[index]
 }
 
-/// Largest first, and a size that is not known counts as that. Nearly every caller saves a few registers, so only the
+/// Largest first, where an unknown size counts as the largest. Nearly every caller saves a few registers, so only the
 /// worst of those is kept.
 pub(super) fn choose(nodes: &Nodes, objects: impl Iterator<Item = ObjectId>) -> Vec<ObjectId> {
     let rank = |&id: &ObjectId| {
