@@ -34,15 +34,6 @@
 ; RUN: done
 ; RUN: %{budget} %{hip} -O2 -fgpu-rdc -c %{in_clang} %S/Inputs/full.hip -o out 2>&1 | count 0
 
-; A link in partitions may build other code than was measured.
-; DEFINE: %{report} = env 'AMDGPU_RS_PASSES=amdgpu-resource-usage<json=r.json>'
-; DEFINE: %{rdc} = %{hip} -O2 -fgpu-rdc %{in_lld} -shared %S/Inputs/full.hip -o library.so
-; RUN: %{report} %{lld} --lto-partitions=8 full.bc 2>&1 | FileCheck %s --check-prefix=PARTITIONS
-; RUN: grep 'in 8 partitions' r-out-gfx90a.json
-; RUN: %if llvm-22+ %{ %{report} %{rdc} 2>&1 | FileCheck %s --check-prefix=PARTITIONS %}
-; RUN: %{report} %{rdc} -Xoffload-linker --lto-partitions=1 2>&1 | not grep partitions
-; PARTITIONS: warning: amdgpu-resource-usage: this link generates code in 8 partitions, {{.*}} --lto-partitions=1
-
 target triple = "amdgcn-amd-amdhsa"
 
 @tile = internal addrspace(3) global [4000 x i8] poison

@@ -1,9 +1,10 @@
 //! The resource report of a cached build: each unit is measured as it is compiled, and the figures are combined.
 
-use amdgpu_rs_report::usage::combine;
-pub use amdgpu_rs_report::usage::schema::Report as Figures;
-pub use amdgpu_rs_report::usage::settings::Settings;
-pub use amdgpu_rs_report::usage::words::count;
+use amdgpu_rs_report::analysis::combine;
+pub use amdgpu_rs_report::gate::settings::Settings;
+pub use amdgpu_rs_report::model::Report as Figures;
+use amdgpu_rs_report::names;
+pub use amdgpu_rs_report::wording::phrases::count;
 
 use super::Job;
 use crate::llvm::{Global, Host, Module, Standalone};
@@ -35,5 +36,7 @@ pub fn generate_code(
 }
 
 pub fn of_module(module: &Module<'_>, units: impl Iterator<Item = Figures>) -> Figures {
-    Figures { module: module.source_path().display().to_string(), ..combine(units) }
+    let mut report = Figures { module: module.source_path().display().to_string(), ..combine(units) };
+    names::assign(std::slice::from_mut(&mut report));
+    report
 }

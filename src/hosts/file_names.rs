@@ -50,6 +50,10 @@ pub fn make_distinct<'a>(
         let label = unit.label(first);
         for (kind, path) in files {
             let new = labelled(*kind, path, &label);
+            // The command writes one baseline for a whole build.
+            if *kind == FileKind::Baseline && !Path::new(&new).exists() && Path::new(path).is_file() {
+                continue;
+            }
             if *kind != FileKind::Baseline && is_hidden(&new) && !is_hidden(path) {
                 hidden.push(new.clone());
             }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use amdgpu_rs_core::model::target::is_amdgpu;
-use amdgpu_rs_report::usage::schema::Report;
+use amdgpu_rs_report::model::Report;
 
 use super::command_line::Command;
 use super::file_names::{self, Unit};

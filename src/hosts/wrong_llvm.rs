@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::process;
 
-use amdgpu_rs_report::usage::budgets::Budgets;
+use amdgpu_rs_report::gate::budgets::Budgets;
 use once_cell::sync::OnceCell;
 
 use super::environment::{self, PASSES};

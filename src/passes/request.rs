@@ -1,6 +1,6 @@
 //! The passes by name, and a request for one with its parameters parsed.
 
-use amdgpu_rs_report::usage::settings::Settings;
+use amdgpu_rs_report::gate::settings::Settings;
 
 use super::{const_expr, launches, lds, split, usage};
 use crate::llvm::PassName;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use amdgpu_rs_core::model::lds_map::KernelLds;
 use amdgpu_rs_core::model::target::is_amdgpu;
-use amdgpu_rs_report::usage::schema::Report;
+use amdgpu_rs_report::model::Report;
 
 use super::file_clashes::NamedFiles;
 use super::request::Request;

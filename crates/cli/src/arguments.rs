@@ -4,9 +4,9 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use amdgpu_rs_cache::SizeLimit;
-use amdgpu_rs_report::usage::budgets::Budgets;
-use amdgpu_rs_report::usage::views::Extent;
-use amdgpu_rs_report::usage::views::order::Order;
+use amdgpu_rs_report::gate::budgets::Budgets;
+use amdgpu_rs_report::render::Layout;
+use amdgpu_rs_report::render::order::Order;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
@@ -25,7 +25,7 @@ const REPORT: &str = "\
 Examples:
   amdgpu-rs report build
   amdgpu-rs report libkernels.so --gpu gfx942 --kernel 'gemm*' --sort vgprs
-  amdgpu-rs report libkernels.so --html kernels.html --json baseline.json
+  amdgpu-rs report libkernels.so --html kernels.html --json kernels.json
   amdgpu-rs report libkernels.so --csv - | head";
 
 const DIFF: &str = "\
@@ -36,7 +36,7 @@ Examples:
 const CHECK: &str = "\
 Examples:
   amdgpu-rs check build --max-spills 0 --min-occupancy 4
-  amdgpu-rs report build --json baseline.json
+  amdgpu-rs report build --write-baseline baseline.json
   amdgpu-rs check build --baseline baseline.json --config amdgpu-rs.toml";
 
 const CACHE: &str = "\
@@ -77,7 +77,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Selection {
-    /// Only kernels whose mangled or demangled name matches; may be repeated
+    /// Only kernels whose mangled, demangled or printed name matches; may be repeated
     #[arg(long, value_name = "GLOB")]
     pub kernel: Vec<String>,
     /// Only code for this GPU, such as gfx90a or gfx90a:xnack-; may be repeated
@@ -114,8 +114,8 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn extent(&self) -> Extent {
-        Extent { most_rows: self.length.most(), has_full_names: self.full_names }
+    pub fn layout(&self) -> Layout {
+        Layout { most_rows: self.length.most(), has_full_names: self.full_names, has_colour: true }
     }
 }
 
@@ -132,6 +132,9 @@ pub struct Report {
     /// Write JSON, which can be a baseline; - is standard output
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
+    /// Write a baseline of one line for each kernel, to be kept with the sources
+    #[arg(long, value_name = "FILE")]
+    pub write_baseline: Option<PathBuf>,
     /// Write a row for each kernel of each code object
     #[arg(long, value_name = "FILE")]
     pub csv: Option<PathBuf>,
@@ -185,12 +188,18 @@ pub struct Check {
     /// The most spilled registers, vector and scalar together
     #[arg(long, value_name = "N")]
     max_spills: Option<u32>,
+    /// The most spilled vector registers, which go to memory
+    #[arg(long, value_name = "N")]
+    max_vgpr_spills: Option<u32>,
     /// The most ways of an LDS bank conflict, where 1 is none; needs reports of the pass
     #[arg(long, value_name = "N")]
     max_bank_ways: Option<NonZeroU32>,
     /// Hold a stack of unknown size to its known part
     #[arg(long)]
     allow_unbounded_stack: bool,
+    /// Check only the launches of the settings file if there is no budget and no baseline
+    #[arg(long, requires = "config")]
+    pub allow_no_budget: bool,
     #[command(flatten)]
     pub selection: Selection,
     #[command(flatten)]
@@ -199,16 +208,15 @@ pub struct Check {
 
 impl Check {
     pub fn budgets(&self) -> Budgets {
-        let Check { max_lds, max_stack, max_vgprs, min_occupancy, max_spills, max_bank_ways, .. } = *self;
-        let allow_unbounded_stack = self.allow_unbounded_stack.then_some(true);
         Budgets {
-            max_lds,
-            max_stack,
-            max_vgprs,
-            min_occupancy,
-            max_spills,
-            max_bank_ways,
-            allow_unbounded_stack,
+            max_lds: self.max_lds,
+            max_stack: self.max_stack,
+            max_vgprs: self.max_vgprs,
+            min_occupancy: self.min_occupancy,
+            max_spills: self.max_spills,
+            max_vgpr_spills: self.max_vgpr_spills,
+            max_bank_ways: self.max_bank_ways,
+            allow_unbounded_stack: self.allow_unbounded_stack.then_some(true),
         }
     }
 }

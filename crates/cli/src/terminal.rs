@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
 use amdgpu_rs_core::text::printable;
-use amdgpu_rs_report::usage::views::Style;
+use amdgpu_rs_report::render::Style;
 use anyhow::bail;
 
 fn unless_closed(result: io::Result<()>) -> anyhow::Result<()> {

@@ -1,10 +1,11 @@
-//! Where each kernel is in the source. Functions are found by address, so DWARF's large tables of names stay unread.
+//! Where each kernel is in the source. Functions are found by address, so DWARF's large tables of names
+//! are read only for [`defined_functions`].
 
 use std::borrow::Cow;
 
 use gimli::{
     AttributeValue, DebugAbbrev, DebugAddr, DebugAddrBase, DebugInfo, DebugLine, DebugLineOffset,
-    EndianSlice, IncompleteLineProgram, LineProgramHeader, LittleEndian, UnitHeader,
+    DwarfSections, EndianSlice, IncompleteLineProgram, LineProgramHeader, LittleEndian, UnitHeader,
 };
 use object::elf::{ELFCOMPRESS_ZLIB, ELFCOMPRESS_ZSTD, ET_REL, STT_FUNC};
 use object::read::elf::{CompressionHeader, FileHeader, Rela, SectionHeader, Sym};
@@ -219,4 +220,52 @@ pub fn source_lines<'a>(
         search.first_instructions()?;
     }
     Ok(starts.into_iter().filter_map(|(name, at)| Some((name, search.lines[&at?].clone()?))).collect())
+}
+
+/// The functions whose mangled names are wanted, inlined ones included, each with the line of its definition.
+pub fn defined_functions<'a>(
+    data: impl ReadRef<'a>,
+    is_wanted: impl Fn(&[u8]) -> bool,
+) -> Result<Vec<(String, SourceLine)>, LineError> {
+    use gimli::SectionId::{
+        DebugAbbrev, DebugAddr, DebugInfo, DebugLine, DebugLineStr, DebugStr, DebugStrOffsets,
+    };
+    let header = elf::header_of(data).ok_or(LineError::Other("it is no code object"))?;
+    let elf = Elf::new(header, data)?;
+    let sections = DwarfSections::load(|id| match id {
+        DebugAbbrev | DebugAddr | DebugInfo | DebugLine | DebugLineStr | DebugStr | DebugStrOffsets => {
+            elf.relocated(id.name().as_bytes())
+        }
+        _ => Ok(Cow::default()),
+    })?;
+    let dwarf = sections.borrow(|section| Slice::new(section, LittleEndian));
+    let strings = elf.relocated(b".debug_line_str")?;
+    let search = Search { tables: &[], strings: &strings, lines: FxHashMap::default() };
+    let (mut units, mut found) = (dwarf.units(), Vec::new());
+    while let Some(header) = units.next()? {
+        let unit = dwarf.unit(header)?;
+        let (Some(program), mut entries) = (&unit.line_program, unit.entries()) else { continue };
+        while let Some(entry) = entries.next_dfs()? {
+            if entry.tag() != gimli::DW_TAG_subprogram || entry.attr_value(gimli::DW_AT_declaration).is_some()
+            {
+                continue;
+            }
+            // A member's definition has only what differs from its declaration.
+            let declaration = match entry.attr_value(gimli::DW_AT_specification) {
+                Some(AttributeValue::UnitRef(offset)) => Some(unit.entry(offset)?),
+                _ => None,
+            };
+            let value = |name| entry.attr_value(name).or_else(|| declaration.as_ref()?.attr_value(name));
+            let Some(name) = value(gimli::DW_AT_linkage_name) else { continue };
+            let name = dwarf.attr_string(&unit, name)?;
+            if is_wanted(name.slice())
+                && let Some(AttributeValue::FileIndex(file)) = value(gimli::DW_AT_decl_file)
+                && let Some(line) = value(gimli::DW_AT_decl_line).and_then(|line| line.udata_value())
+                && let Some(at) = search.source_line(program.header(), file, line)
+            {
+                found.push((name.to_string_lossy().into_owned(), at));
+            }
+        }
+    }
+    Ok(found)
 }

@@ -50,5 +50,6 @@ for field in "version", "module", "target", "code_object_version":
 
 for gate, status in [("max-lds=2000", 1), ("max-lds=6000", 0), ("baseline=cold/", 0), ("baseline=missing/", 1)]:
     done = hip(SOURCE, PASSES=f"amdgpu-resource-usage<{gate}>", may_fail=True)
-    assert (done.status, done.misses, done.output.exists()) == (status, 0, status == 0), (gate, done.errors)
+    assert (done.status, done.output.exists()) == (status, status == 0), (gate, done.errors)
+    assert "missing" in gate or done.misses == 0, done.errors
     assert done.errors.count("error:") == status

@@ -37,6 +37,7 @@ gate("max-stack=1000", "bytes of stack, over max-stack=1000")
 gate("max-vgprs=99", "@wide uses 100 VGPRs, over max-vgprs=99")
 gate("min-occupancy=5", "@wide has an occupancy of 4 waves, under min-occupancy=5: it is limited by VGPRs")
 gate("max-spills=15", "@spilly spills 16 registers, over max-spills=15: 0 VGPRs and 16 SGPRs")
+gate("max-vgpr-spills=0")
 gate("max-stack=9000", "cannot be held to max-stack=9000", kernels=[kernel("k", dynamic_stack=True)])
 gate("max-stack=9000;allow-unbounded-stack", kernels=[kernel("k", dynamic_stack=True)])
 
@@ -83,7 +84,7 @@ build("build/a.o", kernel("k"))
 command("report", "build", "--json", "build/baseline.json")
 AGAINST = ["check", "build", "--baseline", "build/baseline.json"]
 build("build/new.o", kernel("fresh", spills=True, stack=64))
-assert "Checked 2 kernels: all pass" in command(*AGAINST)
+assert "Checked 2 kernels: all pass" in command(*AGAINST, says="@fresh spills, with no figures in the baseline")
 command(*AGAINST, "--max-spills=0", status=1, says="build/new.o (gfx90a): kernel @fresh spills")
 os.remove("build/a.o")
 command(*AGAINST, says="no kernel of this build is in the baseline")
@@ -100,7 +101,13 @@ command("check", "k.o", "--baseline", "absent", status=2, says="'absent'")
 
 command("check", build("empty.o", ""), "--max-stack=0", status=2, says="no kernel to check")
 command("check", "k.o", "--kernel=absent", "--max-stack=0", status=2, says="no kernel to check")
-command("check", "k.o", says="no budget and no baseline")
+command("check", "k.o", status=2, says="no budget and no baseline")
+command(
+    "check", "k.o", f"--{settings(EXEMPT.split('max-stack = 512')[1])}", "--kernel=wide", status=2, says="no budget"
+)
+launch = settings('[[kernel]]\nmatch = "wide"\nblock = 256')
+command("check", "k.o", f"--{launch}", status=2, says="no budget and no baseline")
+command("check", "k.o", f"--{launch}", "--allow-no-budget")
 expect(run_pass("max-stack=0;max-spills=0").returncode, 0)
 
 Path("future.o").write_bytes(Path("k.o").read_bytes().replace(b"gfx90a", b"gfx99z"))
@@ -111,6 +118,7 @@ command("check", "future.o", "--max-vgprs=100", says="cannot tell the occupancy"
 source = (ROOT / "lit-tests/usage/Inputs/evolving.ll").read_text().replace("ALONE", "69").replace("NAME", "alone")
 assert "callee that spills most" in run_pass("max-spills=0;json=1.json", source.replace("HELPER", "7")).stderr
 command("check", "1.json", "--max-spills=0", status=1, says="@calling -> @worst")
+assert "spills 3 VGPRs, over max-vgpr-spills=2" in run_pass("max-vgpr-spills=2", source.replace("HELPER", "7")).stderr
 run_pass("json=2.json", source.replace("HELPER", "40"))
 command("check", "2.json", "--baseline=1.json", status=1, says="function @helper has new spills")
 
@@ -119,7 +127,7 @@ for parameters, status, text in [
     ("baseline=build/absent.json;allow-new-sources", 0, "warning: amdgpu-resource-usage: there is no baseline"),
     ("baseline=build/absent.json;allow-new-sources;max-vgprs=99", 1, "@wide"),
     ("baseline=typo/absent.json;allow-new-sources", 1, "cannot use the baseline"),
-    ("baseline=1.json;allow-new-sources", 1, "@spilly has new spills"),
+    ("baseline=1.json;allow-new-sources", 0, "@spilly spills, with no figures in the baseline"),
     ("allow-new-sources", 1, "needs baseline="),
 ]:
     done = run_pass(parameters, *KERNELS)

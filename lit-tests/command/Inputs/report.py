@@ -17,8 +17,8 @@ def names(*words, **options):
     return [row["name"] for row in rows(*words, **options)]
 
 
-expect(names("tree/a.o"), ["spilly", GEMM, "deep", "lean"])
-for key, first in [("vgprs", GEMM), ("occupancy", GEMM), ("stack", "deep"), ("lds", "deep"), ("name", "deep")]:
+expect(names("tree/a.o"), [GEMM, "spilly", "deep", "lean"])
+for key, first in [("vgprs", GEMM), ("occupancy", GEMM), ("stack", "deep"), ("lds", "deep"), ("spills", "spilly")]:
     expect(names("tree", "--sort", key)[0], first, key)
 for pattern in ["gemm*", "gemm<float>", "_Z4*", "void gemm<float>(float[*])"]:
     expect(names("tree", "--kernel", pattern), [GEMM], pattern)
@@ -74,7 +74,7 @@ def on_terminal(*words, **variables):
     return os.read(ours, 1 << 16).decode()
 
 
-assert "\x1b[" not in table and "\x1b[33m" in on_terminal("report", "tree/a.o")
+assert "\x1b[" not in table and "\x1b[1m" in on_terminal("report", "tree/a.o")
 assert "\x1b[" not in on_terminal("report", "tree/a.o", NO_COLOR="1")
 with open("tree/large", "wb") as large:
     large.truncate(100 << 20)

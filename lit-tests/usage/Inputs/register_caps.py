@@ -76,5 +76,5 @@ fits = charged.kernels["charged"]["occupancy"]["largest_block"]
 assert warning["severity"] == "warning" and f"__launch_bounds__({fits})" in warning["message"], warning
 assert "charged for the registers of callee" in warning["message"] and "warning: " in charged.said, charged.said
 (same,) = lines_under(command("report", "k.co"), "charged", "WARNING")
-assert warning["message"].startswith(same), same
+assert warning["message"].startswith(same.removesuffix(" [cannot-launch]")), same
 assert "will fail" not in advise(CHARGED, "-DLIMIT=BOUND(64)", f"-DTHREADS={fits}").said

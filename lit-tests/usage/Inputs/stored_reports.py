@@ -46,14 +46,14 @@ for same_report in [
 doubled = json.loads(stored)
 doubled["kernels"] *= 2
 for damaged, complaint in [
-    (b"", "damaged, or is no resource report (EOF"),
-    (stored[:900].encode(), "damaged, or is no resource report (EOF"),
-    (b"\xff\x00\x80", "it is not UTF-8 text"),
-    (b"[]", "damaged"),
-    (b'{"version": 1}', "missing field `kernels`"),
+    (b"", "it is no resource report"),
+    (stored[:900].encode(), "truncated or damaged report: EOF"),
+    (stored.encode().replace(b"alone", b"\xff"), "it is not UTF-8 text"),
+    (b"[]", "it is no resource report"),
+    (stored.replace('"kernels"', '"lost"').encode(), "it has no `kernels`"),
     (stored.replace('"waves": 7', '"waves": "7"').encode(), 'invalid type: string "7"'),
     (json.dumps(doubled).encode(), "lists the kernel @alone twice"),
-    (b'{"version": 2, "kernels": {}}', "it has version 2, and this release reads up to version 1"),
+    (stored.replace('"version": 1', '"version": 2').encode(), "of version 2, and this release reads up to version 1"),
 ]:
     status, said = compare(damaged, same)
     assert status == 1 and f"cannot use the baseline '{variant}'" in said and complaint in said, said

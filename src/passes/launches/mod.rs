@@ -4,7 +4,7 @@ mod names;
 mod sites;
 
 use amdgpu_rs_report::output::Staging;
-use amdgpu_rs_report::usage::launches;
+use amdgpu_rs_report::render::launches;
 
 use crate::llvm::{Module, Refusal};
 use crate::options::{FileKind, Files, ParameterError, Parameters};

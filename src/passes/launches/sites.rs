@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use amdgpu_rs_report::usage::launches::{Launch, Launched};
+use amdgpu_rs_report::render::launches::{Launch, Launched};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 

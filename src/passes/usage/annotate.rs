@@ -1,7 +1,8 @@
 //! `annotate`: tells the back end what the call graph shows.
 
 use amdgpu_rs_core::plan::usage::norecurse::{self, Exposure};
-use amdgpu_rs_report::usage::schema::{FindingKind, Kernel, Report};
+use amdgpu_rs_report::model::findings::FindingKind;
+use amdgpu_rs_report::model::{Kernel, Report};
 
 use super::annotations::Annotations;
 use super::measure::Measurer;
@@ -31,7 +32,7 @@ fn missing_registers(report: &Report, kernel: &Kernel) -> Option<Vec<String>> {
     kernel.finding(FindingKind::TooFewRegisters)?;
     let function = report.function(&kernel.id.name)?;
     let (own, total) = (function.own?, function.total?);
-    let lacks_sgprs = kernel.declared.sgprs < kernel.needed.sgprs;
+    let lacks_sgprs = kernel.declared.sgprs < kernel.needed()?.sgprs;
     let registers = [
         (total.vgprs > own.vgprs).then(|| format!("v{}", total.vgprs - 1)),
         (total.agprs > own.agprs).then(|| format!("a{}", total.agprs - 1)),

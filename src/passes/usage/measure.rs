@@ -6,16 +6,16 @@ use amdgpu_rs_core::model::calls::Role;
 use amdgpu_rs_core::model::lds_map::KernelLds;
 use amdgpu_rs_core::model::usage::Program;
 use amdgpu_rs_core::plan::usage::{self, Totals};
-use amdgpu_rs_report::usage::schema::{self, FunctionKind, Report};
-use amdgpu_rs_report::usage::settings::Settings;
-use amdgpu_rs_report::usage::{self as report, Measurement};
+use amdgpu_rs_report::gate::settings::Settings;
+use amdgpu_rs_report::model::{Function, FunctionKind, Identity, PRODUCER, Report, Source};
+use amdgpu_rs_report::{analysis, names};
 use itertools::Itertools;
 
 use super::annotations::Annotations;
 use super::banks::{self, Selected};
 use super::program;
 use crate::codegen::{self, Crashes};
-use crate::llvm::{Compilation, Host, Module, Refusal, Scratch, log_time, tool, version};
+use crate::llvm::{Compilation, Host, Module, Refusal, Scratch, demangle, log_time, tool, version};
 use crate::passes::{lds, read};
 
 pub struct Measurer<'a, 'm> {
@@ -31,9 +31,8 @@ pub struct Measurer<'a, 'm> {
 
 fn header(module: &Module<'_>) -> Report {
     Report {
-        version: schema::VERSION,
-        producer: concat!("amdgpu-rs ", env!("CARGO_PKG_VERSION")).to_owned(),
-        llvm_version: version::built_for(),
+        producer: Some(PRODUCER.to_owned()),
+        llvm_version: Some(version::built_for()),
         module: module.source_path().display().to_string(),
         target: module.triple(),
         ..Report::default()
@@ -45,10 +44,24 @@ fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
     (work(), start.elapsed())
 }
 
-fn measurement(header: Report, program: &Program, lds_map: &[KernelLds]) -> Measurement {
+fn call_operators(module: &Module<'_>) -> Vec<Identity> {
+    let operators =
+        module.subprograms().into_iter().filter(|it| names::may_be_call_operator(it.mangled.as_bytes()));
+    let identities = operators.map(|it| Identity {
+        demangled: demangle(it.mangled.as_bytes()),
+        name: it.mangled,
+        source: Some(Source { file: it.file, line: it.line }),
+        spellings: None,
+    });
+    identities.collect()
+}
+
+fn measurement(header: Report, module: &Module<'_>, program: &Program, lds_map: &[KernelLds]) -> Report {
     let totals = Totals::new(&program.nodes, program.assumptions);
     debug_assert_eq!(usage::check(&program.nodes, program.assumptions, &totals), Ok(()));
-    report::build(header, program, &totals, lds_map)
+    let mut report = analysis::build(header, program, &totals, lds_map);
+    names::locate_bodies(&mut report, || call_operators(module));
+    report
 }
 
 /// Without one of its probes, a compilation would seem to have no spills or no frames.
@@ -74,7 +87,7 @@ pub fn report_of_compiled<'m>(
     if let Some(error) = program.back_end_errors.first() {
         return Err(error.clone());
     }
-    let mut report = measurement(header(module), &program, lds_map).into_report();
+    let mut report = measurement(header(module), module, &program, lds_map);
     banks::add_findings(&mut report, module, &selected, lds_map, settings);
     Ok(report)
 }
@@ -108,18 +121,11 @@ impl Measurer<'_, '_> {
             Ok(answer) => {
                 let (measurement, banks) = answer?;
                 log_time("report: banks", banks);
-                measurement.into_report()
+                measurement
             }
             Err(crashes) => self.report_of_failure(&crashes),
         };
-        if self.partitions > 1 && !report.kernels.is_empty() {
-            report.warnings.push(format!(
-                "this link generates code in {} partitions, and these are the figures of the whole module; the \
-                 code object's may differ, most of all for a kernel that calls a pointer. For equal figures, link \
-                 with -Xoffload-linker --lto-partitions=1",
-                self.partitions
-            ));
-        }
+        names::assign(std::slice::from_mut(&mut report));
         Ok(report)
     }
 
@@ -130,7 +136,7 @@ impl Measurer<'_, '_> {
         mut scratch: Scratch,
         annotations: &Annotations,
         crashes: &Crashes,
-    ) -> Result<Result<(Measurement, Duration), String>, String> {
+    ) -> Result<Result<(Report, Duration), String>, String> {
         let mut described = Vec::new();
         scratch.edit(|module| {
             annotations.apply(module);
@@ -140,26 +146,42 @@ impl Measurer<'_, '_> {
         });
         scratch.empty_functions(|function| crashes.blame(function));
         let lds_map = self.lds_map.unwrap_or(&described);
-        scratch.compile(self.host, |module, compilation| {
-            if let Err(refusal) = check_probes(&compilation) {
-                return Ok(Err(refusal));
+        // What a kernel declares depends on which other functions are compiled with it.
+        let (parts, initializers) = match self.partitions {
+            0 | 1 => (vec![scratch], None),
+            count => {
+                let (parts, initializers) = scratch.partition(self.host, count);
+                (parts, Some(initializers))
             }
-            let (selected, selecting) = timed(|| Selected::of(&compilation));
-            let mut program =
-                program::read(module, self.host, compilation, &|function| crashes.blame(function))?;
-            program.back_end_errors.extend(crashes.messages());
-            let mut measured = measurement(header(self.module), &program, lds_map);
-            let ((), analysing) = timed(|| {
-                banks::add_findings(&mut measured.report, module, &selected, lds_map, &self.settings)
+        };
+        let (mut reports, mut banks_time) = (Vec::new(), Duration::ZERO);
+        for part in parts {
+            let measured = part.compile(self.host, |module, compilation| {
+                if let Err(refusal) = check_probes(&compilation) {
+                    return Ok(Err(refusal));
+                }
+                initializers.iter().for_each(|all| all.restore(module));
+                let (selected, selecting) = timed(|| Selected::of(&compilation));
+                let mut program = program::read(module, self.host, compilation, &|it| crashes.blame(it))?;
+                program.back_end_errors.extend(crashes.messages());
+                let mut report = measurement(header(self.module), module, &program, lds_map);
+                let ((), analysing) =
+                    timed(|| banks::add_findings(&mut report, module, &selected, lds_map, &self.settings));
+                banks_time += selecting + analysing;
+                Ok::<_, String>(Ok(report))
             });
-            Ok(Ok((measured, selecting + analysing)))
-        })
+            match measured? {
+                Ok(report) => reports.push(report),
+                Err(refusal) => return Ok(Err(refusal)),
+            }
+        }
+        Ok(Ok((reports.into_iter().exactly_one().unwrap_or_else(analysis::combine), banks_time)))
     }
 
     fn report_of_failure(&self, crashes: &Crashes) -> Report {
         let kernels =
             self.module.functions().filter(|&f| read::role(f) == Role::Kernel && !f.is_declaration());
-        let failed = kernels.map(|kernel| schema::Function {
+        let failed = kernels.map(|kernel| Function {
             id: (&read::symbol(kernel.global())).into(),
             kind: FunctionKind::FailedKernel,
             reachable: true,

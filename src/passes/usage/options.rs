@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use amdgpu_rs_report::usage::budgets::Budgets;
+use amdgpu_rs_report::gate::budgets::Budgets;
 
 use crate::options::{Files, ParameterError, Parameters};
 
@@ -15,6 +15,7 @@ const KEYS: &[&str] = &[
     "max-vgprs=",
     "min-occupancy=",
     "max-spills=",
+    "max-vgpr-spills=",
     "max-bank-ways=",
     "config=",
     "allow-unbounded-stack",
@@ -43,6 +44,7 @@ impl Options {
                 max_vgprs: given.number("max-vgprs", "a number of registers", |_| true)?,
                 min_occupancy: given.number("min-occupancy", "a number of waves a SIMD", |_| true)?,
                 max_spills: given.number("max-spills", "a number of registers", |_| true)?,
+                max_vgpr_spills: given.number("max-vgpr-spills", "a number of registers", |_| true)?,
                 max_bank_ways: given.number(
                     "max-bank-ways",
                     "a number of ways, where 1 is no conflict",

@@ -3,18 +3,24 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
+use std::slice::from_ref;
 
+use amdgpu_rs_report::gate;
+use amdgpu_rs_report::gate::comparison::Verdict;
+use amdgpu_rs_report::gate::settings::Settings;
+use amdgpu_rs_report::model::{Identity, Report, rows};
+use amdgpu_rs_report::names;
 use amdgpu_rs_report::output::{self, Staging};
-use amdgpu_rs_report::usage::baseline::Baseline;
-use amdgpu_rs_report::usage::schema::{Identity, Report, Severity};
-use amdgpu_rs_report::usage::settings::Settings;
-use amdgpu_rs_report::usage::summary::Summary;
-use amdgpu_rs_report::usage::{banks, budgets, html, messages, table, words};
+use amdgpu_rs_report::render::order::{self, Order};
+use amdgpu_rs_report::render::{Layout, changes, failures, html, table};
+use amdgpu_rs_report::stored::{self, Form, StoredError};
+use amdgpu_rs_report::wording::{findings, phrases};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::options::Options;
 use super::remarks;
-use crate::llvm::{Module, Refusal, tool};
+use crate::llvm::{Module, Refusal, demangle, tool};
 use crate::options::FileKind;
 
 /// In one write, so that parallel compilers do not mix their lines. A closed stream is no failure.
@@ -25,9 +31,9 @@ fn print(text: &str) {
 /// With the launches that the settings of a report in the same pipeline name.
 pub fn print_table(report: &Report, options: Option<&Options>) -> Result<(), Refusal> {
     let config = options.and_then(|options| options.config.as_deref());
-    let mut summary = Summary::from(report.clone());
-    Settings::load(config, Default::default())?.apply_launches(&mut summary);
-    print(&table::render(summary.detail.as_deref().unwrap_or(report)));
+    let mut reports = [report.clone()];
+    Settings::load(config, Default::default())?.apply_launches(&mut reports[0]);
+    print(&table::render(&reports, &order::sorted(&reports, Order::Worst), Layout::WHOLE));
     Ok(())
 }
 
@@ -41,12 +47,12 @@ pub fn warn(module: &Module<'_>, report: &Report) {
             .for_each(|error| warn(&format!("this module does not compile: {error}")));
     } else if let Some(function) = report.failed().min_by_key(|function| !function.is_kernel()) {
         // This host goes on to generate code, and will state the errors itself.
-        warn(&words::about(function, "could not be measured, because the back end stopped"));
+        warn(&phrases::about(function, "could not be measured, because the back end stopped"));
     }
-    for kernel in &report.kernels {
-        for finding in kernel.findings.iter().filter(|finding| finding.severity == Severity::Warning) {
-            warn(&words::about_kernel(&kernel.id, &finding.message));
-        }
+    for row in rows(from_ref(report)) {
+        row.kernel
+            .warnings()
+            .for_each(|it| warn(&phrases::about_kernel(&row.kernel.id, &findings::with_id(row, it))));
     }
 }
 
@@ -54,18 +60,29 @@ fn bad_baseline(path: &Path, cause: impl ToString) -> String {
     format!("cannot use the baseline '{}': {}", path.display(), cause.to_string())
 }
 
-fn read_baseline(path: &Path) -> Result<Baseline, String> {
+fn read_baseline(path: &Path) -> Result<(Form, Vec<Report>), String> {
     let unreadable =
         |error: io::Error| bad_baseline(path, format!("{}; write one with json=FILE", error.kind()));
-    Baseline::parse(&fs::read(path).map_err(unreadable)?).map_err(|error| bad_baseline(path, error))
+    let (form, mut reports) =
+        stored::parse(&fs::read(path).map_err(unreadable)?).map_err(|error| match error {
+            StoredError::Newer(_) => bad_baseline(path, error),
+            _ => bad_baseline(path, format!("{error}; write a new one with json=FILE")),
+        })?;
+    for id in reports.iter_mut().flat_map(Report::identities_mut).filter(|id| id.demangled.is_empty()) {
+        id.demangled = demangle(id.name.as_bytes());
+    }
+    names::assign(&mut reports);
+    Ok((form, reports))
 }
 
 /// Something that the file at `path` has figures for, and that the report failed to measure.
 fn figures_at_stake<'r>(path: &Path, report: &'r Report) -> Option<&'r Identity> {
     report.failed().next().filter(|_| !output::is_stream(path))?;
-    let earlier = read_baseline(path).ok()?;
-    let measured = earlier.measured();
-    report.failed().map(|function| &function.id).find(|id| measured.contains(&*id.name))
+    let (_, earlier) = read_baseline(path).ok()?;
+    let functions =
+        earlier.iter().flat_map(|it| &it.functions).filter(|it| it.own.is_some()).map(|it| &it.id.name);
+    let measured: FxHashSet<_> = rows(&earlier).map(|row| &row.kernel.id.name).chain(functions).collect();
+    report.failed().map(|function| &function.id).find(|id| measured.contains(&id.name))
 }
 
 /// The folder must be there, so that a mistyped one does not make every source new.
@@ -77,7 +94,7 @@ fn is_new_to_its_folder(baseline: &Path) -> bool {
 pub struct Publisher<'a> {
     options: &'a Options,
     settings: Settings,
-    baseline: Option<(&'a Path, Baseline)>,
+    baseline: Option<(&'a Path, (Form, Vec<Report>))>,
 }
 
 impl<'a> Publisher<'a> {
@@ -101,10 +118,9 @@ impl<'a> Publisher<'a> {
                 path.display()
             ));
         }
-        let mut summary = Summary::from(report.clone());
-        self.settings.apply_launches(&mut summary);
-        let report = summary.detail.as_deref().unwrap_or(report);
-        let mut failures = self.check(&summary, report)?;
+        let report = &mut report.clone();
+        self.settings.apply_launches(report);
+        let mut failures = self.check(report)?;
         let mut staging = Staging::default();
         if let Some(path) = self.options.files.get(FileKind::Json) {
             let is_baseline = self.baseline.as_ref().is_some_and(|(old, _)| output::overwrites(path, old));
@@ -113,10 +129,12 @@ impl<'a> Publisher<'a> {
                     "'{}' is kept, because it has figures for {}, which did not compile this time; to replace it, \
                      remove it first",
                     path.display(),
-                    words::full_name(id)
+                    phrases::full_name(id)
                 ));
             } else if failures.is_empty() || !is_baseline {
-                staging.add(path, report.to_json().as_bytes())?;
+                let mut json = Vec::new();
+                stored::write_single(report, &mut json).expect("a vector takes any bytes");
+                staging.add(path, &json)?;
             }
         }
         if let Some(path) = self.options.files.get(FileKind::Html) {
@@ -129,26 +147,31 @@ impl<'a> Publisher<'a> {
             [failure] => Err(failure.as_str().into()),
             _ => {
                 let list = failures.iter().map(|failure| format!("\n  {failure}")).join("");
-                Err(format!("{} failed:{list}", words::count(failures.len() as u64, "check")).into())
+                Err(format!("{} failed:{list}", phrases::count(failures.len() as u64, "check")).into())
             }
         }
     }
 
     /// Prints the changes since the baseline, and returns a sentence for each check that fails.
-    fn check(&self, summary: &Summary, report: &Report) -> Result<Vec<String>, Refusal> {
-        let violations = budgets::violations(&self.settings, summary);
-        let mut failures = violations.iter().map(messages::violation).collect_vec();
-        if let Some(note) = messages::best_cases(&budgets::best_cases(&self.settings, summary)) {
-            print(&format!("note: amdgpu-resource-usage: {note}\n"));
+    fn check(&self, report: &Report) -> Result<Vec<String>, Refusal> {
+        let (path, old) = self.baseline.as_ref().map(|(path, (_, reports))| (*path, &reports[..])).unzip();
+        let mut outcome = gate::judge(&self.settings, old, from_ref(report))
+            .map_err(|error| bad_baseline(path.unwrap_or(Path::new("")), error))?;
+        for caveat in failures::caveats(&outcome) {
+            print(&format!("note: amdgpu-resource-usage: {caveat}\n"));
         }
-        if let Some(note) = banks::budget::caveat(&self.settings, std::slice::from_ref(summary)) {
-            print(&format!("note: amdgpu-resource-usage: {note}\n"));
+        if let (Some((path, (form, _))), Some(comparison)) = (&self.baseline, &mut outcome.comparison) {
+            // A whole build's baseline also has the kernels of the other sources.
+            comparison.changes.retain(|change| *form == Form::Single || change.verdict != Verdict::Gone);
+            print(&match comparison.changes[..] {
+                [] => format!("No kernel has changed since {}\n", path.display()),
+                _ => format!(
+                    "Changes since {}:\n{}",
+                    path.display(),
+                    changes::table(comparison, Layout::WHOLE)
+                ),
+            });
         }
-        if let Some((path, baseline)) = &self.baseline {
-            let comparison = baseline.compare(report).map_err(|error| bad_baseline(path, error))?;
-            print(&messages::changes_since(path, &comparison.changes));
-            failures.extend(comparison.regressions.iter().map(|loss| messages::regression(report, loss)));
-        }
-        Ok(failures)
+        Ok(failures::sentences(&outcome).into_iter().map(|(_, sentence)| sentence).collect())
     }
 }

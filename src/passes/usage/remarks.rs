@@ -2,19 +2,20 @@
 
 use std::ffi::CStr;
 
-use amdgpu_rs_report::usage::schema::{Kernel, Report};
-use amdgpu_rs_report::usage::{table, words};
+use amdgpu_rs_report::model::{Kernel, Report, Row};
+use amdgpu_rs_report::names::label;
+use amdgpu_rs_report::wording::{causes, findings, phrases};
 
 use crate::llvm::{Module, Remark, RemarkKind};
 
 pub const PASS: &CStr = c"amdgpu-resource-usage";
 
 fn about(kernel: &Kernel, name: &'static str) -> Remark {
-    Remark::new(RemarkKind::Analysis, PASS, name).field("Kernel", words::brief(&kernel.id)).text(": ")
+    Remark::new(RemarkKind::Analysis, PASS, name).field("Kernel", label(&kernel.id)).text(": ")
 }
 
 fn summary(kernel: &Kernel) -> Remark {
-    let Kernel { declared, occupancy, bounds, .. } = kernel;
+    let Kernel { declared, occupancy, .. } = kernel;
     let figures = about(kernel, "Usage")
         .field("VGPRs", declared.vgprs)
         .text(" VGPRs, ")
@@ -29,10 +30,10 @@ fn summary(kernel: &Kernel) -> Remark {
         .field("StackKind", if declared.dynamic_stack { "dynamic" } else { "fixed" });
     let Some(occupancy) = occupancy else { return figures.text("), unknown occupancy") };
     figures
-        .text(format!("), {}", words::bounded(bounds.occupancy, "")))
+        .text(format!("), {}", phrases::bounded(kernel.occupancy_bound(), "")))
         .field("Waves", occupancy.waves)
         .text(" waves, limited by ")
-        .field("Limiter", words::limiters(occupancy))
+        .field("Limiter", phrases::limiters(occupancy))
 }
 
 pub fn emit(module: &Module<'_>, report: &Report) {
@@ -44,11 +45,13 @@ pub fn emit(module: &Module<'_>, report: &Report) {
             continue;
         };
         summary(kernel).emit(function);
-        for (figure, cause) in table::causes(report, kernel) {
+        for (figure, cause) in causes::lines(Row { report, kernel }) {
             about(kernel, "Cause").field("Figure", figure).text(": ").field("Cause", cause).emit(function);
         }
         for finding in &kernel.findings {
-            about(kernel, "Finding").field("Finding", &finding.message).emit(function);
+            let remark =
+                about(kernel, "Finding").field("Finding", findings::message(Row { report, kernel }, finding));
+            remark.text(" [").field("Id", findings::id(finding.kind())).text("]").emit(function);
         }
     }
 }

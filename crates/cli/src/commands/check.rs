@@ -1,104 +1,64 @@
-use std::path::Path;
 use std::slice::from_ref;
 
-use amdgpu_rs_report::usage::budgets::{self, Violation};
-use amdgpu_rs_report::usage::diff::{self, Verdict};
-use amdgpu_rs_report::usage::summary::{Row, Summary, gpu_of_target, rows};
-use amdgpu_rs_report::usage::views::changes;
-use amdgpu_rs_report::usage::words::{self, count};
-use amdgpu_rs_report::usage::{banks, messages};
-use anyhow::{Result, bail};
+use amdgpu_rs_report::gate;
+use amdgpu_rs_report::model::{Report, Row, rows};
+use amdgpu_rs_report::render::{changes, failures};
+use amdgpu_rs_report::wording::findings;
+use amdgpu_rs_report::wording::phrases::{about_kernel, count};
+use anyhow::{Result, anyhow, ensure};
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
 
 use crate::arguments::Check;
-use crate::input::{Lines, Reader};
+use crate::input::{Purpose, Reader};
 use crate::terminal::{self, quoted};
 
-fn in_file(summary: &Summary, message: &str) -> String {
-    format!("{} ({}): {message}", summary.module, gpu_of_target(&summary.target))
-}
-
-fn at(row: Row<'_>, message: &str) -> String {
-    format!("{} ({}): {message}", row.summary.module, row.gpu())
-}
-
-/// Such a baseline would let everything pass.
-fn require_shared_gpu(path: &Path, old: &[Summary], new: &[Summary]) -> Result<()> {
-    let [theirs, ours] =
-        [old, new].map(|side| rows(side).map(|row| &row.kernel.processor).unique().sorted().collect_vec());
-    if !theirs.is_empty() && !ours.is_empty() && !theirs.iter().any(|gpu| ours.contains(gpu)) {
-        let [theirs, ours] = [theirs, ours].map(|gpus| gpus.iter().join(", "));
-        bail!("the baseline {} was made for {theirs}, and this build is for {ours}", quoted(path));
+/// As the pass gives them.
+fn warn_of_findings(build: &[Report], most: usize) {
+    let warnings =
+        rows(build).flat_map(|row| row.kernel.warnings().map(move |it| (row, findings::with_id(row, it))));
+    for (row, text) in warnings.take(most) {
+        terminal::warn(&format!(
+            "{} ({}): {}",
+            row.report.module,
+            row.gpu(),
+            about_kernel(&row.kernel.id, &text)
+        ));
     }
-    Ok(())
-}
-
-/// Prints how many kernels changed, and returns a sentence for each that is worse or cannot be compared.
-fn compare(path: &Path, old: &[Summary], new: &[Summary]) -> Result<Vec<String>> {
-    let diff = diff::diff(old, new);
-    terminal::print(&format!("{}\n", changes::headline(&diff)))?;
-    if diff.unchanged == 0
-        && diff.entries.iter().all(|entry| matches!(entry.verdict, Verdict::New | Verdict::Gone))
-    {
-        terminal::warn(&format!("no kernel of this build is in the baseline {}", quoted(path)));
-    }
-    let mut failures = Vec::new();
-    let unmeasured: FxHashSet<&str> = old.iter().flat_map(Summary::failed).map(|one| &*one.id.name).collect();
-    for entry in &diff.entries {
-        let row = entry.row();
-        failures.extend(messages::setbacks(entry).iter().map(|message| at(row, message)));
-        if entry.verdict == Verdict::New && unmeasured.contains(&*row.kernel.id.name) {
-            let complaint = "did not compile when the baseline was made, so it cannot be compared";
-            failures.push(at(row, &words::about_kernel(&row.kernel.id, complaint)));
-        }
-    }
-    for (summary, function, grown) in diff::spilling_functions(old, new) {
-        let complaint = format!("has new spills: {}", messages::differences(&grown));
-        failures.push(in_file(summary, &words::about_kind(function.kind, &function.id, &complaint)));
-    }
-    for summary in new {
-        let complaint = "did not compile, so it cannot be compared";
-        failures.extend(
-            summary.failed().map(|one| in_file(summary, &words::about_kind(one.kind, &one.id, complaint))),
-        );
-    }
-    Ok(failures)
 }
 
 pub fn passes(arguments: &Check) -> Result<bool> {
     let reader = Reader::new(&arguments.selection, arguments.budgets())?;
-    let new = reader.read(&arguments.paths, arguments.baseline.as_slice(), Lines::Read)?;
+    let new = reader.read(&arguments.paths, arguments.baseline.as_slice(), Purpose::Describe)?;
     reader.warn_of_unmatched(&[&new]);
     let new = reader.select(new);
-    let kernels = rows(&new).count() as u64;
+    let old = arguments
+        .baseline
+        .as_ref()
+        .map(|path| reader.read(from_ref(path), &arguments.paths, Purpose::Compare));
+    let old = old.transpose()?.map(|old| reader.select(old));
 
-    let mut failures = Vec::new();
-    if let Some(path) = &arguments.baseline {
-        let old = reader.read(from_ref(path), &arguments.paths, Lines::Skip)?;
-        require_shared_gpu(path, &old, &new)?;
-        failures = compare(path, &reader.select(old), &new)?;
-    } else if !reader.settings.has_budgets() {
-        terminal::warn("there is no budget and no baseline to hold the kernels to");
+    let outcome = gate::judge(&reader.settings, old.as_deref(), &new).map_err(|cause| {
+        anyhow!(
+            "cannot use the baseline {}: {cause}",
+            arguments.baseline.iter().map(|it| quoted(it)).join("")
+        )
+    })?;
+    let (failures, kernels, most) =
+        (failures::sentences(&outcome), rows(&new).count() as u64, arguments.length.most());
+    if failures.is_empty() {
+        ensure!(kernels > 0, "there is no kernel to check");
+        let is_held = |row: Row<'_>| reader.settings.budgets_for(&row.kernel.id).has_limits();
+        ensure!(
+            old.is_some() || arguments.allow_no_budget || rows(&new).any(is_held),
+            "there is no budget and no baseline to hold these kernels to; give one, such as --max-vgpr-spills 0"
+        );
     }
-    for summary in &new {
-        failures.extend(budgets::violations(&reader.settings, summary).iter().map(
-            |violation| match violation {
-                Violation::Kernel(row, _) => at(*row, &messages::violation(violation)),
-                Violation::NotCompiled(_) => in_file(summary, &messages::violation(violation)),
-            },
-        ));
+    if let Some(comparison) = &outcome.comparison {
+        terminal::print(&format!("{}\n", changes::headline(comparison)))?;
     }
-    let best_cases =
-        new.iter().flat_map(|summary| budgets::best_cases(&reader.settings, summary)).collect_vec();
-    messages::best_cases(&best_cases).inspect(|note| terminal::warn(note));
-    banks::budget::caveat(&reader.settings, &new).inspect(|note| terminal::warn(note));
-    if kernels == 0 && failures.is_empty() {
-        bail!("there is no kernel to check");
-    }
-
-    let most = arguments.length.most();
-    failures.iter().take(most).for_each(|failure| terminal::error(failure));
+    warn_of_findings(&new, most);
+    failures::caveats(&outcome).iter().for_each(|caveat| terminal::warn(caveat));
+    failures.iter().take(most).for_each(|(place, sentence)| terminal::error(&format!("{place}: {sentence}")));
     let verdict = match failures.len() {
         0 => "all pass".to_owned(),
         all if all > most => {

@@ -1,20 +1,22 @@
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use amdgpu_rs_report::gate::budgets::Budgets;
 use amdgpu_rs_report::output::{self, FileId, Staging, WriteError};
-use amdgpu_rs_report::usage::budgets::Budgets;
-use amdgpu_rs_report::usage::views::{csv, kernels, order};
-use amdgpu_rs_report::usage::{html, stored};
+use amdgpu_rs_report::render::{csv, html, order, table};
+use amdgpu_rs_report::stored;
+use amdgpu_rs_report::wording::phrases::about;
 use anyhow::{Result, bail};
 use itertools::Itertools;
 
 use crate::arguments::Report;
-use crate::input::{self, Lines, Reader};
+use crate::input::{self, Purpose, Reader};
 use crate::terminal::{self, quoted};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {
     Json,
+    Baseline,
     Csv,
     Html,
 }
@@ -41,27 +43,38 @@ fn refuse_clashes(outputs: &[(Form, &PathBuf)], arguments: &Report) -> Result<()
 }
 
 pub fn run(arguments: &Report) -> Result<()> {
-    let outputs = [(Form::Json, &arguments.json), (Form::Csv, &arguments.csv), (Form::Html, &arguments.html)];
+    let outputs = [
+        (Form::Json, &arguments.json),
+        (Form::Baseline, &arguments.write_baseline),
+        (Form::Csv, &arguments.csv),
+        (Form::Html, &arguments.html),
+    ];
     let outputs = outputs.into_iter().filter_map(|(form, path)| Some((form, path.as_ref()?))).collect_vec();
     refuse_clashes(&outputs, arguments)?;
 
     let reader = Reader::new(&arguments.selection, Budgets::default())?;
     let written = outputs.iter().map(|output| output.1.clone()).collect_vec();
-    let summaries = reader.read(&arguments.paths, &written, Lines::Read)?;
-    reader.warn_of_unmatched(&[&summaries]);
-    let summaries = reader.select(summaries);
-    let rows = order::sorted(&summaries, arguments.sort);
+    let reports = reader.read(&arguments.paths, &written, Purpose::Describe)?;
+    reader.warn_of_unmatched(&[&reports]);
+    let reports = reader.select(reports);
+    if let Some(failed) =
+        arguments.write_baseline.iter().find_map(|_| reports.iter().flat_map(|it| it.failed()).next())
+    {
+        bail!("{}", about(failed, "did not compile, so a baseline would lack it"));
+    }
+    let rows = order::sorted(&reports, arguments.sort);
     if outputs.is_empty() {
-        return terminal::print(&kernels::render(&summaries, &rows, arguments.table.extent()));
+        return terminal::print(&table::render(&reports, &rows, arguments.table.layout()));
     }
 
     let render = |form: Form, out: &mut dyn Write| -> io::Result<()> {
         match form {
-            Form::Json => stored::write(&summaries, out),
+            Form::Json => stored::write_list(&reports, out),
+            Form::Baseline => stored::write_short_baseline(&reports, out),
             Form::Csv => csv::write(&rows, out),
             Form::Html => {
                 let title = arguments.paths.iter().map(|path| path.display()).join(", ");
-                out.write_all(html::render_build(&title, &rows, &summaries).as_bytes())
+                out.write_all(html::render_build(&title, &rows, &reports).as_bytes())
             }
         }
     };

@@ -1,11 +1,15 @@
 //! What a code object tells of its kernels.
 
-use amdgpu_rs_code_object::{CodeObject, ReadCache, ReadError, Window, source_lines};
-use amdgpu_rs_report::usage::occupancy::{self, Allotted, Shape};
-use amdgpu_rs_report::usage::schema::{Figures, Identity, LaunchSize, Source, VERSION};
-use amdgpu_rs_report::usage::summary::{Bounds, Kernel, Spills, Summary, processor_of_target};
+use amdgpu_rs_code_object::{
+    CodeObject, ReadCache, ReadError, SourceLine, Window, defined_functions, source_lines,
+};
+use amdgpu_rs_report::analysis::occupancy::{self, Allotted, Shape};
+use amdgpu_rs_report::model::{
+    Figures, Identity, Kernel, LaunchSize, PRODUCER, Report, Source, Spills, processor_of_target,
+};
+use amdgpu_rs_report::names;
 
-use super::Lines;
+use super::demangle;
 
 fn shape(kernel: &amdgpu_rs_code_object::Kernel<'_>) -> Shape {
     let metadata = &kernel.metadata;
@@ -24,17 +28,21 @@ fn symbol_of<'a>(kernel: &amdgpu_rs_code_object::Kernel<'a>) -> &'a [u8] {
     kernel.metadata.symbol.strip_suffix(b".kd").unwrap_or(kernel.metadata.name)
 }
 
-/// Leaves the demangled names empty.
-pub fn summarize(
-    window: Window<'_>,
-    module: &str,
-    lines: Lines,
-    warnings: &mut Vec<String>,
-) -> Result<Summary, ReadError> {
+fn function((name, SourceLine { file, line }): (String, SourceLine)) -> Option<Identity> {
+    Some(Identity {
+        demangled: demangle::demangled(&name)?,
+        name,
+        source: Some(Source { file, line }),
+        spellings: None,
+    })
+}
+
+/// May leave the demangled names empty.
+pub fn read(window: Window<'_>, module: &str, warnings: &mut Vec<String>) -> Result<Report, ReadError> {
     let data = &ReadCache::new(window.reader());
     let object = CodeObject::read(data)?;
     let (target, llvm_version) = (object.target(), object.llvm_version());
-    let sources = (lines == Lines::Read && !object.kernels.is_empty())
+    let sources = (!object.kernels.is_empty())
         .then(|| source_lines(data, object.kernels.iter().map(symbol_of)))
         .transpose();
     let sources = sources.unwrap_or_else(|cause| {
@@ -50,6 +58,7 @@ pub fn summarize(
                 name: String::from_utf8_lossy(symbol).into_owned(),
                 demangled: String::new(),
                 source: source.map(|at| Source { file: at.file.clone(), line: at.line }),
+                spellings: None,
             },
             processor: processor_of_target(&target).to_owned(),
             declared: Figures {
@@ -60,28 +69,32 @@ pub fn summarize(
                 stack_bytes: metadata.private_segment_fixed_size,
                 dynamic_stack: metadata.uses_dynamic_stack.unwrap_or(false),
             },
-            needed: None,
-            bounds: Bounds::new(metadata.has_dynamic_lds()),
-            occupancy: None,
+            has_dynamic_lds: metadata.has_dynamic_lds(),
             spills: Spills {
                 sgprs: metadata.sgpr_spill_count.unwrap_or(0),
                 vgprs: metadata.vgpr_spill_count.unwrap_or(0),
-                ..Spills::default()
             },
+            ..Kernel::default()
         };
         kernel.set_occupancy(occupancy::of(&kernel, shape(found), LaunchSize::default()));
         kernel
     };
     let mut kernels: Vec<Kernel> = object.kernels.iter().map(kernel).collect();
     kernels.sort_by(|a, b| a.id.name.cmp(&b.id.name));
-    Ok(Summary {
-        version: VERSION,
-        producer: Some(concat!("amdgpu-rs ", env!("CARGO_PKG_VERSION")).to_owned()),
+    let mut report = Report {
+        producer: Some(PRODUCER.to_owned()),
         llvm_version,
         module: module.to_owned(),
         target,
         code_object_version: Some(object.version),
         kernels,
-        ..Summary::default()
-    })
+        ..Report::default()
+    };
+    if sources.is_some_and(|sources| !sources.is_empty()) {
+        demangle::fill_in(std::slice::from_mut(&mut report));
+        // Without these, a kernel keeps its launcher's line.
+        let operators = || defined_functions(data, names::may_be_call_operator).unwrap_or_default();
+        names::locate_bodies(&mut report, || operators().into_iter().filter_map(function).collect());
+    }
+    Ok(report)
 }

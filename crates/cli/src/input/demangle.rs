@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use amdgpu_rs_report::usage::summary::{Summary, rows};
+use amdgpu_rs_report::model::Report;
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -48,7 +48,7 @@ fn respell(mut text: &str) -> String {
     (name + text).replace("> >", ">>").replace("> >", ">>")
 }
 
-fn demangled(name: &str) -> Option<String> {
+pub fn demangled(name: &str) -> Option<String> {
     let (name, suffix) = name.split_at(name.find('.').unwrap_or(name.len()));
     let options = ParseOptions::default().recursion_limit(DEEPEST_NAME);
     let symbol =
@@ -59,15 +59,14 @@ fn demangled(name: &str) -> Option<String> {
 }
 
 /// Each name once: a library has it for every GPU.
-pub fn fill_in(summaries: &mut [Summary]) {
-    let ids = rows(summaries).map(|row| &row.kernel.id).filter(|id| id.demangled.is_empty());
-    let names: FxHashSet<&str> = ids.map(|id| &*id.name).collect();
+pub fn fill_in(reports: &mut [Report]) {
+    let ids: Vec<_> =
+        reports.iter_mut().flat_map(Report::identities_mut).filter(|id| id.demangled.is_empty()).collect();
+    let names: FxHashSet<&str> = ids.iter().map(|id| &*id.name).collect();
     let known: FxHashMap<String, String> =
         names.into_par_iter().filter_map(|name| Some((name.to_owned(), demangled(name)?))).collect();
-    for kernel in summaries.iter_mut().flat_map(|summary| &mut summary.kernels) {
-        if kernel.id.demangled.is_empty() {
-            kernel.id.demangled = known.get(&kernel.id.name).unwrap_or(&kernel.id.name).clone();
-        }
+    for id in ids {
+        id.demangled = known.get(&id.name).unwrap_or(&id.name).clone();
     }
 }
 

@@ -7,14 +7,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use amdgpu_rs_code_object::{Found, GpuCode, Piece, Window, find};
-use amdgpu_rs_report::usage::stored::{self, StoredError};
-use amdgpu_rs_report::usage::summary::Summary;
+use amdgpu_rs_report::model::Report;
+use amdgpu_rs_report::stored::{self, Form, StoredError};
 use anyhow::{Result, anyhow, bail, ensure};
 use rayon::prelude::*;
 
 use super::progress::Progress;
 use super::walk::Input;
-use super::{Lines, code_object};
+use super::{Purpose, code_object};
 use crate::terminal::quoted;
 
 /// The most that is read into memory, of a report or from a pipe.
@@ -23,7 +23,9 @@ const HEAD_BYTES: u64 = 4096;
 
 #[derive(Default)]
 pub struct Contents {
-    pub summaries: Vec<Summary>,
+    pub reports: Vec<Report>,
+    /// What the command wrote earlier, and was found in a folder.
+    pub copies: Vec<Report>,
     /// The files and members that hold some.
     pub bitcode: Vec<String>,
     pub warnings: Vec<String>,
@@ -31,7 +33,8 @@ pub struct Contents {
 
 impl Contents {
     pub fn append(&mut self, other: Contents) {
-        self.summaries.extend(other.summaries);
+        self.reports.extend(other.reports);
+        self.copies.extend(other.copies);
         self.bitcode.extend(other.bitcode);
         self.warnings.extend(other.warnings);
     }
@@ -43,7 +46,7 @@ pub fn is_binary(path: &Path) -> bool {
     file.is_some_and(|file| Window::of_file(&file).is_ok_and(|window| !matches!(find(window), Ok(None))))
 }
 
-fn read_piece(piece: &Piece<'_>, path: &Path, lines: Lines) -> Result<Contents> {
+fn read_piece(piece: &Piece<'_>, path: &Path) -> Result<Contents> {
     let module = match &piece.member {
         Some(member) => format!("{}({member})", path.display()),
         None => path.display().to_string(),
@@ -53,8 +56,8 @@ fn read_piece(piece: &Piece<'_>, path: &Path, lines: Lines) -> Result<Contents> 
         match code {
             GpuCode::Bitcode => contents.bitcode.push(module.clone()),
             GpuCode::Object(window) => {
-                let summary = code_object::summarize(window, &module, lines, &mut contents.warnings)?;
-                contents.summaries.push(summary);
+                let report = code_object::read(window, &module, &mut contents.warnings)?;
+                contents.reports.push(report);
             }
         }
         Ok(())
@@ -69,13 +72,8 @@ fn read_piece(piece: &Piece<'_>, path: &Path, lines: Lines) -> Result<Contents> 
     }
 }
 
-fn read_pieces(
-    pieces: &[Piece<'_>],
-    path: &Path,
-    lines: Lines,
-    done: impl Fn(u64) + Sync,
-) -> Result<Contents> {
-    let read = |piece: &Piece<'_>| read_piece(piece, path, lines).inspect(|_| done(piece.size()));
+fn read_pieces(pieces: &[Piece<'_>], path: &Path, done: impl Fn(u64) + Sync) -> Result<Contents> {
+    let read = |piece: &Piece<'_>| read_piece(piece, path).inspect(|_| done(piece.size()));
     let mut all = Contents::default();
     // Collected first, so that the error is the same in every run.
     for contents in pieces.par_iter().map(read).collect::<Vec<_>>() {
@@ -84,27 +82,26 @@ fn read_pieces(
     Ok(all)
 }
 
-fn read_thin_member(path: &Path, lines: Lines) -> Result<Contents> {
+fn read_thin_member(path: &Path) -> Result<Contents> {
     ensure!(path.is_file(), "there is no such file");
     let file = File::open(path)?;
     let found = find(Window::of_file(&file)?)?.unwrap_or_default();
     ensure!(found.elsewhere.is_empty(), "it is a thin archive itself");
-    read_pieces(&found.pieces, path, lines, drop)
+    read_pieces(&found.pieces, path, drop)
 }
 
-fn read_binary(found: &Found<'_>, input: &Input, lines: Lines, progress: &Progress) -> Result<Contents> {
+fn read_binary(found: &Found<'_>, input: &Input, progress: &Progress) -> Result<Contents> {
     progress.advance(input.size.saturating_sub(found.pieces.iter().map(Piece::size).sum()));
-    let mut contents = read_pieces(&found.pieces, &input.path, lines, |bytes| progress.advance(bytes))?;
+    let mut contents = read_pieces(&found.pieces, &input.path, |bytes| progress.advance(bytes))?;
     for member in &found.elsewhere {
         let path = input.path.with_file_name("").join(OsStr::from_bytes(member));
-        contents.append(
-            read_thin_member(&path, lines).map_err(|cause| anyhow!("member {}: {cause}", quoted(&path)))?,
-        );
+        contents
+            .append(read_thin_member(&path).map_err(|cause| anyhow!("member {}: {cause}", quoted(&path)))?);
     }
     Ok(contents)
 }
 
-fn read_report(window: Window<'_>, input: &Input) -> Result<Contents> {
+fn read_report(window: Window<'_>, input: &Input, purpose: Purpose) -> Result<Contents> {
     let head = window.head(HEAD_BYTES)?;
     let is_too_large = window.size() > LARGEST_WHOLE_FILE;
     let parsed = match stored::starts_like_json(&head) {
@@ -121,11 +118,17 @@ fn read_report(window: Window<'_>, input: &Input) -> Result<Contents> {
                 "it holds no GPU code: it is no code object, bundle, ELF file, archive or whole resource report"
             )
         }
-        parsed => Ok(Contents { summaries: parsed?, ..Contents::default() }),
+        Ok((Form::ShortBaseline, _)) if input.is_named && purpose == Purpose::Describe => {
+            bail!("it is a short baseline, which serves only for --baseline and diff")
+        }
+        Ok((Form::Single, reports)) => Ok(Contents { reports, ..Contents::default() }),
+        Ok((_, reports)) if input.is_named => Ok(Contents { reports, ..Contents::default() }),
+        Ok((Form::ShortBaseline, _)) if purpose == Purpose::Describe => Ok(Contents::default()),
+        parsed => Ok(Contents { copies: parsed?.1, ..Contents::default() }),
     }
 }
 
-pub fn read(input: &Input, lines: Lines, progress: &Progress) -> Result<Contents> {
+pub fn read(input: &Input, purpose: Purpose, progress: &Progress) -> Result<Contents> {
     let (file, mut piped) = (File::open(&input.path)?, Vec::new());
     let window = if file.metadata()?.is_file() {
         Window::of_file(&file)?
@@ -135,7 +138,7 @@ pub fn read(input: &Input, lines: Lines, progress: &Progress) -> Result<Contents
         Window::of_bytes(&piped)
     };
     match find(window)? {
-        Some(found) => read_binary(&found, input, lines, progress),
-        None => read_report(window, input).inspect(|_| progress.advance(input.size)),
+        Some(found) => read_binary(&found, input, progress),
+        None => read_report(window, input, purpose).inspect(|_| progress.advance(input.size)),
     }
 }

@@ -1,4 +1,4 @@
-//! From paths to summaries of the kernels that the user asks for.
+//! From paths to reports of the kernels that the user asks for.
 
 mod code_object;
 mod demangle;
@@ -8,26 +8,27 @@ mod walk;
 
 use std::path::PathBuf;
 
-use amdgpu_rs_report::usage::budgets::Budgets;
-use amdgpu_rs_report::usage::patterns::Patterns;
-use amdgpu_rs_report::usage::settings::Settings;
-use amdgpu_rs_report::usage::summary::{Summary, gpu_of_target, rows};
-use amdgpu_rs_report::usage::words::count;
+use amdgpu_rs_report::gate::budgets::Budgets;
+use amdgpu_rs_report::gate::settings::Settings;
+use amdgpu_rs_report::model::{Report, gpu_of_target, rows};
+use amdgpu_rs_report::names::{self, Patterns};
+use amdgpu_rs_report::wording::phrases::count;
 use anyhow::{Result, bail};
 pub use file::is_binary;
 use itertools::Itertools;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use crate::arguments::Selection;
 use crate::terminal::{self, quoted};
 use file::Contents;
 use progress::Progress;
 
-/// Source lines take longer to read than everything else.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Lines {
-    Read,
-    Skip,
+pub enum Purpose {
+    Describe,
+    /// A short baseline will do.
+    Compare,
 }
 
 pub struct Reader<'a> {
@@ -37,11 +38,11 @@ pub struct Reader<'a> {
 }
 
 /// `gfx90a` takes any features, and `gfx90a:xnack-` any others.
-fn is_for(summary: &Summary, gpu: &str) -> bool {
+fn is_for(report: &Report, gpu: &str) -> bool {
     let mut wanted = gpu.split(':');
-    let (processor, ours) = (wanted.next(), gpu_of_target(&summary.target).split(':').collect_vec());
+    let (processor, ours) = (wanted.next(), gpu_of_target(&report.target).split(':').collect_vec());
     let has_processor = processor == ours.first().copied()
-        || summary.kernels.iter().any(|kernel| Some(&*kernel.processor) == processor);
+        || report.kernels.iter().any(|kernel| Some(&*kernel.processor) == processor);
     has_processor && wanted.all(|feature| ours.contains(&feature))
 }
 
@@ -57,6 +58,20 @@ fn bitcode_notice(places: &[String]) -> Option<String> {
     ))
 }
 
+/// An earlier report in a folder may be stale, so it yields to the files that it was made from.
+fn add_copies(reports: &mut Vec<Report>, mut copies: Vec<Report>) {
+    let file_name = |report: &Report| report.module.rsplit('/').next().map(str::to_owned);
+    let originals: FxHashSet<_> = reports.iter().map(file_name).collect();
+    copies.retain(|copy| !originals.contains(&file_name(copy)));
+    reports.append(&mut copies);
+}
+
+/// Those that the pass gave when it wrote the report.
+fn stored_warnings(report: &Report) -> impl Iterator<Item = String> {
+    let errors = report.back_end_errors.iter().map(|error| format!("it does not compile: {error}"));
+    report.warnings.iter().cloned().chain(errors).map(|text| format!("{}: {text}", report.module))
+}
+
 impl<'a> Reader<'a> {
     pub fn new(selection: &'a Selection, budgets: Budgets) -> Result<Self> {
         let kernels = Patterns::new(selection.kernel.iter().map(String::as_str))?;
@@ -64,10 +79,10 @@ impl<'a> Reader<'a> {
     }
 
     /// `others` are the command's other inputs and its outputs. They do not count as part of a folder.
-    pub fn read(&self, paths: &[PathBuf], others: &[PathBuf], lines: Lines) -> Result<Vec<Summary>> {
+    pub fn read(&self, paths: &[PathBuf], others: &[PathBuf], purpose: Purpose) -> Result<Vec<Report>> {
         let inputs = walk::files(paths, others)?;
         let progress = Progress::new(inputs.iter().map(|input| input.size).sum());
-        let results: Vec<_> = inputs.par_iter().map(|input| file::read(input, lines, &progress)).collect();
+        let results: Vec<_> = inputs.par_iter().map(|input| file::read(input, purpose, &progress)).collect();
         drop(progress);
 
         let (mut all, mut errors) = (Contents::default(), Vec::new());
@@ -77,7 +92,7 @@ impl<'a> Reader<'a> {
                 Ok(contents) => {
                     if input.is_named
                         && inputs.len() > 1
-                        && contents.summaries.is_empty()
+                        && contents.reports.is_empty()
                         && contents.bitcode.is_empty()
                     {
                         terminal::warn(&format!("{} holds no GPU code", quoted(&input.path)));
@@ -90,22 +105,25 @@ impl<'a> Reader<'a> {
             errors.iter().for_each(|error| terminal::error(error));
             bail!(last);
         }
+        add_copies(&mut all.reports, all.copies);
         let bitcode = bitcode_notice(&all.bitcode.into_iter().dedup().collect_vec());
-        if all.summaries.is_empty() {
+        if all.reports.is_empty() {
             let paths = paths.iter().map(|path| quoted(path)).join(", ");
             bail!(bitcode.unwrap_or_else(|| format!("there is no GPU code in {paths}")));
         }
-        all.warnings.iter().chain(&bitcode).for_each(|warning| terminal::warn(warning));
-        let unknown = rows(&all.summaries).filter(|row| row.kernel.occupancy.is_none());
+        let stored = all.reports.iter().filter(|_| purpose == Purpose::Describe).flat_map(stored_warnings);
+        all.warnings.into_iter().chain(bitcode).chain(stored).for_each(|warning| terminal::warn(&warning));
+        let unknown = rows(&all.reports).filter(|row| row.kernel.occupancy.is_none());
         for processor in unknown.map(|row| &row.kernel.processor).unique() {
             terminal::warn(&format!("this release cannot tell the occupancy of kernels on '{processor}'"));
         }
-        demangle::fill_in(&mut all.summaries);
-        Ok(all.summaries)
+        demangle::fill_in(&mut all.reports);
+        names::assign(&mut all.reports);
+        Ok(all.reports)
     }
 
     /// A pattern that matches nothing is most often mistyped, or names a kernel that is gone.
-    pub fn warn_of_unmatched(&self, builds: &[&[Summary]]) {
+    pub fn warn_of_unmatched(&self, builds: &[&[Report]]) {
         let unmatched = builds.iter().map(|build| self.settings.unmatched(build)).collect_vec();
         for pattern in unmatched[0].iter().filter(|pattern| unmatched.iter().all(|all| all.contains(pattern)))
         {
@@ -120,27 +138,26 @@ impl<'a> Reader<'a> {
                 "--kernel '{pattern}' matches no kernel; '*{pattern}*' would match a part of a name"
             ));
         }
-        let summaries = || builds.iter().copied().flatten();
-        for gpu in self.selection.gpu.iter().filter(|gpu| !summaries().any(|summary| is_for(summary, gpu))) {
-            let present =
-                summaries().map(|summary| gpu_of_target(&summary.target)).unique().sorted().join(", ");
+        let reports = || builds.iter().copied().flatten();
+        for gpu in self.selection.gpu.iter().filter(|gpu| !reports().any(|report| is_for(report, gpu))) {
+            let present = reports().map(|report| gpu_of_target(&report.target)).unique().sorted().join(", ");
             terminal::warn(&format!("there is no code for --gpu '{gpu}', only for {present}"));
         }
     }
 
     /// Applies the filters, and the launches of the settings file.
-    pub fn select(&self, mut summaries: Vec<Summary>) -> Vec<Summary> {
+    pub fn select(&self, mut reports: Vec<Report>) -> Vec<Report> {
         let Selection { kernel: patterns, gpu: gpus, .. } = self.selection;
-        summaries.retain_mut(|summary| {
-            if !gpus.is_empty() && !gpus.iter().any(|gpu| is_for(summary, gpu)) {
+        reports.retain_mut(|report| {
+            if !gpus.is_empty() && !gpus.iter().any(|gpu| is_for(report, gpu)) {
                 return false;
             }
             if !patterns.is_empty() {
-                summary.retain_kernels(|id| !self.kernels.matching(id).is_empty());
+                report.retain_kernels(|id| !self.kernels.matching(id).is_empty());
             }
-            self.settings.apply_launches(summary);
-            patterns.is_empty() || !summary.kernels.is_empty() || summary.failed().next().is_some()
+            self.settings.apply_launches(report);
+            patterns.is_empty() || !report.kernels.is_empty() || report.failed().next().is_some()
         });
-        summaries
+        reports
     }
 }

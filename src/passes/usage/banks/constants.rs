@@ -38,7 +38,7 @@ impl<'m> Reader<'_, 'm> {
         if let Some(range) = variable.attachment(self.absolute_symbol) {
             return range.operands().next()??.as_constant()?.as_u64();
         }
-        let (map, name) = (&self.kernels.get(&user?)?.lds.variables, variable.name_text());
+        let (map, name) = (&self.kernels.get(&user?)?.variables(), variable.name_text());
         let is_dynamic = self.module.size_of(variable.value_type()) == Some(0);
         let mut same =
             map.iter().filter(|placed| if is_dynamic { placed.dynamic } else { placed.id.name == name });

@@ -19,9 +19,9 @@ use amdgpu_rs_core::model::calls::Role;
 use amdgpu_rs_core::model::lds_code::Code;
 use amdgpu_rs_core::model::lds_map::KernelLds;
 use amdgpu_rs_core::plan::banks::Analyser;
-use amdgpu_rs_report::usage::banks;
-use amdgpu_rs_report::usage::schema::Report;
-use amdgpu_rs_report::usage::settings::Settings;
+use amdgpu_rs_report::analysis::banks;
+use amdgpu_rs_report::gate::settings::Settings;
+use amdgpu_rs_report::model::Report;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 

@@ -2,8 +2,7 @@
 
 use amdgpu_rs_core::model::lds_code::{KernelCode, RoutineId};
 use amdgpu_rs_core::model::symbol::SourceLine;
-use amdgpu_rs_report::usage::banks;
-use amdgpu_rs_report::usage::schema::Kernel;
+use amdgpu_rs_report::model::Kernel;
 use rustc_hash::FxHashMap;
 
 use super::reach::Reach;
@@ -54,7 +53,7 @@ impl<'m> Reader<'_, 'm> {
 
     /// `None` for a kernel that cannot touch LDS.
     pub fn kernel_code(&mut self, function: Function<'m>, kernel: &Kernel) -> Option<KernelCode> {
-        let has_flat_lds = self.reach.may_use_flat_lds(function, banks::has_lds(kernel));
+        let has_flat_lds = self.reach.may_use_flat_lds(function, kernel.has_lds());
         (has_flat_lds || self.reach.has_lds_instruction(function)).then(|| KernelCode {
             routine: self.routine(function),
             kernel_id: self

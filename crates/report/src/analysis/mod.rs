@@ -1,0 +1,15 @@
+//! From measurements to the model: figures, occupancy, findings and bank conflicts.
+
+pub mod banks;
+mod build;
+mod combine;
+mod diagnose;
+mod lds;
+pub mod occupancy;
+mod program;
+mod register_cap;
+mod remedies;
+mod scratch;
+
+pub use build::build;
+pub use combine::combine;

@@ -1,0 +1,123 @@
+//! Holds a kernel to its budgets and to its launch.
+
+use amdgpu_rs_core::model::gpu::Gpu;
+
+use super::budgets::{Budget, Budgets};
+use crate::model::Kernel;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Breach {
+    Broken {
+        budget: Budget,
+        limit: u64,
+        value: u64,
+    },
+    /// The known part of the stack is within the limit.
+    UnboundedStack {
+        limit: u64,
+    },
+    UnknownOccupancy {
+        limit: u64,
+    },
+    /// It has LDS, and its bank conflicts were not looked for.
+    UnknownBanks {
+        limit: u64,
+    },
+    /// The settings launch it with more threads than it allows.
+    BlockTooLarge {
+        block: u32,
+        most: u32,
+    },
+    /// The settings launch it with more threads than its registers leave room for.
+    BlockDoesNotFit {
+        block: u32,
+        most: u32,
+    },
+    /// The settings launch it with more LDS than the GPU has.
+    LaunchTooLarge {
+        bytes: u64,
+        most: u64,
+    },
+}
+
+/// `None` for a kernel that has LDS, and whose conflicts were not looked for.
+fn certain_ways(kernel: &Kernel) -> Option<u32> {
+    let Some(banks) = kernel.banks() else { return (!kernel.has_lds()).then_some(1) };
+    Some(banks.conflicts.iter().map(|conflict| conflict.ways).fold(1, u32::max))
+}
+
+fn check(budgets: &Budgets, budget: Budget, kernel: &Kernel) -> Option<Breach> {
+    let limit = budgets.limit(budget)?;
+    let value = match budget {
+        Budget::MaxLds => kernel.lds_bytes(),
+        Budget::MaxStack => kernel.stack_bytes(),
+        Budget::MaxVgprs => kernel.vgprs().into(),
+        Budget::MaxSpills => kernel.most_spills(),
+        Budget::MaxVgprSpills => kernel.most_vgpr_spills().into(),
+        Budget::MinOccupancy => match kernel.waves() {
+            Some(waves) => waves.into(),
+            None => return (limit > 0).then_some(Breach::UnknownOccupancy { limit }),
+        },
+        Budget::MaxBankWays => match certain_ways(kernel) {
+            Some(ways) => ways.into(),
+            None => return Some(Breach::UnknownBanks { limit }),
+        },
+    };
+    let is_broken = if budget == Budget::MinOccupancy { value < limit } else { value > limit };
+    if is_broken {
+        return Some(Breach::Broken { budget, limit, value });
+    }
+    let is_unbounded = budget == Budget::MaxStack && kernel.has_unbounded_stack();
+    (is_unbounded && budgets.allow_unbounded_stack != Some(true)).then_some(Breach::UnboundedStack { limit })
+}
+
+fn impossible_launch(kernel: &Kernel) -> Option<Breach> {
+    let occupancy = kernel.occupancy.as_ref()?;
+    let most = occupancy.max_workgroup_size;
+    if let Some(block) = occupancy.launch.block.filter(|&block| block > most) {
+        return Some(Breach::BlockTooLarge { block, most });
+    }
+    if let Some((block, most)) =
+        occupancy.launch.block.zip(occupancy.largest_block).filter(|(block, most)| block > most)
+    {
+        return Some(Breach::BlockDoesNotFit { block, most });
+    }
+    occupancy.launch.dynamic_lds_bytes?;
+    let (bytes, most) = (kernel.lds_bytes(), Gpu::named(&kernel.processor)?.lds_limit);
+    (bytes > most).then_some(Breach::LaunchTooLarge { bytes, most })
+}
+
+pub fn of(kernel: &Kernel, budgets: Budgets) -> impl Iterator<Item = Breach> {
+    let broken = Budget::ALL.into_iter().filter_map(move |budget| check(&budgets, budget, kernel));
+    broken.chain(impossible_launch(kernel))
+}
+
+/// Whether it meets `min-occupancy`, but might not under a launch that the settings leave open.
+pub fn is_best_case(kernel: &Kernel, limit: u32) -> bool {
+    kernel.occupancy.as_ref().is_some_and(|it| {
+        let may_fall =
+            kernel.has_unknown_lds() && limit > 1 || it.by_block.iter().any(|size| size.waves < limit);
+        it.safe_waves() >= limit && may_fall
+    })
+}
+
+/// Why a kernel that meets `max-bank-ways` may still have more ways.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnseenBanks {
+    UndocumentedGpu,
+    ExternalCode,
+    OpenAccesses,
+}
+
+pub fn unseen_banks(kernel: &Kernel, limit: u32) -> Vec<UnseenBanks> {
+    let Some(banks) = kernel.banks().filter(|_| certain_ways(kernel) <= Some(limit)) else {
+        return Vec::new();
+    };
+    let calls_external = kernel.detail.as_ref().is_some_and(|detail| detail.calls.external);
+    let reasons = [
+        (UnseenBanks::UndocumentedGpu, !banks.check.documented_gpu && banks.check.accesses > 0),
+        (UnseenBanks::ExternalCode, calls_external && kernel.has_lds()),
+        (UnseenBanks::OpenAccesses, banks.check.most_ways.is_none_or(|most| most > limit)),
+    ];
+    reasons.into_iter().filter(|reason| reason.1).map(|reason| reason.0).collect()
+}

@@ -1,0 +1,186 @@
+//! The settings file: budgets for all kernels, and budgets and launches for some.
+
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
+
+use serde::Deserialize;
+
+use super::budgets::Budgets;
+use crate::analysis::banks;
+use crate::analysis::occupancy::{self, LARGEST_GROUP};
+use crate::model::{Identity, LaunchSize, Report, rows};
+use crate::names::{PatternError, Patterns};
+use crate::wording::phrases::printable;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SettingsError {
+    #[error("{}", .0.kind())]
+    Io(#[from] io::Error),
+    #[error("it is not UTF-8 text")]
+    NotText,
+    #[error("line {line}: {}", printable(message))]
+    Toml { line: usize, message: String },
+    #[error("{0}")]
+    Pattern(#[from] PatternError),
+    #[error("the entry for '{}' has block = {}; a work-group has 1 to {LARGEST_GROUP} threads, in up to three dimensions", printable(.0), .1)]
+    Block(String, Block),
+    #[error("cannot use the settings file '{}': {}", printable(&.0.to_string_lossy()), .1)]
+    InFile(PathBuf, Box<SettingsError>),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default)]
+    budgets: Budgets,
+    #[serde(default)]
+    kernel: Vec<KernelRule>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a number of threads, or a list of them such as [16, 16]")]
+pub enum Block {
+    Threads(u32),
+    Shape(Vec<u32>),
+}
+
+impl Block {
+    /// `None` if no work-group is like that.
+    fn threads(&self) -> Option<u32> {
+        let threads = match self {
+            Self::Threads(threads) => Some(*threads),
+            Self::Shape(_) => self.shape()?.into_iter().try_fold(1, u32::checked_mul),
+        };
+        threads.filter(|threads| (1..=LARGEST_GROUP).contains(threads))
+    }
+
+    fn shape(&self) -> Option<[u32; 3]> {
+        let Self::Shape(sizes) = self else { return None };
+        (1..=3).contains(&sizes.len()).then(|| [0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(1)))
+    }
+}
+
+impl fmt::Display for Block {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Threads(threads) => write!(out, "{threads}"),
+            Self::Shape(sizes) => write!(out, "{sizes:?}"),
+        }
+    }
+}
+
+/// It repeats the keys of `Budgets`, since serde cannot refuse unknown keys beside flattened ones.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct KernelRule {
+    #[serde(rename = "match")]
+    pattern: String,
+    block: Option<Block>,
+    dynamic_lds: Option<u64>,
+    max_lds: Option<u64>,
+    max_stack: Option<u64>,
+    max_vgprs: Option<u32>,
+    min_occupancy: Option<u32>,
+    max_spills: Option<u32>,
+    max_vgpr_spills: Option<u32>,
+    max_bank_ways: Option<NonZeroU32>,
+    allow_unbounded_stack: Option<bool>,
+}
+
+impl KernelRule {
+    fn budgets(&self) -> Budgets {
+        Budgets {
+            max_lds: self.max_lds,
+            max_stack: self.max_stack,
+            max_vgprs: self.max_vgprs,
+            min_occupancy: self.min_occupancy,
+            max_spills: self.max_spills,
+            max_vgpr_spills: self.max_vgpr_spills,
+            max_bank_ways: self.max_bank_ways,
+            allow_unbounded_stack: self.allow_unbounded_stack,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    budgets: Budgets,
+    entries: Vec<KernelRule>,
+    patterns: Patterns,
+}
+
+impl Settings {
+    /// Budgets that are `given` as flags or parameters win over the file's `[budgets]`, but not over its entries.
+    pub fn load(path: Option<&Path>, given: Budgets) -> Result<Self, SettingsError> {
+        let read = |path: &Path| {
+            let settings = fs::read(path).map_err(Into::into).and_then(|bytes| Self::parse(&bytes));
+            settings.map_err(|cause| SettingsError::InFile(path.to_owned(), Box::new(cause)))
+        };
+        let settings = path.map(read).transpose()?.unwrap_or_default();
+        Ok(Settings { budgets: given.or(settings.budgets), ..settings })
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self, SettingsError> {
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+        if is_malformed {
+            return Err(SettingsError::NotText);
+        }
+        let File { budgets, kernel: entries } = toml::from_str(&text).map_err(|error| {
+            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+            let line = 1 + before.filter(|&byte| byte == b'\n').count();
+            SettingsError::Toml { line, message: error.message().to_owned() }
+        })?;
+        for entry in &entries {
+            if let Some(block) = entry.block.clone().filter(|block| block.threads().is_none()) {
+                return Err(SettingsError::Block(entry.pattern.clone(), block));
+            }
+        }
+        let patterns = Patterns::new(entries.iter().map(|entry| &*entry.pattern))?;
+        Ok(Settings { budgets, entries, patterns })
+    }
+
+    fn entries_for(&self, id: &Identity) -> impl Iterator<Item = &KernelRule> {
+        self.patterns.matching(id).into_iter().map(|number| &self.entries[number])
+    }
+
+    pub fn budgets_for(&self, id: &Identity) -> Budgets {
+        self.entries_for(id).fold(self.budgets, |earlier, entry| entry.budgets().or(earlier))
+    }
+
+    pub fn launch_of(&self, id: &Identity) -> LaunchSize {
+        self.entries_for(id).fold(LaunchSize::default(), |earlier, entry| LaunchSize {
+            block: entry.block.as_ref().map_or(earlier.block, Block::threads),
+            shape: entry.block.as_ref().map_or(earlier.shape, Block::shape),
+            dynamic_lds_bytes: entry.dynamic_lds.or(earlier.dynamic_lds_bytes),
+        })
+    }
+
+    pub fn has_blocks(&self) -> bool {
+        self.entries.iter().any(|entry| entry.block.is_some())
+    }
+
+    pub fn has_budgets(&self) -> bool {
+        self.budgets.has_limits() || self.entries.iter().any(|entry| entry.budgets().has_limits())
+    }
+
+    /// The patterns that match none of these kernels.
+    pub fn unmatched(&self, reports: &[Report]) -> Vec<&str> {
+        let mut is_matched = vec![false; self.entries.len()];
+        for number in rows(reports).flat_map(|row| self.patterns.matching(&row.kernel.id)) {
+            is_matched[number] = true;
+        }
+        self.entries.iter().zip(is_matched).filter(|entry| !entry.1).map(|entry| &*entry.0.pattern).collect()
+    }
+
+    /// Gives each kernel that has a launch here the occupancy of that launch.
+    pub fn apply_launches(&self, report: &mut Report) {
+        for kernel in &mut report.kernels {
+            let size = self.launch_of(&kernel.id);
+            if size != LaunchSize::default() {
+                kernel.set_occupancy(occupancy::relaunched(kernel, size));
+                banks::follow_launch(kernel);
+            }
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! A kernel's LDS bank conflicts.
+
+pub use amdgpu_rs_core::plan::banks::{Layout, UnknownReason};
+use serde::{Deserialize, Serialize};
+
+use super::figures::Bound;
+use super::identity::Source;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Banks {
+    /// The worst first.
+    #[serde(rename = "bank_conflicts")]
+    pub conflicts: Vec<Conflict>,
+    #[serde(rename = "bank_check")]
+    pub check: Check,
+}
+
+/// How far the analysis got, and what it assumed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Check {
+    pub accesses: u32,
+    pub conflicting: u32,
+    pub unknown: Vec<Unknown>,
+    /// No access has more. `None` if there is no such bound.
+    pub most_ways: Option<u32>,
+    pub omitted_conflicts: usize,
+    /// Whether AMD has published a table of phases for the GPU.
+    pub documented_gpu: bool,
+    /// The block, as far as the kernel or the settings fix it.
+    pub block: Option<u32>,
+    pub shape: Option<[u32; 3]>,
+    /// Without a shape, the block is taken to be 1 thread wide along y or z if the kernel never reads that id.
+    pub reads_axis: [bool; 3],
+}
+
+/// The accesses that are not known for one reason.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Unknown {
+    pub reason: UnknownReason,
+    pub accesses: u32,
+    /// Both are of the one that may be worst.
+    pub most_ways: Option<u32>,
+    pub source: Option<Source>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Conflict {
+    pub variable: String,
+    /// Indices into the kernel's LDS variables.
+    pub variables: Vec<usize>,
+    pub ways: u32,
+    pub bound: Bound,
+    /// A block of fewer threads lacks the wave that shows it.
+    pub least_block: u32,
+    pub source: Option<Source>,
+    pub inlined_at: Option<Source>,
+    pub instruction: String,
+    /// How many such accesses the code has.
+    pub count: u32,
+    pub loop_depth: u32,
+    pub advice: String,
+    pub remedies: Vec<Remedy>,
+    pub lanes: Lanes,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Remedy {
+    #[serde(flatten)]
+    pub layout: Layout,
+    /// The bytes of an element, if the variable's type has small ones.
+    pub element_bytes: Option<u64>,
+    /// Whether the type's last index runs along such a row.
+    pub declared_row: bool,
+    /// The most that any access to the variable is left with.
+    pub ways: u32,
+    /// Both are `None` if they depend on dynamic LDS of unknown size.
+    pub added_bytes: Option<u64>,
+    pub waves: Option<u32>,
+}
+
+/// One execution that has the ways.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Lanes {
+    pub banks: u32,
+    pub bytes: u32,
+    /// `None` for a lane that may be off.
+    pub addresses: Vec<Option<u32>>,
+    /// The lanes of the worst phase, if the phases are documented.
+    pub phase: Option<Vec<u32>>,
+}
+
+impl Check {
+    pub fn unknown_accesses(&self) -> u64 {
+        self.unknown.iter().map(|unknown| u64::from(unknown.accesses)).sum()
+    }
+}

@@ -1,0 +1,117 @@
+//! How many waves of a kernel a SIMD holds, and why no more.
+
+use serde::{Deserialize, Serialize};
+
+use super::figures::is_default;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Occupancy {
+    /// 0 if the launch is impossible.
+    pub waves: u32,
+    /// A binary does not tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needed_waves: Option<u32>,
+    pub max_waves: u32,
+    pub wave_size: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cu_mode: bool,
+    pub min_workgroup_size: u32,
+    pub max_workgroup_size: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub padded_vgprs: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub launch: LaunchSize,
+    /// `cu_mode` and `padded_vgprs` are guesses, since the stored report lacked them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mode_assumed: bool,
+    #[serde(default)]
+    pub lds_granule: u64,
+    /// For the usual sizes, if the block is not known and makes a difference.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub by_block: Vec<BlockWaves>,
+    /// The most threads that its registers leave room for, if it allows more.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub largest_block: Option<u32>,
+    /// Only if it spills.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub register_cap: Option<RegisterCap>,
+    pub limiters: Vec<Limiter>,
+    pub next_step: Option<NextStep>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limiter {
+    Hardware,
+    Vgprs,
+    Sgprs,
+    Lds,
+    WorkgroupSize,
+    WavesPerEu,
+    /// One of a later release.
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BlockWaves {
+    pub block: u32,
+    pub waves: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CapCause {
+    DefaultWorkgroupSize,
+    LaunchBounds,
+    WavesPerEu,
+    NumVgpr,
+    Hardware,
+    /// Only scalar registers spill.
+    Sgprs,
+    Unoptimized,
+    /// It spills with registers to spare.
+    NotReached,
+    /// A binary shows only that the work-group size is not the cause. Also any cause of a later release.
+    #[serde(other)]
+    Unknown,
+}
+
+/// Why a kernel, or a function that it calls, has too few registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RegisterCap {
+    pub cause: CapCause,
+    pub in_callee: bool,
+    pub vgprs: u32,
+    /// The limits that it was compiled with.
+    pub max_workgroup_size: u32,
+    pub least_waves: Option<u32>,
+    /// The remedy, if the work-group size is in the way, and the cap after it.
+    pub launch_bound: Option<u32>,
+    pub lifted_vgprs: u32,
+}
+
+/// What the settings file says of a kernel's launches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LaunchSize {
+    pub block: Option<u32>,
+    /// The block's threads along x, y and z, if it was given that way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shape: Option<[u32; 3]>,
+    pub dynamic_lds_bytes: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct NextStep {
+    pub waves: u32,
+    pub free_vgprs: u32,
+    pub free_sgprs: u32,
+    pub free_lds_bytes: u64,
+}
+
+impl Occupancy {
+    /// The waves that it has, or would have if it declared all that it needs.
+    pub fn safe_waves(&self) -> u32 {
+        self.waves.min(self.needed_waves.unwrap_or(self.waves))
+    }
+}

@@ -1,0 +1,117 @@
+//! How two builds differ, as a table for a terminal or in Markdown.
+
+use itertools::Itertools;
+
+use super::layout::{Layout, Style, file_name};
+use crate::gate::comparison::{Change, Comparison, Difference, Figure, Verdict};
+use crate::wording::phrases::{count, place, printable};
+
+const HEADINGS: [&str; 4] = ["Verdict", "GPU", "Kernel", "Change"];
+const VERDICTS: [(Verdict, &str, Style); 6] = [
+    (Verdict::Worse, "worse", Style::Red),
+    (Verdict::Trade, "trade", Style::Yellow),
+    (Verdict::Changed, "changed", Style::Plain),
+    (Verdict::New, "new", Style::Plain),
+    (Verdict::Better, "better", Style::Green),
+    (Verdict::Gone, "gone", Style::Plain),
+];
+
+pub fn headline(diff: &Comparison<'_>) -> String {
+    if diff.changes.is_empty() {
+        return format!("No kernel has changed ({} compared)", diff.unchanged);
+    }
+    let counts = diff.changes.iter().counts_by(|change| change.verdict);
+    let parts =
+        VERDICTS.iter().filter_map(|(verdict, word, _)| Some(format!("{} {word}", counts.get(verdict)?)));
+    format!("Kernels: {}, {} unchanged", parts.format(", "), diff.unchanged)
+}
+
+fn difference(&Difference { figure, with_callees, before, after }: &Difference) -> String {
+    let name = match figure {
+        Figure::Waves => "waves",
+        Figure::Vgprs => "VGPRs",
+        Figure::Agprs => "AGPRs",
+        Figure::Sgprs => "SGPRs",
+        Figure::Lds => "LDS",
+        Figure::Stack => "stack",
+        Figure::DynamicStack => "dynamic stack",
+        Figure::VgprSpills => "VGPR spills",
+        Figure::SgprSpills => "SGPR spills",
+    };
+    let (needed, in_callee) = match figure {
+        _ if !with_callees => ("", ""),
+        Figure::VgprSpills | Figure::SgprSpills => ("", " in a callee"),
+        _ => ("needed ", ""),
+    };
+    let [before, after] = [before, after].map(|value| match figure {
+        Figure::DynamicStack => (if value == 0 { "no" } else { "yes" }).to_owned(),
+        _ => value.to_string(),
+    });
+    format!("{needed}{name}{in_callee} {before} -> {after}")
+}
+
+pub(super) fn list(differences: &[Difference]) -> String {
+    // A needed figure is worth a word only where it moves unlike the declared one.
+    let is_echo = |it: &Difference| {
+        it.with_callees && !it.is_spill() && differences.contains(&Difference { with_callees: false, ..*it })
+    };
+    differences.iter().filter(|it| !is_echo(it)).map(difference).join(", ")
+}
+
+/// `quote` marks what comes from the user.
+fn cells(change: &Change<'_>, layout: Layout, quote: fn(&str) -> String) -> (Style, [String; 4]) {
+    let (row, (_, word, style)) = (change.row(), VERDICTS[change.verdict as usize]);
+    let kernel = row.kernel;
+    let what = match change.verdict {
+        Verdict::New => format!(
+            "waves {}, VGPRs {}, LDS {}, stack {}, spills {}",
+            kernel.waves().map_or("?".to_owned(), |waves| waves.to_string()),
+            kernel.vgprs(),
+            kernel.lds_bytes(),
+            kernel.stack_bytes(),
+            kernel.most_spills()
+        ),
+        Verdict::Gone if row.report.module.is_empty() => "was in the baseline".to_owned(),
+        Verdict::Gone => format!("was in {}", quote(&printable(file_name(&row.report.module)))),
+        _ => list(&change.differences),
+    };
+    let name = layout.name(&kernel.id) + &place(kernel.id.source.as_ref());
+    (style, [word.to_owned(), quote(&printable(row.gpu())), quote(&name), what])
+}
+
+fn rest(diff: &Comparison<'_>, most: usize) -> Option<String> {
+    let all = count(diff.changes.len() as u64, "change");
+    (diff.changes.len() > most)
+        .then(|| format!("These are the first {most} of {all}. To see all, add --all.\n"))
+}
+
+pub fn table(diff: &Comparison<'_>, layout: Layout) -> String {
+    let rows =
+        diff.changes.iter().take(layout.most_rows).map(|it| cells(it, layout, str::to_owned)).collect_vec();
+    let table =
+        if rows.is_empty() { String::new() } else { format!("\n{}", layout.align(HEADINGS, rows, 0)) };
+    format!("{}\n{table}{}", headline(diff), rest(diff, layout.most_rows).unwrap_or_default())
+}
+
+/// In a code span nothing is markup, a link or a mention. Only the table's own bar needs an escape.
+fn code(text: &str) -> String {
+    let longest_run = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run + 1);
+    let space = if longest_run > 0 || text.is_empty() { " " } else { "" };
+    format!("{fence}{space}{}{space}{fence}", text.replace('\\', "\\\\").replace('|', "\\|"))
+}
+
+pub fn markdown(diff: &Comparison<'_>, layout: Layout) -> String {
+    let line = |change: &Change<'_>| {
+        let (_, [word, gpu, name, what]) = cells(change, layout, code);
+        let word = if change.regressions.is_empty() { word } else { format!("**{word}**") };
+        format!("| {word} | {gpu} | {name} | {what} |\n")
+    };
+    let mut text = format!("**{}**\n", headline(diff));
+    if !diff.changes.is_empty() {
+        text += &format!("\n| {} |\n|---|---|---|---|\n", HEADINGS.join(" | "));
+        text.extend(diff.changes.iter().take(layout.most_rows).map(line));
+    }
+    text.extend(rest(diff, layout.most_rows).map(|rest| format!("\n{rest}")));
+    text
+}

@@ -1,0 +1,12 @@
+//! The forms that people read, one file each.
+
+pub mod changes;
+pub mod csv;
+pub mod failures;
+pub mod html;
+pub mod launches;
+mod layout;
+pub mod order;
+pub mod table;
+
+pub use layout::{Layout, Style};

@@ -1,0 +1,164 @@
+//! The table of the pass and the command: a row for each kernel, and then the causes.
+
+use std::collections::BTreeMap;
+
+use itertools::{Itertools, chain};
+
+use super::layout::{Layout, Style, file_name};
+use crate::model::findings::Severity;
+use crate::model::{Bound, Figures, Report, Row};
+use crate::wording::phrases::{self, bounded, count, printable};
+use crate::wording::{causes, findings};
+
+/// Names come last, so that neither their length nor their script upsets a column.
+const HEADINGS: [&str; 10] =
+    ["VGPRs", "AGPRs", "SGPRs", "LDS", "Stack", "Spills", "Waves", "Limiter", "GPU", "Kernel"];
+const LEGEND: &str = "Figures are as declared; (N) is what is needed. LDS and Stack are in bytes; + is dynamic.\n\
+                      Spills are the kernel's own/the most in a callee. ! marks a warning.\n";
+pub(super) const BEST_CASE: &str =
+    "<= marks the best case. A settings file that gives block and dynamic-lds makes it exact.\n";
+/// Unless all rows are asked for. Warnings are shown for every row.
+const MOST_EXPLAINED: usize = 10;
+
+fn summary_by_gpu(rows: &[Row<'_>], layout: Layout) -> String {
+    let mut by_gpu: BTreeMap<&str, [usize; 5]> = BTreeMap::new();
+    for row in rows {
+        let kernel = row.kernel;
+        let facts = [
+            true,
+            kernel.has_warning(),
+            kernel.most_vgpr_spills() > 0,
+            kernel.stack_bytes() > 0 || kernel.has_unbounded_stack(),
+            kernel.occupancy.as_ref().is_some_and(|it| it.safe_waves() < it.max_waves.div_ceil(2)),
+        ];
+        let counts = by_gpu.entry(row.gpu()).or_default();
+        counts.iter_mut().zip(facts).for_each(|(count, holds)| *count += usize::from(holds));
+    }
+    let line = |(gpu, counts): (&str, [usize; 5])| {
+        let [all, warned, spill, stack, low] = counts.map(|count| count.to_string());
+        (Style::Plain, [all, warned, spill, stack, low, printable(gpu).into_owned()])
+    };
+    let headings = ["Kernels", "Warnings", "Spill VGPRs", "Use stack", "Under half occupancy", "GPU"];
+    layout.align(headings, by_gpu.into_iter().map(line).collect(), 5)
+}
+
+/// Without a line, the file tells namesakes apart.
+fn name(Row { report, kernel }: Row<'_>, names_file: bool, layout: Layout) -> String {
+    match &kernel.id.source {
+        None if names_file => {
+            format!("{} [{}]", layout.name(&kernel.id), printable(file_name(&report.module)))
+        }
+        source => layout.name(&kernel.id) + &phrases::place(source.as_ref()),
+    }
+}
+
+fn open_ended(bytes: u64, is_dynamic: bool) -> String {
+    format!("{bytes}{}", if is_dynamic { "+" } else { "" })
+}
+
+fn beside(declared: String, needed: String) -> String {
+    if declared == needed { declared } else { format!("{declared} ({needed})") }
+}
+
+fn cells(row: Row<'_>, name: String) -> (Style, [String; 10]) {
+    let (kernel, declared, occupancy) = (row.kernel, row.kernel.declared, row.kernel.occupancy.as_ref());
+    let detail = kernel.detail.as_deref();
+    let registers = |of: fn(Figures) -> u32| match detail {
+        Some(detail) => beside(of(declared).to_string(), bounded(detail.registers_bound, of(detail.needed))),
+        None => of(declared).to_string(),
+    };
+    let [stack, lds] =
+        [(declared.stack_bytes, declared.dynamic_stack), (declared.lds_bytes, kernel.has_dynamic_lds)]
+            .map(|(bytes, is_dynamic)| open_ended(bytes, is_dynamic));
+    let cells = [
+        registers(|it| it.vgprs),
+        registers(|it| it.agprs),
+        registers(|it| it.sgprs),
+        if kernel.lds_bytes() > declared.lds_bytes {
+            beside(lds, kernel.lds_bytes().to_string())
+        } else {
+            lds
+        },
+        detail.map_or(stack.clone(), |it| beside(stack, bounded(it.stack_bound, it.needed.stack_bytes))),
+        match kernel.callee_spills().total() {
+            0 => kernel.spills.total().to_string(),
+            callee => format!("{}/{callee}", kernel.spills.total()),
+        },
+        occupancy.map_or("?".to_owned(), |it| {
+            format!("{}/{}", bounded(kernel.occupancy_bound(), it.waves), it.max_waves)
+        }),
+        occupancy.map_or("?".to_owned(), phrases::limiters),
+        printable(row.gpu()).into_owned(),
+        if kernel.has_warning() { format!("! {name}") } else { name },
+    ];
+    let style = match (kernel.has_warning(), kernel.most_vgpr_spills() > 0) {
+        (true, _) => Style::Red,
+        (false, true) => Style::Yellow,
+        (false, false) => Style::Plain,
+    };
+    (style, cells)
+}
+
+fn explanation(row: Row<'_>, name: &str) -> Option<String> {
+    let findings = row.kernel.findings.iter().map(|finding| {
+        (
+            if finding.severity() == Severity::Warning { "WARNING" } else { "Note" },
+            findings::with_id(row, finding),
+        )
+    });
+    let lines = chain!(causes::lines(row), findings)
+        .map(|(heading, line)| format!("   {heading:<8}{line}\n"))
+        .join("");
+    (!lines.is_empty()).then(|| format!("\n{name} ({})\n{lines}", printable(row.gpu())))
+}
+
+fn title(reports: &[Report], rows: &[Row<'_>]) -> String {
+    let kernels = count(rows.len() as u64, "kernel");
+    let [report] = reports else {
+        return format!("{kernels} in {}\n", count(reports.len() as u64, "code object"));
+    };
+    let gpus = rows.iter().map(|row| &row.kernel.processor).filter(|name| !name.is_empty()).unique().sorted();
+    let gpus = gpus.map(|name| format!(", {}", printable(name))).join("");
+    format!("Resource usage of {} ({kernels}{gpus})\n", printable(&report.module))
+}
+
+pub fn render(reports: &[Report], rows: &[Row<'_>], layout: Layout) -> String {
+    let (shown, mut text) = (&rows[..layout.most_rows.min(rows.len())], title(reports, rows));
+    let names_file = !reports.iter().map(|report| &report.module).all_equal();
+    if shown.len() < rows.len() {
+        text += &format!("\n{}\n", summary_by_gpu(rows, layout));
+    }
+    if !shown.is_empty() {
+        text += &layout.align(
+            HEADINGS,
+            shown.iter().map(|&row| cells(row, name(row, names_file, layout))).collect(),
+            7,
+        );
+        text += LEGEND;
+    }
+    if shown.iter().any(|row| row.kernel.occupancy_bound() == Bound::AtMost) {
+        text += BEST_CASE;
+    }
+    if shown.len() < rows.len() {
+        let (first, all) = (shown.len(), count(rows.len() as u64, "kernel"));
+        text += &format!(
+            "These are the first {first} of {all}. To see all, add --all, --csv FILE or --html FILE.\n"
+        );
+    }
+    let mut room = if layout.most_rows == usize::MAX { usize::MAX } else { MOST_EXPLAINED };
+    for &row in shown {
+        if (room > 0 || row.kernel.has_warning())
+            && let Some(lines) = explanation(row, &name(row, names_file, layout))
+        {
+            text += &lines;
+            room = room.saturating_sub(1);
+        }
+    }
+    text.extend(
+        reports
+            .iter()
+            .flat_map(Report::failed)
+            .map(|it| format!("\nNot compiled: {}\n", phrases::mention(&it.id))),
+    );
+    text
+}

@@ -1,0 +1,119 @@
+//! What a kernel's occupancy says, and what to do about it. A binary has all that this needs.
+
+use itertools::{Itertools, chain};
+
+use super::phrases::{self, bounded, count};
+use crate::model::{Bound, CapCause, Limiter, NextStep, Occupancy, RegisterCap};
+
+fn saving(step: NextStep) -> String {
+    let savings = [
+        (step.free_vgprs > 0).then(|| count(step.free_vgprs, "VGPR")),
+        (step.free_sgprs > 0).then(|| count(step.free_sgprs, "SGPR")),
+        (step.free_lds_bytes > 0).then(|| count(step.free_lds_bytes, "LDS byte")),
+    ];
+    format!("free {} for {}", savings.into_iter().flatten().join(" and "), count(step.waves, "wave"))
+}
+
+/// What would give more waves, if anything would.
+pub fn for_more_waves(occupancy: &Occupancy) -> Option<String> {
+    let is_limit = |limiter| occupancy.limiters.contains(&limiter);
+    match occupancy.next_step {
+        Some(step) => Some(saving(step)),
+        None if is_limit(Limiter::WavesPerEu) => Some("raise the maximum in amdgpu-waves-per-eu".to_owned()),
+        None => is_limit(Limiter::WorkgroupSize).then(|| "use another work-group size".to_owned()),
+    }
+}
+
+/// `limit` caps the registers, and `change` lifts that unless the work-group size does too.
+fn lifted(cap: RegisterCap, block: Option<u32>, limit: &str, change: Option<&str>) -> String {
+    let callers = if cap.in_callee { " on every kernel that calls it" } else { "" };
+    let bound = cap.launch_bound.map(|bound| format!("__launch_bounds__({bound}){callers}"));
+    let remedy = chain!(change.map(str::to_owned), bound).join(" with ");
+    let is_unsure = cap.launch_bound.is_some_and(|bound| block.is_none_or(|block| block > bound));
+    let condition = if is_unsure { ", if no launch has a larger block" } else { "" };
+    format!(
+        "because {limit} caps it at {} VGPRs; {remedy} lifts the cap to {}{condition}",
+        cap.vgprs, cap.lifted_vgprs
+    )
+}
+
+pub fn against_spills(occupancy: &Occupancy) -> Option<String> {
+    let cap = occupancy.register_cap?;
+    let (size, vgprs) = (cap.max_workgroup_size, cap.vgprs);
+    let lifted = |limit: &str, change| lifted(cap, occupancy.launch.block, limit, change);
+    let why = match cap.cause {
+        CapCause::DefaultWorkgroupSize => lifted(&format!("the default work-group size of {size}"), None),
+        CapCause::LaunchBounds => lifted(&format!("a launch bound of {size}"), None),
+        CapCause::WavesPerEu => lifted(
+            &format!(
+                "a waves-per-eu minimum of {} (the second argument of __launch_bounds__)",
+                cap.least_waves.unwrap_or_default()
+            ),
+            Some("a minimum of 1"),
+        ),
+        CapCause::NumVgpr => lifted("amdgpu_num_vgpr", Some("removing that")),
+        CapCause::Hardware => {
+            "at the hardware's limit, which no bound lifts; keep fewer values live at once, as by unrolling less"
+                .to_owned()
+        }
+        CapCause::Sgprs => {
+            "only SGPRs, which go to lanes of VGPRs and cost little; no launch bound adds SGPRs".to_owned()
+        }
+        CapCause::Unoptimized => "because it is not optimized; compile with -O2".to_owned(),
+        CapCause::NotReached => {
+            format!("below its cap of {vgprs} VGPRs, as values that are very wide or live across a call can")
+        }
+        CapCause::Unknown => format!(
+            "below the {vgprs} VGPRs that its work-group size allows; look for a waves-per-eu minimum (the second \
+             argument of __launch_bounds__), amdgpu_num_vgpr, or -O0"
+        ),
+    };
+    Some(format!("{} spills {why}", if cap.in_callee { "a callee" } else { "it" }))
+}
+
+/// The report's `advice`.
+pub fn of(occupancy: &Occupancy) -> Option<String> {
+    Some(chain!(against_spills(occupancy), for_more_waves(occupancy)).join("; "))
+        .filter(|all| !all.is_empty())
+}
+
+/// `4 of 8 waves, limited by VGPRs; free 24 VGPRs for 5 waves`
+fn waves(occupancy: &Occupancy, bound: Bound) -> Option<String> {
+    let launch = occupancy.launch.block.map(|block| format!(" in blocks of {block}")).unwrap_or_default();
+    Some(format!(
+        "{} of {} waves{launch}, limited by {}; {}",
+        bounded(bound, occupancy.waves),
+        occupancy.max_waves,
+        phrases::limiters(occupancy),
+        for_more_waves(occupancy)?
+    ))
+}
+
+/// `waves by block size: 1 at 64, 2 at 256`
+fn by_block(occupancy: &Occupancy) -> Option<String> {
+    let mut sizes = occupancy.by_block.iter().map(|size| format!("{} at {}", size.waves, size.block));
+    (!occupancy.by_block.is_empty()).then(|| format!("waves by block size: {}", sizes.join(", ")))
+}
+
+/// The rest of a sentence that starts with the kernel's name.
+pub fn cannot_launch(occupancy: &Occupancy, vgprs: u32) -> Option<String> {
+    let (fits, allows) = (occupancy.largest_block?, occupancy.max_workgroup_size);
+    Some(format!(
+        "allows {allows} threads in a block, but its {} leave room for only {fits}, so a larger launch will fail; \
+         give it __launch_bounds__({fits}), and launch no more",
+        count(vgprs, "VGPR")
+    ))
+}
+
+/// Each under its heading.
+pub fn lines(occupancy: &Occupancy, bound: Bound) -> Vec<(&'static str, String)> {
+    let lines = [
+        ("Waves", waves(occupancy, bound)),
+        ("Block", by_block(occupancy)),
+        ("Spills", against_spills(occupancy)),
+    ];
+    lines
+        .into_iter()
+        .filter_map(|(heading, text)| Some((heading, phrases::printable(&text?).into_owned())))
+        .collect()
+}
