@@ -42,9 +42,15 @@ impl<'m> CutModule<'m> {
             internalizes: optimizer.internalizes,
             is_relinked: optimizer.step.writes_bitcode(),
         };
-        let Reading { mut graph, symbols, reads_files, .. } = symbols::read(module, host, policy);
-        if reads_files {
-            return Err(Fallback::Module("its assembly reads a file"));
+        let Reading { mut graph, symbols, .. } = symbols::read(module, host, policy);
+        let assembly = &symbols.assembly;
+        let obstacles = [
+            (assembly.reads_file, "its assembly reads a file"),
+            (assembly.depends_on_order, "its assembly uses a constant or a macro that another function sets"),
+            (assembly.rebinds, "its assembly exports a symbol that the source defines"),
+        ];
+        if let Some((_, obstacle)) = obstacles.into_iter().find(|obstacle| obstacle.0) {
+            return Err(Fallback::Module(obstacle));
         }
         // The back end numbers these from 1 in each module.
         let needs_name =
@@ -70,12 +76,8 @@ impl<'m> CutModule<'m> {
         let facts = this.facts();
         this.plan = cut::plan(&mut this.graph, &facts)?;
         debug_assert_eq!(check(&this.graph, &facts, &this.plan), Ok(()));
-        let shared = this
-            .plan
-            .shared
-            .ones()
-            .map(SymbolId::new)
-            .filter(|id| !this.symbols.named_in_assembly.contains(id));
+        let shared =
+            this.plan.shared.ones().map(SymbolId::new).filter(|id| !this.symbols.assembly.named.contains(id));
         this.new_names = names::for_numbered(shared.map(|id| (id, this.symbols.globals[id])));
         log::debug!(
             "{} units cost {}, and the module {}",

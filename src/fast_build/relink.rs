@@ -13,12 +13,11 @@ use super::unit_module::TAKEN_ADDRESSES;
 use crate::llvm::{Global, Link, Linkage, Module, UsedList};
 use crate::passes::symbols::{PRINTF_FORMATS, global_behind};
 
-/// The link may rename any local symbol.
+/// The link may rename any symbol that is local, or that the units' pipeline makes local.
 pub fn check_names(cut: &CutModule<'_>) -> Result<(), Fallback> {
-    let kernels = cut.plan.units.iter().flat_map(|unit| unit.kernels.iter().copied());
-    let mut named = chain(kernels, cut.symbols.named_in_assembly.iter().copied())
-        .filter_map(|id| cut.symbols.globals.get(id));
-    match named.any(|global| global.linkage().is_local()) {
+    let kernels = cut.plan.units.iter().flat_map(|unit| &unit.kernels);
+    let is_local = |&id: &SymbolId| cut.symbols.globals[id].linkage().is_local() || cut.is_internalized(id);
+    match chain(kernels, &cut.symbols.assembly.named).any(is_local) {
         true => Err(Fallback::Module("it has a local kernel, or a local symbol that assembly names")),
         false => Ok(()),
     }

@@ -68,7 +68,7 @@ fn role(cut: &CutModule<'_>, unit: &Unit, id: SymbolId, holding: Option<Holding>
         is_kept: is_original && (is_shared || cut.is_saved_by_a_use(id)),
         has_other_callers: cut.optimizer.runs && unit.used_elsewhere.binary_search(&id).is_ok(),
         is_listed: cut.used.each_ref().map(|list| list.contains(id.index()) && (is_original || is_own_lds)),
-        is_renamed: is_private && !cut.symbols.named_in_assembly.contains(&id) && global.comdat().is_none(),
+        is_renamed: is_private && !cut.symbols.assembly.named.contains(&id) && global.comdat().is_none(),
         is_constant: node.kind == Kind::Foldable && !in_lds,
     }
 }
@@ -142,8 +142,8 @@ pub fn describe_units<'m>(module: &Module<'m>, cut: &CutModule<'m>) -> Vec<UnitS
         UnitSpec {
             members: members(cut, unit),
             named_metadata: lists.iter().filter(is_wanted).cloned().collect(),
-            has_assembly: cut.symbols.assembly.is_none_or(holds),
-            owns_assembly: cut.symbols.assembly.map_or(is_last, holds),
+            has_assembly: cut.symbols.assembly.node.is_none_or(holds),
+            owns_assembly: cut.symbols.assembly.node.map_or(is_last, holds),
             is_last,
             cost: unit.cost,
             needs_own_process: interleaving.is_some_and(|id| unit.declared.binary_search(&id).is_ok()),

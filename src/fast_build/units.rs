@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use amdgpu_rs_cache::Key;
-use itertools::Itertools;
 use serde_bytes::ByteBuf;
 
 use super::Fallback;
@@ -29,9 +28,9 @@ pub struct Units {
     pub saved: Duration,
 }
 
-fn mismatch(title: &str, key: &Key, difference: &str) -> Fallback {
+fn mismatch(entry: &str, difference: &str) -> Fallback {
     Fallback::Mismatch(format!(
-        "the cache's entry {key} for {title} differs from a new compile: {difference}. Unless somebody changed the \
+        "the cache's {entry} differs from a new compile: {difference}. Unless somebody changed the \
          entry, this is a fault of amdgpu-rs; please report it. 'amdgpu-rs cache clear' removes all entries"
     ))
 }
@@ -58,33 +57,45 @@ pub fn obtain(
     })?;
 
     let mut found = phase("cache: look up", || entries.get_all(&keys));
-    let misses = found.iter().filter(|entry| entry.is_none()).count();
+    let (hits, misses): (Vec<usize>, Vec<usize>) = (0..specs.len()).partition(|&unit| found[unit].is_some());
     let saved = found.iter().flatten().map(|entry| entry.compile_time).sum();
 
-    let wanted = found.iter().positions(|entry| entry.is_none() || compiler.job.verifies);
-    let tasks =
-        wanted.map(|unit| (unit, cost(unit) + Scheduler::cost_if_alone(specs[unit].needs_own_process)));
-    let (tasks, host_module, cut) = (tasks.collect_vec(), scheduler.module, serializer.cut);
+    let tasks = |units: Vec<usize>| {
+        units
+            .into_iter()
+            .map(|unit| (unit, cost(unit) + Scheduler::cost_if_alone(specs[unit].needs_own_process)))
+    };
+    let (host_module, cut) = (scheduler.module, serializer.cut);
     // Serializing again is quick, and spares the host the memory for all units at once.
-    let compile = |scratch: &Scratch, unit: usize| {
+    let mut compile = |scratch: &Scratch, unit: usize| {
         let (input, _) = serializer.serialize(&specs[unit])?;
         if input.key(job_key) != keys[unit] {
             return Err("LLVM does not write it the same way twice".to_owned());
         }
         Ok(ByteBuf::from(compiler.compile(scratch, host_module, &input)?.encode()))
     };
-    let deliver = |unit: usize, fresh: Result<ByteBuf, String>| {
-        let Some(hit) = &found[unit] else {
-            found[unit] = Some(entries.put(&keys[unit], &fresh.map_err(Fallback::UnitFailed)?));
-            return Ok(());
+    if compiler.job.verifies {
+        let compare = |unit: usize, fresh: Result<ByteBuf, String>| {
+            let hit = found[unit].as_ref().expect("only hits are verified");
+            let difference = match fresh {
+                Ok(bytes) => hit.difference(&rmp_serde::from_slice(&bytes).expect("a worker encodes a unit")),
+                Err(reason) => Some(format!("that fails, because {reason}")),
+            };
+            let entry = || format!("entry {} for {}", keys[unit], cut.title(unit));
+            difference.map_or(Ok(()), |difference| Err(mismatch(&entry(), &difference)))
         };
-        let difference = match fresh {
-            Ok(bytes) => hit.difference(&rmp_serde::from_slice(&bytes).expect("a worker encodes a unit")),
-            Err(reason) => Some(format!("that fails, because {reason}")),
-        };
-        difference.map_or(Ok(()), |difference| Err(mismatch(&cut.title(unit), &keys[unit], &difference)))
+        match phase("cache: verify", || scheduler.run("verifies", tasks(hits), &mut compile, compare)) {
+            Err(Fallback::UnitFailed(crash)) => {
+                Err(mismatch("entry for a unit", &format!("that crashes: {crash}")))
+            }
+            outcome => outcome,
+        }?;
+    }
+    let store = |unit: usize, fresh: Result<ByteBuf, String>| {
+        found[unit] = Some(entries.put(&keys[unit], &fresh.map_err(Fallback::UnitFailed)?));
+        Ok(())
     };
-    phase("cache: compile", || scheduler.run("starts on", tasks, compile, deliver))?;
+    phase("cache: compile", || scheduler.run("starts on", tasks(misses.clone()), compile, store))?;
     let compiled = found.into_iter().map(|entry| entry.expect("each miss was compiled")).collect();
-    Ok(Units { compiled, cookies, misses, saved })
+    Ok(Units { compiled, cookies, misses: misses.len(), saved })
 }

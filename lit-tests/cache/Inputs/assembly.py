@@ -1,6 +1,6 @@
 import re
 
-from cached import hip, link
+from cached import HEADER, compile, hip, link
 from emulator import Device
 from llvm_tools import run
 
@@ -42,3 +42,43 @@ for text in ONCE + REPEATABLE:
         done = hip(source, *RDC)
         assert sum(done.counts) == (2 if text in ONCE else 3), (text, done.errors)
         link([done.output], cache=None)
+
+
+def kernel(name, text):
+    return f'KERNEL {name}(int *p) {{ asm volatile("{text}" : "=v"(*p)); }}\n'
+
+
+# What depends on the order of functions, or changes a symbol's binding, is compiled as a whole.
+ORDER = "uses a constant or a macro that another function sets"
+WHOLE = [
+    (kernel("z", ".set tile, 16") + kernel("y", ".set tile, 32") + kernel("x", "v_mov_b32 %0, tile"), ORDER),
+    (kernel("setup", r".macro nothing\n s_nop 0\n.endm") + kernel("apply", "nothing"), ORDER),
+    (
+        'DEVICE int count asm("count"); KERNEL a() { count++; } KERNEL b(int *p) { *p = count; asm(".globl count"); }',
+        "exports a symbol",
+    ),
+]
+for source, reason in WHOLE:
+    done = hip(source)
+    assert reason in done.errors and done.bytes == hip(source, cache=None).bytes, source
+
+# The body of a macro names a label that another kernel defines.
+MACRO = r"""module asm ".macro find"
+module asm "s_add_u32 s0, s0, table@rel32@lo"
+module asm ".endm"
+define amdgpu_kernel void @a() {
+  call void asm sideeffect "table: s_nop 0", ""()
+  ret void
+}
+define amdgpu_kernel void @b() {
+  call void asm sideeffect "find", "~{s0},~{scc}"()
+  ret void
+}"""
+done = compile(HEADER + MACRO)
+assert done.counts == (0, 2) and run("llvm-nm", "--undefined-only", done.output) == ""
+
+# A function that the pipeline makes local could lose its name to another unit's copy, which takes other arguments.
+NAMED = """extern "C" DEVICE __attribute__((used, noinline)) int triple(int, int x) { return 3 * x; }
+KERNEL a(int *p) { *p = triple(0, *p); }
+KERNEL b(int *p) { asm volatile("s_add_u32 %0, 0, triple@rel32@lo" : "=s"(*p) :: "scc"); }"""
+assert "a local symbol that assembly names" in hip(NAMED, *RDC, "-mllvm=-amdgpu-internalize-symbols").errors

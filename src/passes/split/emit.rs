@@ -68,7 +68,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
 
         let is_primary = number == self.plan.primary;
         let is_home = |text: SymbolId| self.plan.homes[text] == Some(number);
-        if self.symbols.assembly.map_or(is_primary || !members.is_empty(), is_home) {
+        if self.symbols.assembly.node.map_or(is_primary || !members.is_empty(), is_home) {
             part.module.set_assembly(&self.assembly);
         }
         for name in self.metadata_lists.iter().filter(|&name| name != b"llvm.dbg.cu") {

@@ -63,7 +63,7 @@ impl Names {
         let is_like_copy = |name: &&Vec<u8>| name.windows(COPY.len()).any(|window| window == COPY);
         let like_copies = own.iter().filter(is_like_copy).cloned().collect();
         let suffix = digest.finalize().to_hex()[..16].to_owned();
-        Names { own, suffix, assembly: symbols.assembly, like_copies }
+        Names { own, suffix, assembly: symbols.assembly.node, like_copies }
     }
 
     pub fn own(&self, id: SymbolId) -> &[u8] {

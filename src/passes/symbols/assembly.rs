@@ -28,14 +28,41 @@ fn expose(node: &mut Node, global: Global<'_>) {
     }
 }
 
-/// Returns the node of the module's assembly, unless there is none or it is harmless in every part, and the
-/// definitions that any assembly names.
+#[derive(Default)]
+pub struct Assembly {
+    /// The node of the module's assembly, unless there is none or it is harmless in every part.
+    pub node: Option<SymbolId>,
+    /// The definitions that any assembly may name, so that the IR does not show all of their uses.
+    pub named: FxHashSet<SymbolId>,
+    /// It takes text or bytes from a file.
+    pub reads_file: bool,
+    /// One text can see what a function's text assigns, so the order in which functions are emitted matters.
+    pub depends_on_order: bool,
+    /// It changes the binding of a definition of the IR.
+    pub rebinds: bool,
+}
+
+fn depends_on_order(outer: &Scan<'_>, inner: &[(SymbolId, Scan<'_>)]) -> bool {
+    let assignments = inner.iter().flat_map(|(id, scan)| scan.assigned.iter().map(move |&name| (name, *id)));
+    let assigners = assignments.into_group_map();
+    let pasted = assigners.keys().copied().filter(|name| is_pasted(name)).collect_vec();
+    let sees_others = |scan: &Scan<'_>, id: Option<SymbolId>| {
+        let mut names = scan.words.iter().flat_map(|&word| {
+            chain([word], pasted.iter().copied().filter(move |name| can_become(name, word)))
+        });
+        names.any(|name| assigners.get(name).is_some_and(|ids| ids.iter().any(|&other| Some(other) != id)))
+    };
+    outer.macro_assigns && !inner.is_empty()
+        || sees_others(outer, None)
+        || inner.iter().any(|(id, scan)| sees_others(scan, Some(*id)))
+}
+
 pub fn add<'m>(
     graph: &mut SymbolGraph,
     module: &Module<'m>,
     symbols: &Symbols<'m>,
     inline: &[(SymbolId, &[u8])],
-) -> (Option<SymbolId>, FxHashSet<SymbolId>) {
+) -> Assembly {
     let outer_text = normalize(&module.assembly(), false);
     let texts =
         inline.iter().unique().map(|&(function, text)| (function, normalize(text, true))).collect_vec();
@@ -55,8 +82,20 @@ pub fn add<'m>(
         let is_emitted = global.address_space() != LDS_ADDRESS_SPACE && !word.starts_with(b"llvm.");
         is_emitted.then(|| symbols.id(global))
     };
-    let is_repeatable =
-        !outer.emits && !outer.has_effects && !outer.words.iter().any(|word| symbol_named(word).is_some());
+    let all = || chain([&outer], inner.iter().map(|(_, scan)| scan));
+    let is_defined = |word: &[u8]| symbol_named(word).is_some_and(|id| graph.nodes[id].is_definition());
+    let mut assembly = Assembly {
+        reads_file: all().any(|scan| scan.reads_file),
+        depends_on_order: depends_on_order(&outer, &inner),
+        rebinds: all().flat_map(|scan| &scan.exported).any(|word| is_defined(word)),
+        ..Assembly::default()
+    };
+    // A macro's body may name what the IR or a function's assembly defines.
+    let inner_names = inner.iter().flat_map(|(_, scan)| &scan.defined).unique().collect_vec();
+    let is_foreign = |word: &&[u8]| {
+        symbol_named(word).is_some() || inner_names.iter().any(|&name| name == word || can_become(name, word))
+    };
+    let is_repeatable = !outer.emits && !outer.has_effects && !outer.words.iter().unique().any(is_foreign);
     let node = Node { kind: Kind::Text, copying: Copying::Never, ..Node::default() };
     let outer_id = (!is_repeatable).then(|| graph.nodes.push(node));
     let includes = outer.includes;
@@ -66,7 +105,6 @@ pub fn add<'m>(
     let pasted = definers.clone().filter(|(word, _)| is_pasted(word)).collect_vec();
     let definers: FxHashMap<&[u8], SymbolId> = definers.rev().collect();
     let exported: FxHashSet<&[u8]> = scans.iter().flat_map(|(_, scan)| &scan.exported).copied().collect();
-    let mut all_named = FxHashSet::default();
     for &(id, ref scan) in &scans {
         if scan.has_effects {
             graph.pin(id, id, Reason::Assembly);
@@ -88,7 +126,7 @@ pub fn add<'m>(
                 }
                 expose(&mut graph.nodes[named], global);
                 graph.nodes[id].mentions.push(named);
-                all_named.insert(named);
+                assembly.named.insert(named);
             } else if !definers.is_empty() && !exported.contains(word) {
                 graph.nodes[named].confined = Some(Reason::Assembly);
                 graph.pin(id, named, Reason::Assembly);
@@ -98,5 +136,5 @@ pub fn add<'m>(
             }
         }
     }
-    (outer_id, all_named)
+    Assembly { node: outer_id, ..assembly }
 }

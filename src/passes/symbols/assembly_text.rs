@@ -68,9 +68,14 @@ pub struct Scan<'a> {
     pub words: Vec<&'a [u8]>,
     /// Labels, constants and macros, but for labels that each instance has its own of.
     pub defined: Vec<&'a [u8]>,
+    /// The constants and macros among those, whose values depend on the order in which texts are assembled.
+    pub assigned: Vec<&'a [u8]>,
+    /// One of its macros assigns such a name.
+    pub macro_assigns: bool,
     pub exported: Vec<&'a [u8]>,
     /// It has something besides macros and constants.
     pub emits: bool,
+    pub reads_file: bool,
     /// It takes text from a file, and so may define anything.
     pub includes: bool,
     /// It or one of its macros defines a label or data, or changes the assembler's state in a way that we do not know.
@@ -97,7 +102,7 @@ fn is_plain(directive: &[u8]) -> bool {
 
 /// `text` is normalized.
 pub fn scan(text: &[u8]) -> Scan<'_> {
-    let mut scan = Scan::default();
+    let mut scan = Scan { reads_file: reads_file(text), ..Scan::default() };
     let mut open_macros = 0_usize;
     for whole_line in text.split(|&byte| byte == b'\n' || byte == b'\r') {
         let mut line = whole_line.split(|&byte| byte == b';').next().unwrap_or_default().trim_ascii();
@@ -119,6 +124,8 @@ pub fn scan(text: &[u8]) -> Scan<'_> {
         let (word, rest) = first_word(line);
         let mut define = |name| {
             scan.defined.push(name);
+            scan.assigned.push(name);
+            scan.macro_assigns |= open_macros > 0;
             scan.has_effects |= open_macros > 0;
         };
         match &word.to_ascii_lowercase()[..] {
@@ -146,7 +153,7 @@ pub fn scan(text: &[u8]) -> Scan<'_> {
     scan
 }
 
-pub fn reads_file(text: &[u8]) -> bool {
+fn reads_file(text: &[u8]) -> bool {
     words(text).any(|word| [&b".include"[..], b".incbin"].iter().any(|name| name.eq_ignore_ascii_case(word)))
 }
 

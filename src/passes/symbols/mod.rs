@@ -23,8 +23,6 @@ pub struct Reading<'m> {
     pub graph: SymbolGraph,
     pub symbols: Symbols<'m>,
     pub calls: Calls,
-    /// Assembly takes text or bytes from a file.
-    pub reads_files: bool,
 }
 
 pub fn read<'m>(module: &Module<'m>, host: &Host<'_>, policy: Policy) -> Reading<'m> {
@@ -36,14 +34,11 @@ pub fn read<'m>(module: &Module<'m>, host: &Host<'_>, policy: Policy) -> Reading
     });
     let mut graph = SymbolGraph { nodes: nodes.collect(), constraints: Vec::new() };
     let inline_assembly = references::add_named(&mut graph, module, &mut symbols);
-    let texts = || inline_assembly.iter().map(|&(_, text)| text);
-    let exposed = exposure::functions(module, texts());
+    let exposed = exposure::functions(module, inline_assembly.iter().map(|&(_, text)| text));
     references::add_pointer_calls(&mut graph, &symbols, &calls, &exposed);
     constraints::add(&mut graph, module, &symbols);
-    (symbols.assembly, symbols.named_in_assembly) =
-        assembly::add(&mut graph, module, &symbols, &inline_assembly);
+    symbols.assembly = assembly::add(&mut graph, module, &symbols, &inline_assembly);
     symbols.printf_formats = printf::add(&mut graph, module, &symbols);
     symbols.removable = features::add(&mut graph, module, host, &symbols);
-    let reads_files = assembly_text::reads_file(&module.assembly()) || texts().any(assembly_text::reads_file);
-    Reading { graph, symbols, calls, reads_files }
+    Reading { graph, symbols, calls }
 }

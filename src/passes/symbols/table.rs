@@ -7,6 +7,7 @@ use index_vec::IndexVec;
 use itertools::{Itertools, chain};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::assembly::Assembly;
 use crate::llvm::{Global, Module, UsedList, Value};
 use crate::passes::read;
 
@@ -16,9 +17,7 @@ pub struct Symbols<'m> {
     ids: FxHashMap<Global<'m>, SymbolId>,
     /// What each calls and mentions, in an order that only its own contents decide.
     pub uses: IndexVec<SymbolId, Vec<SymbolId>>,
-    /// What assembly may name, so that the IR does not show all of its uses.
-    pub named_in_assembly: FxHashSet<SymbolId>,
-    pub assembly: Option<SymbolId>,
+    pub assembly: Assembly,
     pub printf_formats: Option<SymbolId>,
     /// The functions that the back end may replace with null.
     pub removable: FxHashSet<SymbolId>,
@@ -50,8 +49,7 @@ impl<'m> Symbols<'m> {
             ids,
             internalized,
             uses: IndexVec::new(),
-            named_in_assembly: FxHashSet::default(),
-            assembly: None,
+            assembly: Assembly::default(),
             printf_formats: None,
             removable: FxHashSet::default(),
         }
