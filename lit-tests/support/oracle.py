@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from llvm_tools import BINDIR, opt, run
+from llvm_tools import BINDIR, MAJOR, opt, run
 
 TRIPLE = "-mtriple=amdgcn-amd-amdhsa"
 METADATA = {
@@ -39,6 +39,15 @@ def declared_in(code_object):
     }
 
 
+def as_of_llvm_23(waves, sgprs, flags):
+    """Older ones forget that SGPRs are rounded up, and that the trap handler takes some. The steps are LLVM 23's."""
+    if MAJOR >= 23 or re.search(r"-mcpu=gfx1", text := " ".join(map(str, flags))):
+        return waves
+    gfx7, gfx9 = {32: 10, 40: 9, 48: 8, 56: 7, 64: 6, 80: 5, 112: 4}, {64: 10, 80: 8, 96: 7, 112: 6}
+    steps = gfx7 if re.search(r"-mcpu=gfx[67]", text) else gfx9
+    return min(waves, steps[min(most for most in steps if most >= sgprs)])
+
+
 def llc(ir, *flags):
     """What each kernel declares, with the occupancy that llc remarks on where that is a number."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -50,7 +59,10 @@ def llc(ir, *flags):
         declared = declared_in(code)
     waves = dict(re.findall(r"Function Name: (\S+)\n.*?Occupancy \[waves/SIMD\]: (\S+)", done.stderr, re.S))
     return {
-        name: {"declared": figures, "waves": int(waves[name]) if waves[name].isdigit() else None}
+        name: {
+            "declared": figures,
+            "waves": as_of_llvm_23(int(waves[name]), figures["sgprs"], flags) if waves[name].isdigit() else None,
+        }
         for name, figures in declared.items()
     }
 

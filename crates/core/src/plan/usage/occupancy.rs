@@ -42,13 +42,16 @@ pub struct Saving {
     pub free: Demand,
 }
 
-/// The most SGPRs that allow each number of waves, from 10 downwards. Any more allow one wave less.
-fn sgpr_steps(generation: Generation) -> &'static [u32] {
-    match generation {
-        Generation::UpToGfx7 => &[48, 56, 64, 72, 80],
-        Generation::Gfx8Or9 => &[80, 88, 100],
-        Generation::FromGfx10 => &[],
-    }
+/// Before gfx10, a wave takes whole blocks from its SIMD's file of SGPRs, and so does its trap handler.
+fn waves_by_sgprs(generation: Generation, sgprs: u32) -> u32 {
+    const TRAP_HANDLER_SGPRS: u32 = 16;
+    let (file, block) = match generation {
+        Generation::UpToGfx7 => (512, 8),
+        Generation::Gfx8Or9 => (800, 16),
+        Generation::FromGfx10 => return u32::MAX,
+    };
+    // A damaged file may claim any count.
+    (file / (sgprs.clamp(1, file).next_multiple_of(block) + TRAP_HANDLER_SGPRS)).max(1)
 }
 
 /// The largest number up to `most` that passes, given that all below it pass too.
@@ -77,10 +80,7 @@ impl Launch<'_> {
             *self.processor;
         let by_vgprs =
             |vgprs: u32| Capacity::WavesOnASimd(vgpr_file / vgprs.max(1).next_multiple_of(vgpr_block));
-        let by_sgprs = match sgpr_steps(generation) {
-            [] => self.processor.max_waves,
-            steps => 10 - steps.iter().filter(|&&most| demand.sgprs > most).count() as u32,
-        };
+        let by_sgprs = waves_by_sgprs(generation, demand.sgprs).min(self.processor.max_waves);
         let by_lds = match demand.lds_bytes {
             0 => u32::MAX,
             bytes if bytes > lds_limit => 0,

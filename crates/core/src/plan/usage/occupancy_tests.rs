@@ -100,6 +100,18 @@ fn every_limiter_that_binds_is_named() {
 }
 
 #[test]
+fn sgprs_are_handed_out_in_blocks_with_those_of_the_trap_handler() {
+    let waves = |gpu, counts: [u32; 6]| {
+        let launch = Launch { processor: &named(gpu), group_size: 256..=256, padded_vgprs: None };
+        counts.map(|sgprs| launch.waves(Demand { sgprs, ..Demand::default() }))
+    };
+    assert_eq!(waves("gfx700", [32, 33, 48, 64, 80, 81]), [10, 9, 8, 6, 5, 4]);
+    assert_eq!(waves("gfx906", [64, 65, 80, 81, 96, 97]), [10, 8, 8, 7, 7, 6]);
+    assert_eq!(waves("gfx942", [0, 80, 81, 92, 106, u32::MAX]), [8, 8, 7, 7, 6, 1]);
+    assert_eq!(waves("gfx1100", [0, 64, 80, 96, 106, 108]), [16; 6]);
+}
+
+#[test]
 fn lds_is_handed_out_in_granules() {
     for (gpu, lds_bytes, waves, to_free) in
         [("gfx90a", 13100, 4, 300), ("gfx950", 32700, 4, 700), ("gfx1100", 18500, 12, 68)]
