@@ -25,6 +25,13 @@ fn kernel(kernel: &mut Kernel) {
         }
         kernel.occupancy = occupancy::relaunched(kernel, LaunchSize::default()).or(kernel.occupancy.take());
     }
+    // The second left out the trap handler's SGPRs, and had too small a granule of LDS for gfx1250.
+    if let Some(old) = &kernel.occupancy
+        && let Some(new) = occupancy::relaunched(kernel, old.launch)
+        && (new.lds_granule != old.lds_granule || new.limiters.contains(&Limiter::Sgprs))
+    {
+        kernel.occupancy = Some(new);
+    }
     // The command once stored no findings.
     let known = kernel.occupancy.take();
     kernel.set_occupancy(known);
