@@ -13,7 +13,7 @@ use serde_bytes::ByteBuf;
 
 use crate::llvm::{Child, Exit, Module};
 
-/// For a child that has run out of time to hand over what it has.
+/// How long past the timeout a child may take to hand over the hits that it already has.
 const GRACE: Duration = Duration::from_millis(300);
 
 /// What a child returns.

@@ -123,7 +123,7 @@ impl CachedBuild {
     fn job(&self, module: &Module<'_>) -> Result<Job, Fallback> {
         let step = self.step()?;
         self.check_host()?;
-        // Passes wait for the link.
+        // A step that writes bitcode leaves the requested passes to the link.
         let requests = if step.writes_bitcode() {
             Vec::new()
         } else {

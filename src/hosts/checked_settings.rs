@@ -44,7 +44,7 @@ impl BadSetting {
 }
 
 impl Pass for BadSetting {
-    /// It stands at every point that the plugin would use, and only the first that runs speaks.
+    /// A pipeline may hold this pass twice. The first empties the module, so the error is given once.
     fn run(&self, module: &Module<'_>, _: &Host<'_>) -> Result<Changed, Refusal> {
         if module.is_emptied() { Ok(Changed::No) } else { Err(self.message.as_str().into()) }
     }

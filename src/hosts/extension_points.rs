@@ -17,7 +17,7 @@ use crate::passes::link_order;
 pub struct ExtensionPoints {
     tool: Tool,
     settings: OnceCell<Result<CheckedSettings, BadSetting>>,
-    /// A link's passes sit at two points, with the target's own between them.
+    /// The passes of a link that run after the target's own, kept from `LinkLowering` until `LinkEnd`.
     rest_of_link: RefCell<Vec<Element>>,
     /// Code will be generated, and so far nothing runs the passes or says why not.
     owes_passes: Cell<bool>,
@@ -48,7 +48,7 @@ fn resumes_code_generation() -> bool {
 impl ExtensionPoints {
     /// `machine` is that of the pass builder, if there is one.
     pub fn new(tool: Tool, machine: Option<Machine<'_>>) -> Self {
-        let is_last_chance = |machine: Machine<'_>| match tool {
+        let has_no_later_call = |machine: Machine<'_>| match tool {
             Tool::Opt | Tool::Llc => false,
             Tool::Linker => true,
             Tool::Compiler => {
@@ -56,7 +56,7 @@ impl ExtensionPoints {
                     && compile_step::outcome(&machine.compiler_arguments()) != Outcome::Bitcode
             }
         };
-        let owes_passes = machine.filter(|&machine| is_amdgcn(machine)).is_some_and(is_last_chance);
+        let owes_passes = machine.filter(|&machine| is_amdgcn(machine)).is_some_and(has_no_later_call);
         ExtensionPoints {
             tool,
             settings: OnceCell::new(),

@@ -12,7 +12,7 @@ use ureq::{Agent, RequestBuilder};
 use super::{CONNECTIONS, Fault, LARGEST_ENTRY};
 use crate::{Key, Lookup, Remote, entry};
 
-/// Before each further attempt. The first is none, since a server may close a kept connection at any time.
+/// The pause before each repeat. The first repeat comes at once, since a healthy server may close a kept connection.
 const PAUSES: [Duration; 3] = [Duration::ZERO, Duration::from_millis(50), Duration::from_millis(200)];
 
 #[derive(Clone, Copy, PartialEq, Eq)]

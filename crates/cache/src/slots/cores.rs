@@ -34,7 +34,7 @@ impl Drop for Lock {
 pub struct Cores {
     folder: PathBuf,
     cores: Vec<usize>,
-    /// For the compile's implicit slot.
+    /// For the one worker that a compile may always run.
     own: Option<Lock>,
 }
 

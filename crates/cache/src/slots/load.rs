@@ -1,4 +1,5 @@
-//! Work that holds no lock on a core: host compiles, front ends, and other users' programs.
+//! The machine's load, which shows the work that takes no lock on a core: host compiles, front ends, and other
+//! users' programs.
 
 use std::fs;
 use std::path::Path;

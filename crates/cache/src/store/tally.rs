@@ -34,7 +34,8 @@ pub fn add(path: &Path, bytes: u64) -> io::Result<()> {
     }
 }
 
-/// A counted tally has one byte more than it has blocks, to tell it from one whose first trim was killed.
+/// `None` if the size is unknown. A trim writes one byte more than there are blocks, so an empty file means that
+/// the trim which made it was killed.
 pub fn read(path: &Path) -> io::Result<Option<u64>> {
     let blocks = unless_missing(fs::symlink_metadata(path))?.and_then(|file| file.len().checked_sub(1));
     Ok(blocks.map(|blocks| blocks.saturating_mul(BLOCK)))

@@ -101,7 +101,7 @@ impl Store {
         Recount::start(&self.tally_path(), self.sharing).map_err(cannot("write", &self.tally_path()))
     }
 
-    /// With no `room` at all, even empty files go.
+    /// Deletes entries until they fit `room`. With `None` it deletes all, even empty files.
     fn shrink(&self, room: Option<u64>, recount: Recount) -> Result<Trimmed, StoreError> {
         let mut files = self.scan()?;
         files.sort_unstable();
@@ -112,7 +112,7 @@ impl Store {
                 true => file.used.elapsed().is_ok_and(|age| age > ABANDONED_AFTER),
                 false => room.is_none_or(|room| bytes > room),
             };
-            // One file of another user's must not let the cache grow for ever.
+            // A file that cannot be deleted does not stop the trim, or the cache would grow for ever.
             match must_go.then(|| unless_missing(fs::remove_file(&file.path))).transpose() {
                 Ok(Some(_)) => {
                     bytes -= file.bytes;
