@@ -79,11 +79,12 @@ done = hip(SOURCE, "-Werror", cache="blocked")
 one_warning(done, "the cache")
 assert done.bytes == good
 
-# Both faults are told, although the second leads to the ordinary path.
-for fault, words in [("panic-in-worker", "internal error"), ("worker-hangs", "did not finish")]:
-    first.write_bytes(b"damaged")
-    done = hip(SOURCE, "-Werror", TEST_FAULT=fault, TIMEOUT=1)
-    assert "is damaged" in done.errors and words in done.errors and done.bytes == uncut, done.errors
+# A fault of the folder is told even if a unit then sends the compile down the ordinary path.
+for entry in entries():
+    entry.write_bytes(b"damaged")
+done = hip(SOURCE + 'KERNEL wrong() { asm volatile("no_such_instruction"); }', may_fail=True)
+assert "a unit did not compile" in done.errors, done.errors
+one_warning(done, "is damaged")
 
 done = hip(SOURCE, "-Werror", "-g", cache="small", CACHE_SIZE="4KiB")
 one_warning(done, "raise AMDGPU_RS_CACHE_SIZE")
@@ -109,8 +110,9 @@ assert driver.returncode != 0 and not entries("stuck")
 os.mkfifo("jobserver")
 jobserver = os.open("jobserver", os.O_RDWR | os.O_NONBLOCK)
 make = {"TEST_FAULT": "worker-hangs", "MAKEFLAGS": f"-j2 --jobserver-auth=fifo:{Path('jobserver').absolute()}"}
-MANY = "".join(f"KERNEL k{number}(int *p) {{ *p = {number}; }}\n" for number in range(40))
-bitcode = hip(MANY, "-fgpu-rdc", "-emit-llvm", "-c", cache=None).output
+# Enough for a second worker, even to make their keys.
+MANY = "".join(f"KERNEL k{number}(int *p) {{ *p = {number}; }}\n" for number in range(500))
+bitcode = hip(MANY, "-fgpu-rdc", "-emit-llvm", "-c", "-O0", cache=None).output
 in_clang = clang_command(write(MANY, ".hip"), "-c")
 in_lld = [f"{BINDIR}/ld.lld", *LINK, f"--load-pass-plugin={PLUGIN}", bitcode]
 for command, send, number in [
@@ -121,8 +123,10 @@ for command, send, number in [
 ]:
     os.write(jobserver, b"+")
     tool = subprocess.Popen([*command, "-o", "never"], env=environment("stuck", make), start_new_session=True)
-    wait_for(lambda: not select.select([jobserver], [], [], 0)[0])
-    send(tool.pid, number)
+    try:
+        wait_for(lambda: not select.select([jobserver], [], [], 0)[0])
+    finally:
+        send(tool.pid, number)
     assert tool.wait() == -number, (command[0], number, tool.returncode)
     wait_for(lambda: not session(tool.pid))  # noqa: B023
     assert os.read(jobserver, 9) == b"+" and not Path("never").exists()
