@@ -2,9 +2,9 @@
 
 mod names;
 mod sites;
+mod toml;
 
 use amdgpu_rs_report::output::Staging;
-use amdgpu_rs_report::render::launches;
 
 use crate::llvm::{Module, Refusal};
 use crate::options::{FileKind, Files, ParameterError, Parameters};
@@ -25,7 +25,7 @@ impl Options {
 }
 
 pub fn run(module: &Module<'_>, options: &Options) -> Result<(), Refusal> {
-    let text = launches::render(&module.source_path().to_string_lossy(), &sites::find(module));
+    let text = toml::render(&module.source_path().to_string_lossy(), &sites::find(module));
     let mut staging = Staging::default();
     if let Some(path) = options.files.get(FileKind::Launches) {
         staging.add(path, text.as_bytes())?;

@@ -5,11 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use amdgpu_rs_report::render::launches::{Launch, Launched};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::kernel_of_stub;
+use super::toml::{Launch, Launched};
 use crate::llvm::{Block, Call, Function, Global, Instruction, Module, Value, demangle};
 
 /// All take a handle, two `dim3` of two words each, the arguments, and the bytes of dynamic LDS.

@@ -52,7 +52,7 @@ pub enum LdsError {
     )]
     LoweredBefore(String),
 
-    /// Laid out by `report::lds`.
+    /// Laid out by `over_limit`.
     #[error("{0}")]
     OverLimit(String),
 }

@@ -8,6 +8,7 @@ mod direct_loads;
 mod error;
 mod explain;
 mod options;
+mod over_limit;
 mod overlay;
 pub mod reserved_names;
 mod shapes;

@@ -4,12 +4,12 @@ use amdgpu_rs_core::model::call_graph::Precision;
 use amdgpu_rs_core::model::calls::{FuncId, Role};
 use amdgpu_rs_core::model::lds::{KernelId, VarId};
 use amdgpu_rs_core::plan::lds::{Plan, Problem};
-use amdgpu_rs_report as report;
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 
 use super::error::LdsError;
 use super::explain::Explainer;
+use super::over_limit::{self, Excess};
 use super::survey::{CONSTRUCTOR_LISTS, LAYOUT_ATTRIBUTE, Placement, Survey};
 use crate::llvm::{Function, Module, tool};
 use crate::passes::read::named_function;
@@ -225,7 +225,7 @@ pub fn limits(
         return Ok(());
     }
     let alternatives = alternatives();
-    let excess = |&kernel: &KernelId| report::lds::Excess {
+    let excess = |&kernel: &KernelId| Excess {
         lds: explainer.kernel(kernel),
         limit: limit(kernel),
         cpu: survey.cpus[kernel].clone().filter(|_| survey.lds.kernels[kernel].limit().is_some()),
@@ -234,5 +234,5 @@ pub fn limits(
             .map(|(name, plan)| (*name, plan.frames[kernel].size))
             .find(|(_, size)| *size <= limit(kernel)),
     };
-    Err(LdsError::OverLimit(report::lds::over_limit(too_large.iter().map(excess))))
+    Err(LdsError::OverLimit(over_limit::message(too_large.iter().map(excess))))
 }

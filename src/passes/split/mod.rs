@@ -3,16 +3,17 @@
 mod emit;
 mod folding;
 mod lds;
+mod manifest;
 mod names;
 mod options;
 mod stock;
 
 use amdgpu_rs_core::model::symbol_graph::{Reason, SymbolId};
 use amdgpu_rs_core::plan::split::{self, Grouping, check::check};
-use amdgpu_rs_report::manifest::Manifest;
 use amdgpu_rs_report::output::Staging;
 use thiserror::Error;
 
+use self::manifest::Manifest;
 use super::symbols::{self, Reading};
 use crate::llvm::{Host, Module, PartSource, Refusal, phase};
 use crate::options::FileKind;

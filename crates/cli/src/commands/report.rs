@@ -54,7 +54,9 @@ pub fn run(arguments: &Report) -> Result<()> {
 
     let reader = Reader::new(&arguments.selection, Budgets::default())?;
     let written = outputs.iter().map(|output| output.1.clone()).collect_vec();
-    let reports = reader.read(&arguments.paths, &written, Purpose::Describe)?;
+    let is_export = !outputs.is_empty() && outputs.iter().all(|it| matches!(it.0, Form::Json | Form::Csv));
+    let purpose = if is_export { Purpose::Export } else { Purpose::Describe };
+    let reports = reader.read(&arguments.paths, &written, purpose)?;
     reader.warn_of_unmatched(&[&reports]);
     let reports = reader.select(reports);
     if let Some(failed) =

@@ -118,12 +118,12 @@ fn read_report(window: Window<'_>, input: &Input, purpose: Purpose) -> Result<Co
                 "it holds no GPU code: it is no code object, bundle, ELF file, archive or whole resource report"
             )
         }
-        Ok((Form::ShortBaseline, _)) if input.is_named && purpose == Purpose::Describe => {
+        Ok((Form::ShortBaseline, _)) if input.is_named && purpose != Purpose::Compare => {
             bail!("it is a short baseline, which serves only for --baseline and diff")
         }
         Ok((Form::Single, reports)) => Ok(Contents { reports, ..Contents::default() }),
         Ok((_, reports)) if input.is_named => Ok(Contents { reports, ..Contents::default() }),
-        Ok((Form::ShortBaseline, _)) if purpose == Purpose::Describe => Ok(Contents::default()),
+        Ok((Form::ShortBaseline, _)) if purpose != Purpose::Compare => Ok(Contents::default()),
         parsed => Ok(Contents { copies: parsed?.1, ..Contents::default() }),
     }
 }

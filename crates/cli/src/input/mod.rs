@@ -27,6 +27,8 @@ use progress::Progress;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Describe,
+    /// As JSON or CSV, which have no labels.
+    Export,
     /// A short baseline will do.
     Compare,
 }
@@ -86,10 +88,11 @@ impl<'a> Reader<'a> {
         drop(progress);
 
         let (mut all, mut errors) = (Contents::default(), Vec::new());
-        for (input, result) in inputs.iter().zip(results) {
+        for (number, (input, result)) in inputs.iter().zip(results).enumerate() {
             match result {
                 Err(cause) => errors.push(format!("cannot use {}: {cause}", quoted(&input.path))),
-                Ok(contents) => {
+                Ok(mut contents) => {
+                    contents.reports.iter_mut().chain(&mut contents.copies).for_each(|it| it.input = number);
                     if input.is_named
                         && inputs.len() > 1
                         && contents.reports.is_empty()
@@ -111,14 +114,17 @@ impl<'a> Reader<'a> {
             let paths = paths.iter().map(|path| quoted(path)).join(", ");
             bail!(bitcode.unwrap_or_else(|| format!("there is no GPU code in {paths}")));
         }
-        let stored = all.reports.iter().filter(|_| purpose == Purpose::Describe).flat_map(stored_warnings);
+        let stored = all.reports.iter().filter(|_| purpose != Purpose::Compare).flat_map(stored_warnings);
         all.warnings.into_iter().chain(bitcode).chain(stored).for_each(|warning| terminal::warn(&warning));
         let unknown = rows(&all.reports).filter(|row| row.kernel.occupancy.is_none());
         for processor in unknown.map(|row| &row.kernel.processor).unique() {
             terminal::warn(&format!("this release cannot tell the occupancy of kernels on '{processor}'"));
         }
         demangle::fill_in(&mut all.reports);
-        names::assign(&mut all.reports);
+        if purpose != Purpose::Export || !self.selection.kernel.is_empty() || self.selection.config.is_some()
+        {
+            names::assign(&mut all.reports);
+        }
         Ok(all.reports)
     }
 

@@ -3,7 +3,8 @@
 use super::symbol::{SourceLine, Symbol};
 
 /// Where an object has several, the first is the one to deal with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Reason {
     RunTimeSize,
     Unoptimized,
@@ -15,6 +16,7 @@ pub enum Reason {
     RunTimeIndex,
     ChosenAtRunTime,
     /// Nothing in its uses explains it.
+    #[serde(rename = "other")]
     Unexplained,
     /// No variable, but the arguments that the argument registers have no room for.
     StackArguments,

@@ -11,7 +11,7 @@ use super::processor::Processor;
 use super::symbol::Symbol;
 
 /// What a function's machine code uses, without its callees.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Own {
     /// The numbered ones, without VCC and the other reservations.
     pub sgprs: u32,
@@ -20,6 +20,7 @@ pub struct Own {
     pub uses_vcc: bool,
     pub uses_flat_scratch: bool,
     pub frame_bytes: u64,
+    #[serde(rename = "dynamic_alloca")]
     pub has_dynamic_alloca: bool,
     pub sgpr_spills: u32,
     /// Includes `saved_vgprs`.

@@ -40,7 +40,7 @@ fn variables(kernel: &Kernel, map: Option<&KernelLds>) -> Vec<plan::Variable> {
 }
 
 fn source(code: &Code, line: Option<u32>) -> Option<Source> {
-    line.map(|line| Source::from(&code.lines[line as usize]))
+    line.map(|line| code.lines[line as usize].clone())
 }
 
 fn conflict(kernel: &Kernel, code: &Code, variables: &[plan::Variable], found: &plan::Conflict) -> Conflict {

@@ -89,7 +89,7 @@ impl Analysis<'_> {
     }
 
     fn function(self, id: FuncId, node: &Node, reachable: bool) -> model::Function {
-        let (own, totals) = (node.own(), self.totals);
+        let totals = self.totals;
         model::Function {
             id: (&node.symbol).into(),
             kind: match (node.body, node.is_entry) {
@@ -100,18 +100,7 @@ impl Analysis<'_> {
                 _ => FunctionKind::External,
             },
             reachable,
-            own: node.is_compiled().then_some(model::Own {
-                sgprs: own.sgprs,
-                vgprs: own.vgprs,
-                agprs: own.agprs,
-                uses_vcc: own.uses_vcc,
-                uses_flat_scratch: own.uses_flat_scratch,
-                frame_bytes: own.frame_bytes,
-                dynamic_alloca: own.has_dynamic_alloca,
-                sgpr_spills: own.sgpr_spills,
-                vgpr_spills: own.vgpr_spills,
-                saved_vgprs: own.saved_vgprs,
-            }),
+            own: node.is_compiled().then(|| node.own()),
             total: node.is_compiled().then(|| model::Total {
                 sgprs: totals.sgprs.value(id),
                 vgprs: totals.vgprs.value(id),

@@ -4,7 +4,7 @@ use amdgpu_rs_core::model::frame::PromotedArray;
 use amdgpu_rs_core::model::lds_map::{KernelLds, PlacedVariable};
 use amdgpu_rs_core::plan::usage::LONGEST_PATH;
 
-use crate::model::{Call, Identity, LdsMap, Source, Variable};
+use crate::model::{Call, Identity, LdsMap, Variable};
 
 fn variable(placed: &PlacedVariable) -> Variable {
     let omitted = placed.path.len().saturating_sub(LONGEST_PATH);
@@ -48,7 +48,7 @@ pub fn with_promoted(mut map: LdsMap, kernel: &str, arrays: &[PromotedArray]) ->
                     .name
                     .clone()
                     .unwrap_or_else(|| "an array that only -g names".to_owned()),
-                source: array.variable.source.as_ref().map(Source::from),
+                source: array.variable.source.clone(),
                 spellings: None,
             },
             offset,

@@ -5,76 +5,54 @@ use amdgpu_rs_core::model::frame::{FrameObject, Reason};
 use amdgpu_rs_core::plan::usage::scratch;
 
 use super::program::Analysis;
-use crate::model::{ScratchObject, ScratchReason, Source};
+use crate::model::ScratchObject;
 use crate::names::label;
 use crate::wording::phrases::place;
 
 /// A copy for each lane of one wave fills 64 KiB.
 const LARGEST_FOR_LDS: u64 = 1024;
 
-fn explain(object: &FrameObject) -> (ScratchReason, String) {
-    let at = place(object.site.as_ref().map(Source::from).as_ref());
+fn explain(object: &FrameObject) -> String {
+    let in_lds = if object.bytes <= LARGEST_FOR_LDS {
+        ", or give each thread a row of a __shared__ array"
+    } else {
+        ""
+    };
+    let at = place(object.site.as_ref());
     let callee = object.callee.as_ref().map(|callee| label(&callee.into()));
     let inline =
         if callee.is_some() { "inline that function" } else { "call the function by name, and inline it" };
     let callee = callee.unwrap_or_else(|| "a function pointer or assembly".to_owned());
     match object.reason {
-        Reason::RunTimeSize => {
-            (ScratchReason::RunTimeSize, "its size is not a constant; give it a fixed one".to_owned())
+        Reason::RunTimeSize => "its size is not a constant; give it a fixed one".into(),
+        Reason::Unoptimized => "the code is not optimized; compile with -O2, and without optnone".into(),
+        Reason::PassedByValue => {
+            format!("it is passed by value to {callee}{at}; {inline}, or pass only the parts that it needs")
         }
-        Reason::Unoptimized => (
-            ScratchReason::Unoptimized,
-            "the code is not optimized; compile with -O2, and without optnone".to_owned(),
-        ),
-        Reason::PassedByValue => (
-            ScratchReason::PassedByValue,
-            format!("it is passed by value to {callee}{at}; {inline}, or pass only the parts that it needs"),
-        ),
-        Reason::Returned => (ScratchReason::Returned, format!("it is returned by {callee}{at}; {inline}")),
-        Reason::AddressPassed => {
-            (ScratchReason::AddressPassed, format!("its address is passed to {callee}{at}; {inline}"))
+        Reason::Returned => format!("it is returned by {callee}{at}; {inline}"),
+        Reason::AddressPassed => format!("its address is passed to {callee}{at}; {inline}"),
+        Reason::AddressEscapes => {
+            format!("its address is stored or made a number{at}; keep its value instead")
         }
-        Reason::AddressEscapes => (
-            ScratchReason::AddressEscapes,
-            format!("its address is stored or made a number{at}; keep its value instead"),
-        ),
-        Reason::Volatile => (ScratchReason::Volatile, format!("it is accessed as volatile{at}; remove that")),
-        Reason::RunTimeIndex if object.is_argument => (
-            ScratchReason::RunTimeIndex,
-            format!(
-                "it is copied, and indexed at run time{at}; pass a pointer to it, or index it by constants"
-            ),
+        Reason::Volatile => format!("it is accessed as volatile{at}; remove that"),
+        Reason::RunTimeIndex if object.is_argument => format!(
+            "it is copied, and indexed at run time{at}; pass a pointer to it, or index it by constants"
         ),
         Reason::RunTimeIndex => {
-            let in_lds = if object.bytes <= LARGEST_FOR_LDS {
-                ", or give each thread a row of a __shared__ array"
-            } else {
-                ""
-            };
-            (
-                ScratchReason::RunTimeIndex,
-                format!(
-                    "it is indexed at run time{at}; index it by constants, as by unrolling the loop{in_lds}"
-                ),
-            )
+            format!("it is indexed at run time{at}; index it by constants, as by unrolling the loop{in_lds}")
         }
-        Reason::ChosenAtRunTime => (
-            ScratchReason::ChosenAtRunTime,
-            format!("a pointer to it is chosen at run time{at}; choose between values instead"),
-        ),
-        Reason::Unexplained => {
-            (ScratchReason::Other, "the optimizer did not split it into registers".to_owned())
+        Reason::ChosenAtRunTime => {
+            format!("a pointer to it is chosen at run time{at}; choose between values instead")
         }
-        Reason::StackArguments => (
-            ScratchReason::StackArguments,
-            "they do not fit the argument registers; inline the function, or pass fewer".to_owned(),
-        ),
-        Reason::Library => (
-            ScratchReason::Library,
+        Reason::Unexplained => "the optimizer did not split it into registers".into(),
+        Reason::StackArguments => {
+            "they do not fit the argument registers; inline the function, or pass fewer".into()
+        }
+        Reason::Library => {
             "it belongs to the device library; remove the printf, assert (-DNDEBUG) or malloc that calls it"
-                .to_owned(),
-        ),
-        Reason::Registers => (ScratchReason::Registers, "they are spilled, or saved around calls".to_owned()),
+                .into()
+        }
+        Reason::Registers => "they are spilled, or saved around calls".into(),
     }
 }
 
@@ -83,16 +61,15 @@ impl Analysis<'_> {
         let nodes = &self.program.nodes;
         let describe = |&id: &scratch::ObjectId| {
             let object = scratch::object(nodes, id);
-            let (reason, message) = explain(object);
             ScratchObject {
                 name: object.variable.name.clone(),
-                source: object.variable.source.as_ref().map(Source::from),
+                source: object.variable.source.clone(),
                 function: nodes[id.0].symbol.name.clone(),
                 argument: object.is_argument,
                 bytes: object.bytes,
                 copies: object.copies,
-                reason,
-                message,
+                reason: object.reason,
+                message: explain(object),
             }
         };
         self.totals.scratch.below(kernel).iter().map(describe).collect()

@@ -4,6 +4,7 @@ use amdgpu_rs_core::model::gpu::Gpu;
 
 use super::budgets::{Budget, Budgets};
 use crate::model::Kernel;
+use crate::wording::banks;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Breach {
@@ -46,8 +47,7 @@ fn certain_ways(kernel: &Kernel) -> Option<u32> {
     Some(banks.conflicts.iter().map(|conflict| conflict.ways).fold(1, u32::max))
 }
 
-fn check(budgets: &Budgets, budget: Budget, kernel: &Kernel) -> Option<Breach> {
-    let limit = budgets.limit(budget)?;
+fn check(budgets: &Budgets, (budget, limit): (Budget, u64), kernel: &Kernel) -> Option<Breach> {
     let value = match budget {
         Budget::MaxLds => kernel.lds_bytes(),
         Budget::MaxStack => kernel.stack_bytes(),
@@ -88,7 +88,7 @@ fn impossible_launch(kernel: &Kernel) -> Option<Breach> {
 }
 
 pub fn of(kernel: &Kernel, budgets: Budgets) -> impl Iterator<Item = Breach> {
-    let broken = Budget::ALL.into_iter().filter_map(move |budget| check(&budgets, budget, kernel));
+    let broken = budgets.limits().filter_map(move |budget| check(&budgets, budget, kernel));
     broken.chain(impossible_launch(kernel))
 }
 
@@ -102,22 +102,15 @@ pub fn is_best_case(kernel: &Kernel, limit: u32) -> bool {
 }
 
 /// Why a kernel that meets `max-bank-ways` may still have more ways.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum UnseenBanks {
-    UndocumentedGpu,
-    ExternalCode,
-    OpenAccesses,
-}
-
-pub fn unseen_banks(kernel: &Kernel, limit: u32) -> Vec<UnseenBanks> {
-    let Some(banks) = kernel.banks().filter(|_| certain_ways(kernel) <= Some(limit)) else {
-        return Vec::new();
-    };
-    let calls_external = kernel.detail.as_ref().is_some_and(|detail| detail.calls.external);
-    let reasons = [
-        (UnseenBanks::UndocumentedGpu, !banks.check.documented_gpu && banks.check.accesses > 0),
-        (UnseenBanks::ExternalCode, calls_external && kernel.has_lds()),
-        (UnseenBanks::OpenAccesses, banks.check.most_ways.is_none_or(|most| most > limit)),
-    ];
-    reasons.into_iter().filter(|reason| reason.1).map(|reason| reason.0).collect()
+pub fn unseen_banks(kernel: &Kernel, limit: u32) -> Option<String> {
+    let check = &kernel.banks().filter(|_| certain_ways(kernel) <= Some(limit))?.check;
+    let is_undocumented = !check.documented_gpu && check.accesses > 0;
+    let gpu = is_undocumented.then(|| format!("no table of phases is known for '{}'", kernel.processor));
+    let external = kernel.has_lds() && kernel.detail.as_ref()?.calls.external;
+    let open = check.most_ways.is_none_or(|most| most > limit).then(|| match banks::not_known(check) {
+        Some(accesses) => format!("the ways are {accesses}"),
+        None => "a conflict may have more ways than are certain".to_owned(),
+    });
+    let reasons = [gpu, external.then(|| "it calls code outside the module".to_owned()), open];
+    reasons.into_iter().flatten().reduce(|all, one| format!("{all}, and {one}"))
 }

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -18,7 +18,8 @@ pub struct Budgets {
     pub allow_unbounded_stack: Option<bool>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Budget {
     MaxLds,
     MaxStack,
@@ -27,30 +28,6 @@ pub enum Budget {
     MaxSpills,
     MaxVgprSpills,
     MaxBankWays,
-}
-
-impl Budget {
-    pub const ALL: [Self; 7] = [
-        Self::MaxLds,
-        Self::MaxStack,
-        Self::MaxVgprs,
-        Self::MinOccupancy,
-        Self::MaxSpills,
-        Self::MaxVgprSpills,
-        Self::MaxBankWays,
-    ];
-
-    pub fn key(self) -> &'static str {
-        match self {
-            Self::MaxLds => "max-lds",
-            Self::MaxStack => "max-stack",
-            Self::MaxVgprs => "max-vgprs",
-            Self::MinOccupancy => "min-occupancy",
-            Self::MaxSpills => "max-spills",
-            Self::MaxVgprSpills => "max-vgpr-spills",
-            Self::MaxBankWays => "max-bank-ways",
-        }
-    }
 }
 
 impl Budgets {
@@ -68,19 +45,20 @@ impl Budgets {
         }
     }
 
-    pub fn has_limits(&self) -> bool {
-        Budget::ALL.into_iter().any(|budget| self.limit(budget).is_some())
+    pub fn has_limits(self) -> bool {
+        self.limits().next().is_some()
     }
 
-    pub fn limit(&self, budget: Budget) -> Option<u64> {
-        match budget {
-            Budget::MaxLds => self.max_lds,
-            Budget::MaxStack => self.max_stack,
-            Budget::MaxVgprs => self.max_vgprs.map(u64::from),
-            Budget::MinOccupancy => self.min_occupancy.map(u64::from),
-            Budget::MaxSpills => self.max_spills.map(u64::from),
-            Budget::MaxVgprSpills => self.max_vgpr_spills.map(u64::from),
-            Budget::MaxBankWays => self.max_bank_ways.map(|ways| ways.get().into()),
-        }
+    pub fn limits(self) -> impl Iterator<Item = (Budget, u64)> {
+        let all = [
+            (Budget::MaxLds, self.max_lds),
+            (Budget::MaxStack, self.max_stack),
+            (Budget::MaxVgprs, self.max_vgprs.map(u64::from)),
+            (Budget::MinOccupancy, self.min_occupancy.map(u64::from)),
+            (Budget::MaxSpills, self.max_spills.map(u64::from)),
+            (Budget::MaxVgprSpills, self.max_vgpr_spills.map(u64::from)),
+            (Budget::MaxBankWays, self.max_bank_ways.map(|ways| ways.get().into())),
+        ];
+        all.into_iter().filter_map(|(budget, limit)| Some((budget, limit?)))
     }
 }

@@ -192,14 +192,14 @@ fn kernel_member<'r>(row: &Row<'r>) -> Member<'r> {
         sgprs,
         block,
     ];
-    Member { id, gpu: row.gpu(), module: &row.report.module, figures }
+    Member { id, gpu: row.gpu(), report: row.report, figures }
 }
 
 type Callee<'r> = (&'r Report, &'r Function, Own);
 
 fn callee_member<'r>(&(report, function, own): &Callee<'r>) -> Member<'r> {
     let figures = [own.vgpr_spills, own.sgpr_spills, 0, 0, 0, 0, 0, 0, 0].map(u64::from);
-    Member { id: &function.id, gpu: gpu_of_target(&report.target), module: &report.module, figures }
+    Member { id: &function.id, gpu: gpu_of_target(&report.target), report, figures }
 }
 
 impl<'r> Comparison<'r> {
@@ -224,7 +224,7 @@ impl<'r> Comparison<'r> {
 
     fn add_callees(&mut self, old: &[Callee<'r>], new: &[Callee<'r>]) {
         let grown = |a: usize, b: usize| {
-            differences([old[a], new[b]].map(|it| (Figures::default(), it.2.spills())), false)
+            differences([old[a], new[b]].map(|it| (Figures::default(), Spills::of(it.2))), false)
                 .filter(|it| !it.is_gain())
         };
         let [theirs, ours] = [old, new].map(|side| side.iter().map(callee_member).collect_vec());
@@ -234,7 +234,7 @@ impl<'r> Comparison<'r> {
             match partners[index].map(|partner| grown(partner, index).collect_vec()) {
                 _ if blamed.contains(&*function.id.name) => {}
                 Some(grown) if !grown.is_empty() => self.callee_spills.push((report, function, grown)),
-                None if own.spills().total() > 0 => self.new_spillers.push(&function.id),
+                None if Spills::of(own).total() > 0 => self.new_spillers.push(&function.id),
                 _ => {}
             }
         }

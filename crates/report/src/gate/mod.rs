@@ -9,7 +9,7 @@ pub mod settings;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use self::breaches::{Breach, UnseenBanks};
+use self::breaches::Breach;
 use self::comparison::{Change, Comparison, Difference, Verdict};
 use self::settings::Settings;
 use crate::model::{Function, Report, Row, rows};
@@ -31,7 +31,7 @@ pub struct Outcome<'r> {
     pub failures: Vec<Failure<'r>>,
     /// These pass, but only as far as is known.
     pub best_cases: Vec<Row<'r>>,
-    pub unseen_banks: Vec<(Row<'r>, Vec<UnseenBanks>)>,
+    pub unseen_banks: Vec<(Row<'r>, String)>,
 }
 
 /// Such a baseline would let everything pass.
@@ -83,8 +83,8 @@ pub fn judge<'r>(
         outcome
             .best_cases
             .extend(budgets.min_occupancy.filter(|&it| breaches::is_best_case(row.kernel, it)).map(|_| row));
-        let reasons = budgets.max_bank_ways.map(|limit| breaches::unseen_banks(row.kernel, limit.get()));
-        outcome.unseen_banks.extend(reasons.filter(|all| !all.is_empty()).map(|all| (row, all)));
+        let reasons = budgets.max_bank_ways.and_then(|limit| breaches::unseen_banks(row.kernel, limit.get()));
+        outcome.unseen_banks.extend(reasons.map(|all| (row, all)));
     }
     let is_gated = |it: &&Function| {
         baseline.is_some()

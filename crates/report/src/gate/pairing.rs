@@ -23,13 +23,13 @@ use std::hash::Hash;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Identity, processor_of_target};
+use crate::model::{Identity, Report, processor_of_target};
 use crate::names::{self, Lineage};
 
 pub struct Member<'r> {
     pub id: &'r Identity,
     pub gpu: &'r str,
-    pub module: &'r str,
+    pub report: &'r Report,
     /// What costs most comes first.
     pub figures: [u64; 9],
 }
@@ -66,7 +66,7 @@ impl<'r> Member<'r> {
 
     /// Whether the features are the same, and how many parts the ends of the paths share.
     fn nearness(&self, other: &Self) -> (bool, usize) {
-        let parts = self.module.rsplit('/').zip(other.module.rsplit('/'));
+        let parts = self.report.module.rsplit('/').zip(other.report.module.rsplit('/'));
         (self.gpu == other.gpu, parts.take_while(|(ours, theirs)| ours == theirs).count())
     }
 }
@@ -107,6 +107,9 @@ impl<'r> Pairer<'_, 'r> {
     fn resolve(&mut self, all: &[usize], mut news: Vec<usize>) {
         let (old, new, mut olds) = (self.old, self.new, all.to_vec());
         self.take(&mut olds, &mut news, |it| (it.name(), it.figures));
+        if news.is_empty() {
+            return;
+        }
         let unconfirmed = olds.clone();
         self.take(&mut olds, &mut news, |it| it.figures);
         let keys: [fn(&Member<'_>) -> String; 4] = [
@@ -179,20 +182,22 @@ impl<'r> Pairer<'_, 'r> {
         let mut names = olds.iter().map(|&it| old[it].name()).chain(news.iter().map(|&it| new[it].name()));
         let is_numbered = names.any(|name| self.lineages[name].is_numbered);
         let copies = grouped(olds.iter().copied(), |it| old[it].name());
-        for ours in grouped(news.iter().copied(), |it| (new[it].module, new[it].gpu)).values() {
+        let file = |it: usize| (new[it].report.input, &new[it].report.module, new[it].gpu);
+        for ours in grouped(news.iter().copied(), file).values() {
             self.pair_file(&copies, ours, is_numbered);
         }
         // Where places tell nothing, two files must not share one old copy while another has no successor.
         let mut uses = news.iter().filter_map(|&it| self.partners[it]).counts();
         for &spare in olds.iter().filter(|it| !uses.contains_key(it)).collect_vec() {
             let sharing =
-                news.iter().filter_map(|&it| Some((it, self.partners[it]?))).find(|&(it, partner)| {
-                    uses[&partner] > 1
+                news.iter().filter_map(|&it| Some((it, self.partners[it]?))).filter(|&(it, partner)| {
+                    old[spare].figures != old[partner].figures
+                        && uses[&partner] > 1
                         && old[spare].nearness(&new[it]) >= old[partner].nearness(&new[it])
                         && old[spare].signature() == old[partner].signature()
                         && !(self.is_worse)(partner, it)
                 });
-            if let Some((it, partner)) = sharing {
+            if let Some((it, partner)) = sharing.min_by_key(|&(it, _)| new[it].figures) {
                 self.partners[it] = Some(spare);
                 uses.extend([(partner, uses[&partner] - 1), (spare, 1)]);
             }

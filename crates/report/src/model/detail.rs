@@ -1,5 +1,6 @@
 //! What only the pass knows of a kernel.
 
+pub use amdgpu_rs_core::model::frame::Reason as ScratchReason;
 use serde::{Deserialize, Serialize};
 
 use super::banks::Banks;
@@ -79,23 +80,9 @@ pub struct Variable {
     pub path: Vec<Call>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ScratchReason {
-    RunTimeSize,
-    Unoptimized,
-    PassedByValue,
-    Returned,
-    AddressPassed,
-    AddressEscapes,
-    Volatile,
-    RunTimeIndex,
-    ChosenAtRunTime,
-    StackArguments,
-    Registers,
-    Library,
-    #[serde(other)]
-    Other,
+/// A later release may have more reasons.
+fn known_reason<'de, From: serde::Deserializer<'de>>(from: From) -> Result<ScratchReason, From::Error> {
+    Ok(serde_json::from_value(String::deserialize(from)?.into()).unwrap_or(ScratchReason::Unexplained))
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -108,6 +95,7 @@ pub struct ScratchObject {
     /// Of one copy; 0 if it is only known at run time.
     pub bytes: u64,
     pub copies: u32,
+    #[serde(deserialize_with = "known_reason")]
     pub reason: ScratchReason,
     /// The reason in words, with its place and a remedy.
     pub message: String,

@@ -1,5 +1,6 @@
 //! Registers, memory and spills.
 
+use amdgpu_rs_core::model::usage::Own;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +31,10 @@ pub struct Spills {
 }
 
 impl Spills {
+    pub fn of(own: Own) -> Self {
+        Spills { vgprs: own.vgpr_spills, sgprs: own.sgpr_spills }
+    }
+
     pub fn total(self) -> u64 {
         u64::from(self.vgprs) + u64::from(self.sgprs)
     }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use amdgpu_rs_core::model::symbol::{SourceLine, Symbol};
+pub use amdgpu_rs_core::model::symbol::SourceLine as Source;
+use amdgpu_rs_core::model::symbol::Symbol;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -25,21 +26,9 @@ pub struct Spellings {
     pub label: [String; 3],
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Source {
-    pub file: String,
-    pub line: u32,
-}
-
 impl From<&Symbol> for Identity {
-    fn from(Symbol { name, demangled, source }: &Symbol) -> Self {
-        let source = source.as_ref().map(Source::from);
-        Identity { name: name.clone(), demangled: demangled.clone(), source, spellings: None }
-    }
-}
-
-impl From<&SourceLine> for Source {
-    fn from(at: &SourceLine) -> Self {
-        Source { file: at.file.clone(), line: at.line }
+    fn from(symbol: &Symbol) -> Self {
+        let Symbol { name, demangled, source } = symbol.clone();
+        Identity { name, demangled, source, spellings: None }
     }
 }

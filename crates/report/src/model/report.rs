@@ -1,8 +1,9 @@
 //! The kernels of one code object, or of one run of the pass.
 
+pub use amdgpu_rs_core::model::usage::Own;
 use serde::{Deserialize, Serialize};
 
-use super::figures::{Bound, Spills};
+use super::figures::Bound;
 use super::identity::Identity;
 use super::kernel::Kernel;
 
@@ -19,6 +20,9 @@ pub struct Report {
     pub functions: Vec<Function>,
     pub back_end_errors: Vec<String>,
     pub warnings: Vec<String>,
+    /// Which of the command's input files held it. Two reports may be of one module.
+    #[serde(skip)]
+    pub input: usize,
 }
 
 pub const PRODUCER: &str = concat!("amdgpu-rs ", env!("CARGO_PKG_VERSION"));
@@ -47,20 +51,6 @@ pub struct Function {
     pub reachable: bool,
     pub own: Option<Own>,
     pub total: Option<Total>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Own {
-    pub sgprs: u32,
-    pub vgprs: u32,
-    pub agprs: u32,
-    pub uses_vcc: bool,
-    pub uses_flat_scratch: bool,
-    pub frame_bytes: u64,
-    pub dynamic_alloca: bool,
-    pub sgpr_spills: u32,
-    pub vgpr_spills: u32,
-    pub saved_vgprs: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,12 +111,6 @@ impl Report {
     pub fn retain_kernels(&mut self, is_wanted: impl Fn(&Identity) -> bool) {
         self.kernels.retain(|kernel| is_wanted(&kernel.id));
         self.functions.retain(|it| it.kind != FunctionKind::FailedKernel || is_wanted(&it.id));
-    }
-}
-
-impl Own {
-    pub fn spills(self) -> Spills {
-        Spills { vgprs: self.vgpr_spills, sgprs: self.sgpr_spills }
     }
 }
 

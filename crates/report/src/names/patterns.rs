@@ -43,8 +43,9 @@ impl Patterns {
         let (mut globs, mut printed) = (GlobSetBuilder::new(), GlobSetBuilder::new());
         for text in texts {
             let glob = |text: &str| GlobBuilder::new(text).backslash_escape(true).build();
-            // `int []` in a name is no glob.
-            globs.add(glob(text).or_else(|_| glob(&text.replace("[]", r"\[\]")))?);
+            // A name with `int []`, or with a gap after a bracket, is no glob.
+            let is_name = text.contains("[]") || text.contains(GAP);
+            globs.add(glob(text).or_else(|error| if is_name { glob("") } else { Err(error) })?);
             printed.add(GlobBuilder::new(&as_printed(text)).backslash_escape(false).build()?);
         }
         Ok(Patterns { globs: globs.build()?, printed: printed.build()? })

@@ -3,14 +3,14 @@
 use itertools::{Itertools, chain};
 
 use super::changes::list;
-use crate::gate::breaches::{Breach, UnseenBanks};
+use crate::gate::breaches::Breach;
 use crate::gate::budgets::Budget;
 use crate::gate::comparison::{Change, Difference, Regression, Verdict};
 use crate::gate::{Failure, Outcome};
 use crate::model::findings::FindingKind;
 use crate::model::{Identity, Row, gpu_of_target};
 use crate::names::spellings;
-use crate::wording::phrases::{about, about_kernel, count, full_name, printable};
+use crate::wording::phrases::{about, about_kernel, count, full_name, keyword, printable};
 use crate::wording::{advice, banks, causes};
 
 fn why_unbounded(row: Row<'_>) -> Option<String> {
@@ -62,7 +62,11 @@ fn broken(row: Row<'_>, budget: Budget, limit: u64, value: u64) -> String {
     };
     let cause = cause(row, budget, limit);
     let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
-    format!("{what} {}={limit}{cause}{}", budget.key(), why.map(|why| format!("; {why}")).unwrap_or_default())
+    format!(
+        "{what} {}={limit}{cause}{}",
+        keyword(budget),
+        why.map(|why| format!("; {why}")).unwrap_or_default()
+    )
 }
 
 fn complaint(row: Row<'_>, breach: Breach) -> String {
@@ -140,10 +144,11 @@ fn regressions(change: &Change<'_>) -> Vec<String> {
             .map(|same| regression(row, same[0].0, &same.iter().map(|it| it.1).collect_vec()))
             .collect(),
     };
-    let old = change.old.map(|old| spellings(&old.kernel.id));
-    let old = old.filter(|old| old.signature != spellings(&row.kernel.id).signature);
-    let old =
-        old.map(|old| format!("(compared with the earlier {}) ", old.label.concat())).unwrap_or_default();
+    let old = match (spellings(&change.old.unwrap_or(row).kernel.id), spellings(&row.kernel.id)) {
+        (old, new) if old.signature == new.signature => String::new(),
+        (old, new) if old.label == new.label => "(compared with its earlier signature) ".to_owned(),
+        (old, _) => format!("(compared with the earlier {}) ", old.label.concat()),
+    };
     complaints.iter().map(|complaint| about_kernel(&row.kernel.id, &format!("{old}{complaint}"))).collect()
 }
 
@@ -191,19 +196,6 @@ fn first_of(first: &Identity, all: usize, verb: &str) -> String {
     }
 }
 
-fn why_unseen(row: Row<'_>, reason: UnseenBanks) -> String {
-    match reason {
-        UnseenBanks::UndocumentedGpu => {
-            format!("no table of phases is known for '{}'", printable(&row.kernel.processor))
-        }
-        UnseenBanks::ExternalCode => "it calls code outside the module".to_owned(),
-        UnseenBanks::OpenAccesses => match row.kernel.banks().and_then(|it| banks::not_known(&it.check)) {
-            Some(accesses) => format!("the ways are {accesses}"),
-            None => "a conflict may have more ways than are certain".to_owned(),
-        },
-    }
-}
-
 /// What passes, but must not pass in silence.
 pub fn caveats(Outcome { comparison, best_cases, unseen_banks, .. }: &Outcome<'_>) -> Vec<String> {
     let disjoint = comparison.as_ref().filter(|it| {
@@ -227,7 +219,7 @@ pub fn caveats(Outcome { comparison, best_cases, unseen_banks, .. }: &Outcome<'_
             "kernel {} max-bank-ways only as far as is known{} {}",
             first_of(&first.kernel.id, unseen_banks.len(), "meet"),
             if unseen_banks.len() == 1 { ":" } else { ". In the first," },
-            reasons.iter().map(|&reason| why_unseen(*first, reason)).join(", and ")
+            printable(reasons)
         )),
     )
     .collect()

@@ -4,7 +4,6 @@ pub mod changes;
 pub mod csv;
 pub mod failures;
 pub mod html;
-pub mod launches;
 mod layout;
 pub mod order;
 pub mod table;

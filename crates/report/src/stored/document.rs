@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::findings::{Finding, FindingKind, Severity};
 use crate::model::{
     Bound, CallFacts, Detail, Figures, Function, Identity, Kernel, LdsMap, Occupancy, Paths, Report, Row,
-    ScratchObject, Source, Spills,
+    ScratchObject, Spills,
 };
 use crate::wording::{advice, findings};
 
@@ -36,9 +36,8 @@ pub struct ReportDocument {
 /// What a binary cannot tell is left out.
 #[derive(Serialize, Deserialize)]
 struct KernelDocument {
-    name: String,
-    demangled: String,
-    source: Option<Source>,
+    #[serde(flatten)]
+    id: Identity,
     processor: String,
     declared: Figures,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -117,15 +116,12 @@ impl WordedFinding {
 impl From<Row<'_>> for KernelDocument {
     fn from(row: Row<'_>) -> Self {
         let (kernel, detail) = (row.kernel, row.kernel.detail.as_deref());
-        let Identity { name, demangled, source, .. } = kernel.id.clone();
         let advised = |it: &Occupancy| AdvisedOccupancy { occupancy: it.clone(), advice: advice::of(it) };
         let Spills { vgprs, sgprs } = kernel.spills;
         let (callee_vgprs, callee_sgprs) =
             detail.map(|it| (it.callee_spills.vgprs, it.callee_spills.sgprs)).unzip();
         KernelDocument {
-            name,
-            demangled,
-            source,
+            id: kernel.id.clone(),
             processor: kernel.processor.clone(),
             declared: kernel.declared,
             needed: kernel.needed(),
@@ -156,7 +152,7 @@ impl From<KernelDocument> for Kernel {
         });
         let finding = |WordedFinding { kind, severity, message }| Finding::Worded { kind, severity, message };
         Kernel {
-            id: Identity { name: it.name, demangled: it.demangled, source: it.source, spellings: None },
+            id: it.id,
             processor: it.processor,
             declared: it.declared,
             has_dynamic_lds: it.bounds.lds != Bound::Exact,
@@ -193,10 +189,11 @@ impl From<ReportDocument> for Report {
             module: it.module,
             target: it.target,
             code_object_version: it.code_object_version,
-            kernels: it.kernels.into_iter().sorted_by(|a, b| a.name.cmp(&b.name)).map_into().collect(),
+            kernels: it.kernels.into_iter().sorted_by(|a, b| a.id.name.cmp(&b.id.name)).map_into().collect(),
             functions: it.functions.into_iter().sorted_by(|a, b| a.id.name.cmp(&b.id.name)).collect(),
             back_end_errors: it.back_end_errors,
             warnings: it.warnings,
+            input: 0,
         }
     }
 }

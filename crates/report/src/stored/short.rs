@@ -114,7 +114,7 @@ pub fn write(reports: &[Report], mut out: impl Write) -> io::Result<()> {
     let functions = reports.iter().flat_map(|report| {
         report.callees().map(|(callee, own)| {
             let (function, line) = named(&callee.id, gpu_of_target(&report.target));
-            Line { function, own: Usage::new(Figures::default(), own.spills()), ..line }
+            Line { function, own: Usage::new(Figures::default(), Spills::of(own)), ..line }
         })
     });
     // By symbol first, so that a line keeps its place when its figures change.

@@ -1,6 +1,6 @@
 //! The phrases that the table, the remarks and the messages share.
 
-use amdgpu_rs_core::model::symbol::{SourceLine, Symbol};
+use amdgpu_rs_core::model::symbol::Symbol;
 pub use amdgpu_rs_core::text::printable;
 use itertools::Itertools;
 
@@ -23,9 +23,9 @@ pub fn mention(id: &Identity) -> String {
 
 /// As the IR names it too, for diagnostics.
 pub fn full_name(id: &Identity) -> String {
-    let source = id.source.as_ref().map(|at| SourceLine { file: at.file.clone(), line: at.line });
     let demangled = if id.demangled == id.name { id.name.clone() } else { label(id) };
-    printable(&Symbol { name: id.name.clone(), demangled, source }.to_string()).into_owned()
+    printable(&Symbol { name: id.name.clone(), demangled, source: id.source.clone() }.to_string())
+        .into_owned()
 }
 
 pub fn about_kernel(id: &Identity, predicate: &str) -> String {

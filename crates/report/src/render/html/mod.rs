@@ -5,16 +5,15 @@ mod pool;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use serde::Serialize;
 use serde_json::json;
 
 use self::occupancies::Occupancies;
 use self::pool::{Pool, to_json};
 use super::table;
-use crate::model::{Identity, Report, Row};
+use crate::model::{Identity, Kernel, Report, Row};
 use crate::names;
 use crate::stored::document::{Bounds, ReportDocument, WordedFinding};
-use crate::wording::{causes, scratch};
+use crate::wording::{banks, causes, scratch};
 
 const PAGE: &str = include_str!("page/page.html");
 const STYLE: &str = concat!(include_str!("page/page.css"), include_str!("page/banks.css"));
@@ -47,43 +46,29 @@ fn page(fields: &str, occupancies: Occupancies) -> String {
     PAGE.replacen("/*style*/", STYLE, 1).replacen("/*script*/", SCRIPT, 1).replacen("/*report*/", &data, 1)
 }
 
-type Label = [String; 3];
-
-fn label(id: &Identity) -> Label {
+fn label(id: &Identity) -> [String; 3] {
     names::spellings(id).label.clone()
 }
 
-/// A report, with the labels of what it names, in its own order.
-#[derive(Serialize)]
-struct Labelled {
-    #[serde(flatten)]
-    report: ReportDocument,
-    kernel_labels: Vec<Label>,
-    function_labels: Vec<Label>,
-    /// For each kernel, as are the rest.
-    variable_labels: Vec<Vec<Label>>,
-    kernel_occupancies: Vec<Option<usize>>,
-    scratch_lines: Vec<Vec<String>>,
-}
-
+/// A report, and in its own order what the page adds to each kernel and function.
 fn labelled(report: &Report, occupancies: &mut Occupancies) -> String {
-    let variable_labels = report.kernels.iter().map(|kernel| {
-        let mut ids = kernel.variables().iter().map(|variable| variable.id.clone()).collect_vec();
-        names::tell_apart(ids.iter_mut());
-        ids.iter().map(label).collect()
-    });
-    to_json(&Labelled {
-        report: report.into(),
-        kernel_labels: report.kernels.iter().map(|kernel| label(&kernel.id)).collect(),
-        function_labels: report.functions.iter().map(|function| label(&function.id)).collect(),
-        variable_labels: variable_labels.collect(),
-        kernel_occupancies: report.kernels.iter().map(|kernel| occupancies.index(kernel)).collect(),
-        scratch_lines: report
-            .kernels
-            .iter()
-            .map(|kernel| scratch::sentences(Row { report, kernel }))
-            .collect(),
-    })
+    let addition = |kernel: &Kernel| {
+        let mut variables = kernel.variables().iter().map(|variable| variable.id.clone()).collect_vec();
+        names::tell_apart(variables.iter_mut());
+        json!({
+            "label": label(&kernel.id),
+            "variableLabels": variables.iter().map(label).collect_vec(),
+            "occupancy": occupancies.index(kernel),
+            "scratchLines": scratch::sentences(Row { report, kernel }),
+            "unknownBanks": kernel.banks().and_then(|it| banks::not_known(&it.check)),
+        })
+    };
+    let function_labels = report.functions.iter().map(|function| label(&function.id)).collect_vec();
+    to_json(&(
+        ReportDocument::from(report),
+        report.kernels.iter().map(addition).collect_vec(),
+        function_labels,
+    ))
 }
 
 pub fn render(report: &Report) -> String {
@@ -98,32 +83,19 @@ pub fn render_build<'r>(title: &str, rows: &[Row<'r>], reports: &'r [Report]) ->
         (Pool::default(), Pool::default(), Occupancies::default());
     let numbers: FxHashMap<_, usize> = reports.iter().map(std::ptr::from_ref).zip(0..).collect();
     let report = |report: &Report| match report.functions[..] {
-        [] => json!({"module": report.module, "target": report.target}).to_string(),
+        [] => json!([{"module": report.module, "target": report.target}]).to_string(),
         _ => labelled(report, &mut occupancies),
     };
     let reports = reports.iter().map(report).join(",");
     let indices = |&row: &Row<'r>| {
-        let (kernel, findings) = (row.kernel, WordedFinding::all_of(row));
-        let own = (
-            &kernel.processor,
-            kernel.declared,
-            Bounds::of(kernel),
-            occupancies.index(kernel),
-            kernel.spills,
-            findings,
-        );
-        [
-            numbers[&std::ptr::from_ref(row.report)],
-            names.index(&(&kernel.id, label(&kernel.id))),
-            figures.index(&own),
-        ]
+        let (it, occupancy, findings) =
+            (row.kernel, occupancies.index(row.kernel), WordedFinding::all_of(row));
+        let own =
+            figures.index(&(&it.processor, it.declared, Bounds::of(it), occupancy, it.spills, findings));
+        [numbers[&std::ptr::from_ref(row.report)], names.index(&(&it.id, label(&it.id))), own]
     };
     let rows = to_json(&rows.iter().map(indices).collect_vec());
     let (title, names, figures) = (to_json(&title), names.into_json(), figures.into_json());
-    page(
-        &format!(
-            r#""title":{title},"reports":[{reports}],"names":{names},"figures":{figures},"rows":{rows}"#
-        ),
-        occupancies,
-    )
+    let pools = format!(r#""names":{names},"figures":{figures}"#);
+    page(&format!(r#""title":{title},"reports":[{reports}],{pools},"rows":{rows}"#), occupancies)
 }

@@ -1,17 +1,6 @@
 // The selected kernel's LDS bank conflicts, and a chart of lanes against banks for the chosen one.
 
 const BANK_WORD = 4;
-const DOUBTS = {
-  memory: "with an index from memory",
-  block: "for want of the block's shape",
-  index: "with an index that cannot be followed",
-  lanes: "under a condition that may switch lanes off",
-  phases: "for want of a table of phases",
-  pointer: "through a pointer that may not be to LDS",
-  call: "behind recursion or a function pointer",
-  untraced: "whose address the back end does not tell",
-  limit: "beyond the limit of work",
-};
 
 /** Each word that a lane touches. Only those that are `counted` are served together. */
 function touchedWords({ addresses, bytes, banks, phase }) {
@@ -93,15 +82,13 @@ function conflictsView(conflicts, variables) {
   return [Object.assign(make("div.conflicts", conflicts.map(choice)), { role: "radiogroup", ariaLabel: "Bank conflicts" }), chosen];
 }
 
-function banksView({ processor, lds: { bank_conflicts: conflicts, bank_check: check, variables } }) {
+function banksView({ processor, unknownBanks, lds: { bank_conflicts: conflicts, bank_check: check, variables } }) {
   if (!check?.accesses) return [];
-  const unknown = check.unknown.reduce((sum, { accesses }) => sum + accesses, 0);
-  const reasons = check.unknown.map(({ accesses, reason }) => `${number(accesses)} ${DOUBTS[reason] ?? "for another reason"}`);
   const all = `${number(check.accesses)} LDS access${check.accesses === 1 ? "" : "es"}`;
   const notes = [
     check.omitted_conflicts > 0 && `Not shown: ${counted(check.omitted_conflicts, "conflict")} no worse than these.`,
     conflicts.length > 0 && !check.block && "The block's size is not known, and is taken to fill whole waves.",
-    unknown > 0 && `Not known for ${number(unknown)} of ${all}: ${reasons.join("; ")}.`,
+    unknownBanks && `The ways are ${unknownBanks}.`,
     !check.documented_gpu && `No table of phases is known for ${processor}, so there may be more conflicts.`,
   ];
   return [

@@ -15,18 +15,13 @@ function occupancyReader(parts) {
   return (index) => (known.has(index) ? known : known.set(index, read(parts[index]))).get(index);
 }
 
-function attachAdvice({ kernels = [], kernel_occupancies, scratch_lines }, occupancyAt) {
-  kernels.forEach((kernel, index) => {
-    kernel.scratchLines = scratch_lines[index];
-    kernel.occupancy = occupancyAt(kernel_occupancies[index]);
+function withAdditions([report, additions = [], functionLabels = []], occupancyAt) {
+  additions.forEach((addition, index) => {
+    const kernel = Object.assign(report.kernels[index], addition, { occupancy: occupancyAt(addition.occupancy) });
+    addition.variableLabels.forEach((label, number) => (kernel.lds.variables[number].label = label));
   });
-}
-
-function attachLabels({ kernels = [], functions = [], kernel_labels, function_labels, variable_labels }) {
-  const attach = (symbols, labels) => symbols.forEach((symbol, index) => (symbol.label = labels[index]));
-  attach(kernels, kernel_labels);
-  attach(functions, function_labels);
-  kernels.forEach((kernel, index) => attach(kernel.lds.variables, variable_labels[index]));
+  functionLabels.forEach((label, index) => (report.functions[index].label = label));
+  return report;
 }
 
 /** What the kernels of each report share. `file` is set if the page has several. */
@@ -85,11 +80,9 @@ function placeKernels(kernels) {
 
 /** The data is one report of the pass, or a build. */
 function load(data) {
-  const [reports, isBuild] = [data.reports, Boolean(data.rows)];
   const occupancyAt = occupancyReader(data.occupancies);
   Object.assign(phrases, data.phrases);
-  reports.forEach((report) => attachAdvice(report, occupancyAt));
-  reports.forEach(attachLabels);
+  const [reports, isBuild] = [data.reports.map((parts) => withAdditions(parts, occupancyAt)), Boolean(data.rows)];
   const origins = originsOf(reports, isBuild);
   const compiled = isBuild ? kernelsOfBuild(data, origins, occupancyAt) : kernelsOfReport(reports[0], origins[0]);
   const kernels = origins.flatMap(failedKernels).concat(compiled);

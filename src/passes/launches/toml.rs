@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use amdgpu_rs_core::plan::usage::occupancy::LARGEST_GROUP;
+use amdgpu_rs_core::text::printable;
 use itertools::Itertools;
-
-use crate::analysis::occupancy::LARGEST_GROUP;
-use crate::wording::phrases::printable;
 
 /// `None` stands for a size that is not a constant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,9 +59,10 @@ pub fn render(source: &str, kernels: &BTreeMap<String, Launched>) -> String {
 
 #[cfg(test)]
 mod tests {
+    use amdgpu_rs_report::gate::settings::Settings;
+    use amdgpu_rs_report::model::{Identity, LaunchSize};
+
     use super::*;
-    use crate::gate::settings::Settings;
-    use crate::model::{Identity, LaunchSize};
 
     fn read_back(name: &str, launches: &[(Option<[u32; 3]>, Option<u64>)], kernel: &str) -> LaunchSize {
         let launches = launches.iter().map(|&(shape, dynamic_lds)| Launch { shape, dynamic_lds }).collect();

@@ -57,7 +57,7 @@ fn kernel_lines(Excess { lds, limit, cpu, remedy }: Excess) -> Vec<String> {
     lines
 }
 
-pub fn over_limit(mut kernels: impl ExactSizeIterator<Item = Excess>) -> String {
+pub fn message(mut kernels: impl ExactSizeIterator<Item = Excess>) -> String {
     let mut lines = kernels.by_ref().take(KERNELS_SHOWN).flat_map(kernel_lines).collect_vec();
     if kernels.len() > 0 {
         lines.push(format!("and {} more kernels exceed the limit", kernels.len()));
