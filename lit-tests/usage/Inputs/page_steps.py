@@ -10,26 +10,26 @@ from oracle import expect, report
 
 ROWS = "#kernels tbody tr"
 LABELS = {
-    "_ZN1a3runEv": "a::run()",
+    "_ZN1a3runEv": "a::run",
     "_ZN1b3runEv": "b::run()",
     "_ZN1b3runEi": "b::run(int)",
-    "_Z3runv": "run()",
-    "_ZN12_GLOBAL__N_13runEv": "(anonymous namespace)::run()",
-    "_ZN1x6detail4stepIiEEvv": "x::detail::step<int>()",
-    "_ZN1y6detail4stepIiEEvv": "y::detail::step<int>()",
-    "_ZN1y6detail4stepIfEEvv": "y::detail::step<float>()",
-    "_ZN7physics9integrateEPf": "integrate(float*)",
-    "_Z4tileILi16EEvv": "tile<16>()",
+    "_Z3runv": "run #d12ac63c",
+    "_ZN12_GLOBAL__N_13runEv": "run #05d4c8d6",
+    "_ZN1x6detail4stepIiEEvv": "x::detail::step<int>",
+    "_ZN1y6detail4stepIiEEvv": "y::detail::step<int>",
+    "_ZN1y6detail4stepIfEEvv": "y::detail::step<float>",
+    "_ZN7physics9integrateEPf": "physics::integrate",
+    "_Z4tileILi16EEvv": "tile<16>",
 }
 OPERATORS = {
-    "_Z16apply_operator_xPf": "apply_operator_x(float*)",
-    "_Z14apply_operatorv": "apply_operator()",
-    "_Z10operator_yv": "operator_y()",
-    "_ZN9operators5blendEv": "blend()",
-    "_Z4foldI12sum_operatorEvv": "fold<sum_operator>()",
-    "_ZN3SumclEi": "Sum::operator()(int)",
-    "_ZN3MaxclEi": "Max::operator()(int)",
-    "_ZN3MaxltEi": "Max::operator<(int)",
+    "_Z16apply_operator_xPf": "apply_operator_x",
+    "_Z14apply_operatorv": "apply_operator",
+    "_Z10operator_yv": "operator_y",
+    "_ZN9operators5blendEv": "operators::blend",
+    "_Z4foldI12sum_operatorEvv": "fold<sum_operator>",
+    "_ZN3SumclEi": "Sum::operator()",
+    "_ZN3MaxclEi": "Max::operator()",
+    "_ZN3MaxltEi": "Max::operator<",
     "my_operator_z": "my_operator_z",
 }
 ODD = ["a&b=c", "50%", "%41", "x#y?z", "two words", "größe+1", "'q\"<`>", "__proto__"]
@@ -93,7 +93,7 @@ def address():
 
 def back_and_forward_retrace_the_selections():
     browser.open("one.html")
-    visited = [selected(), "a::run()", "50%", "b::run()"]
+    visited = [selected(), "a::run", "50%", "b::run()"]
     for label in visited[1:]:
         choose(label)
         choose(label)
@@ -114,13 +114,13 @@ def back_and_forward_retrace_the_selections():
 
 def the_address_follows_the_filter():
     browser.open("one.html")
-    choose("a::run()")
+    choose("a::run")
     browser.click("#filter")
     for letter in "integ":
         browser.type(letter)
-    expect((selected(), address()), ("integrate(float*)", "#_ZN7physics9integrateEPf"))
+    expect((selected(), address()), ("physics::integrate", "#_ZN7physics9integrateEPf"))
     browser.go(-1)
-    expect(selected(), "a::run()")
+    expect(selected(), "a::run")
 
     for name in ODD:
         browser.fill("#filter", name)
@@ -147,7 +147,7 @@ def a_link_to_a_missing_kernel_says_so():
     browser.open("one.html", "#gone")
     is_refused("gone")
     browser.screenshot("missing.png")
-    choose("run()")
+    choose(LABELS["_Z3runv"])
     for fragment, name in (("%E0%A4%", "%E0%A4%"), (quote("<img src=x>"), "<img src=x>"), ("constructor",) * 2):
         browser.follow(f"#{fragment}")
         is_refused(name)
@@ -163,7 +163,7 @@ def a_link_to_a_hidden_kernel_shows_its_row():
     browser.open("one.html")
     browser.fill("#filter", "run")
     browser.follow("#_Z3runv")
-    expect((selected(), browser.each("#filter", "e.value")), ("run()", ["run"]))
+    expect((selected(), browser.each("#filter", "e.value")), (LABELS["_Z3runv"], ["run"]))
     browser.follow("#my_operator_z")
     expect((selected(), browser.each("#filter", "e.value")), ("my_operator_z", [""]))
     browser.open("build.html")
@@ -186,15 +186,16 @@ def sorting_keeps_the_selected_row_in_view():
 def the_filter_matches_what_is_shown():
     browser.open("one.html")
     for word, right in {
-        "16": ["tile<16>()"],
+        "16": ["tile<16>"],
         "3": [],
         "zn": [],
         "pf": [],
         "ev": [],
         "void": [],
         "B::RUN int": ["b::run(int)"],
-        "_ZN1a3runEv": ["a::run()"],
-        "physics": ["integrate(float*)physics::integrate(…"],
+        "_ZN1a3runEv": ["a::run"],
+        "physics": ["physics::integrate"],
+        "float* physics": ["physics::integrate…::integrate(float*)"],
     }.items():
         browser.fill("#filter", word)
         expect(labels(), right, word)
