@@ -118,10 +118,10 @@ function(amdgpu_rs_set_passes target text)
 endfunction()
 
 # amdgpu_rs_add_report(<target> [DIRECTORY <folder>] [BASELINE <folder>] [CONFIG <file>] [MAX_LDS <bytes>]
-#                      [MAX_STACK <bytes>] [MAX_VGPRS <count>] [MAX_SPILLS <count>] [MIN_OCCUPANCY <waves>]
-#                      [MAX_BANK_WAYS <ways>])
+#                      [MAX_STACK <bytes>] [MAX_VGPRS <count>] [MAX_SPILLS <count>] [MAX_VGPR_SPILLS <count>]
+#                      [MIN_OCCUPANCY <waves>] [MAX_BANK_WAYS <ways>])
 function(amdgpu_rs_add_report target)
-  set(budgets MAX_LDS MAX_STACK MAX_VGPRS MAX_SPILLS MIN_OCCUPANCY MAX_BANK_WAYS)
+  set(budgets MAX_LDS MAX_STACK MAX_VGPRS MAX_SPILLS MAX_VGPR_SPILLS MIN_OCCUPANCY MAX_BANK_WAYS)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "DIRECTORY;BASELINE;CONFIG;${budgets}" "")
   _amdgpu_rs_reject_leftovers(amdgpu_rs_add_report)
   if(NOT DEFINED arg_DIRECTORY)
