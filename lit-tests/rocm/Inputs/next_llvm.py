@@ -19,8 +19,6 @@ def command(*arguments):
 
 newest, source = BackEnd(list(RELEASES)[-1]), Path("empty.ll")
 source.write_text("define amdgpu_kernel void @k() { ret void }")
-for gpu, is_known in (("gfx1100", True), ("gfx12-5-generic", False)):
-    code_object = newest.compile(source, gpu=gpu)
-    done = command("check", "--min-occupancy=1", code_object)
-    assert (done.returncode == 0) == is_known, done
-    assert (f"cannot tell its occupancy on '{gpu}'" in done.stdout + done.stderr) != is_known, done
+for gpu in ("gfx1100", "gfx12-5-generic"):
+    done = command("check", "--min-occupancy=16", newest.compile(source, gpu=gpu))
+    assert done.returncode == 0, done
