@@ -5,7 +5,7 @@
 ; RUN: %linked %t/labels.ll %t/stock 4 max-depth=8 > /dev/null
 
 ; LABELS-LABEL: PART 0
-; LABELS-COUNT-5: module asm
+; LABELS-COUNT-5: {{module asm[[:space:]]+"|^ +"}}
 ; LABELS: define internal void @from_assembly()
 ; LABELS: define amdgpu_kernel void @reads_local_label(
 ; LABELS: define amdgpu_kernel void @names_local_label(

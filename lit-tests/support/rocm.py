@@ -92,7 +92,10 @@ class BackEnd:
         """ROCm 7.2 branched before LLVM 22 had these hints about intrinsics."""
         if (MAJOR, self.release) != (22, "7.2.2"):
             return Path(source).resolve()
-        text, copy = run("opt", "-S", "-mtriple=amdgcn-amd-amdhsa", source), Path(f"{Path(source).name}.older.ll")
+        copy = Path(f"{Path(source).name}.older.ll")
+        # Debian's opt cannot read AMD's expressions.
+        is_amds = b"DIOpArg" in Path(source).read_bytes()
+        text = Path(source).read_text() if is_amds else run("opt", "-S", "-mtriple=amdgcn-amd-amdhsa", source)
         copy.write_text(re.sub(r" nocreateundeforpoison|, target_mem\d: \w+", "", text))
         return copy.resolve()
 

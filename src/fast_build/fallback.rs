@@ -24,6 +24,8 @@ pub enum Fallback {
     NamesFile(String),
     #[error("the host has other threads, and cannot be forked safely")]
     Threads,
+    #[error("this LLVM's headers show no way to hand it a finished object")]
+    NoHandOver,
     #[error("{0} needs the whole module")]
     Request(String),
     #[error("{0}")]

@@ -94,13 +94,8 @@ fn build_units(
         phase("cache: subtargets", || make_subtargets(module, host));
 
         let (specs, checksums) = (unit_spec::describe_units(copy, cut), &Checksums::of(copy));
-        let serializer = Serializer {
-            module: copy,
-            source: PartSource::new(copy),
-            cut,
-            checksums,
-            settings: &job.settings,
-        };
+        let serializer =
+            Serializer { source: PartSource::new(copy), cut, checksums, settings: &job.settings };
         let compiler = Compiler { host, pipeline, job };
         let Units { mut compiled, cookies, misses, saved } =
             units::obtain(&specs, job.key(&text)?, serializer, &compiler, scheduler, entries)?;

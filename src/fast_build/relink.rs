@@ -41,8 +41,10 @@ pub fn prepare(module: &Module<'_>, unit: &SerializedUnit) {
     let lists = module.named_metadata().into_iter().filter(|name| !is_own(name) && !unit.is_last);
     lists.for_each(|name| module.erase_named_metadata(name));
     if !unit.owns_assembly {
-        module.set_assembly(b"");
+        module.clear_assembly();
     }
+    // The host's pipeline assigns them from the names and the source file of the linked module.
+    module.drop_guids();
 }
 
 struct Shared {

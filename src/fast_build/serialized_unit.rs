@@ -74,7 +74,6 @@ fn renumber_cookies(module: &Module<'_>) -> Vec<u64> {
 
 /// Only workers use it, since a context never frees the debug info that is copied for a unit.
 pub struct Serializer<'a, 'm> {
-    pub module: &'a Module<'m>,
     pub source: PartSource<'m>,
     pub cut: &'a CutModule<'m>,
     pub checksums: &'a Checksums<'m>,
@@ -88,7 +87,7 @@ impl Serializer<'_, '_> {
         let bitcode = self.source.write_part(
             |part| {
                 self.checksums.hide_in(part);
-                contents = unit_module::build(part, self.module, cut, spec);
+                contents = unit_module::build(part, cut, spec);
                 cookies = renumber_cookies(part.module);
             },
             |module| module.bare_bitcode(),

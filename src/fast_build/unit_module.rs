@@ -137,19 +137,14 @@ fn add_outside_uses<'p>(module: &Module<'p>, members: &[Member<'_, 'p>]) {
     }
 }
 
-pub fn build<'m>(
-    part: &Part<'_, 'm, '_>,
-    whole: &Module<'m>,
-    cut: &CutModule<'m>,
-    spec: &UnitSpec,
-) -> Contents {
+pub fn build<'m>(part: &Part<'_, 'm, '_>, cut: &CutModule<'m>, spec: &UnitSpec) -> Contents {
     let members = add_members(part, cut, &spec.members);
     let has_metadata = |member: &Member<'m, '_>| member.role.holding != Some(Holding::AvailableExternally);
     members.iter().for_each(|member| part.fill(member.twin, has_metadata(member)));
     members.iter().for_each(|member| finish(part, member));
     add_outside_uses(part.module, &members);
     if spec.has_assembly {
-        part.module.set_assembly(&whole.assembly());
+        part.copy_assembly();
     }
     spec.named_metadata.iter().for_each(|name| part.copy_list(name));
     let described = members

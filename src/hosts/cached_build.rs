@@ -13,7 +13,10 @@ use super::pipeline::Pipeline;
 use super::tool::Tool;
 use super::{compile_step, flags, own_file};
 use crate::fast_build::{self, BuildStage, Built, Fallback, Job, OptimizedUnits};
-use crate::llvm::{Changed, Element, Host, Machine, Module, NO_OP_SPELLING, Pass, PassName, Refusal, tool};
+use crate::fault_injection;
+use crate::llvm::{
+    self, Changed, Element, Host, Machine, Module, NO_OP_SPELLING, Pass, PassName, Refusal, tool,
+};
 use crate::passes::Request;
 
 const NAME: PassName = PassName { in_pipelines: "amdgpu-rs-cache", in_logs: "amdgpu-rs::CachedBuild" };
@@ -123,6 +126,10 @@ impl CachedBuild {
     fn job(&self, module: &Module<'_>) -> Result<Job, Fallback> {
         let step = self.step()?;
         self.check_host()?;
+        let can_hand_over = llvm::can_hand_over() && !fault_injection::is_wanted("no-hand-over");
+        if !step.writes_bitcode() && !can_hand_over {
+            return Err(Fallback::NoHandOver);
+        }
         // A step that writes bitcode leaves the requested passes to the link.
         let requests = if step.writes_bitcode() {
             Vec::new()

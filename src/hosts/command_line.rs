@@ -34,7 +34,8 @@ impl Command {
     /// The clang that started this `clang -cc1`. A driver that compiles in its own process has no other job.
     pub fn driver_of_compile() -> Option<Self> {
         let own = Self::own().filter(|own| own.has("-cc1"))?;
-        Self::parent().filter(|parent| parent.executable == own.executable)
+        Self::parent()
+            .filter(|parent| parent.executable == own.executable || parent.words.first() == own.words.first())
     }
 
     /// The jobs that this clang's command runs, as `-###` prints them without running any.

@@ -34,6 +34,7 @@ unsafe extern "C" {
         new: LLVMValueRef,
         with_unscoped: bool,
     ) -> bool;
+    fn amdgpu_rs_part_copy_assembly(part: Raw);
     fn amdgpu_rs_part_copy_list(part: Raw, name: Text<'_>);
     fn amdgpu_rs_part_add_units(part: Raw, with_unclaimed: bool);
     fn amdgpu_rs_part_list_own_units(
@@ -176,6 +177,12 @@ impl<'m, 'p> Part<'_, 'm, 'p> {
     pub fn describe(&self, original: GlobalVar<'m>, new: GlobalVar<'p>, with_unscoped: bool) -> bool {
         // SAFETY: all are live.
         unsafe { amdgpu_rs_part_describe(self.raw, original.raw(), new.raw(), with_unscoped) }
+    }
+
+    /// Takes the module's assembly, with the GPU and the features that each piece of it is for.
+    pub fn copy_assembly(&self) {
+        // SAFETY: the part is live.
+        unsafe { amdgpu_rs_part_copy_assembly(self.raw) }
     }
 
     /// Copies named metadata, but for the entries about a global that the part does not define.

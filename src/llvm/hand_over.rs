@@ -9,15 +9,21 @@ use super::{Host, Module, PassName, Refusal};
 
 unsafe extern "C" {
     pub(super) fn amdgpu_rs_discard_contents(module: LLVMModuleRef);
+    safe fn amdgpu_rs_can_hand_over() -> bool;
     fn amdgpu_rs_hand_over(machine: *mut c_void, object: Text<'_>, has_one_printer: bool);
     fn amdgpu_rs_is_emptied(module: LLVMModuleRef) -> bool;
+}
+
+/// Whether this LLVM's headers show a way to its output.
+pub fn can_hand_over() -> bool {
+    amdgpu_rs_can_hand_over()
 }
 
 impl Module<'_> {
     /// When the pass has ended, empties the module and has the host write `object`. The host must go on to write an
     /// ELF object, in one piece unless it is a linker.
     pub fn hand_over(&self, host: &Host<'_>, object: Vec<u8>, is_link: bool) {
-        assert!(host.can_compile());
+        assert!(host.can_compile() && can_hand_over());
         let machine = host.target_machine;
         self.empty_afterwards();
         // SAFETY: the machine is live when deferred edits run.

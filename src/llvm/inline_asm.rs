@@ -6,11 +6,12 @@ use llvm_sys::LLVMInlineAsmDialect;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
-use super::sys::{Text, borrow_bytes};
+use super::sys::{Sink, Text, collect_bytes};
 use super::{Instruction, Module, Value};
 
 unsafe extern "C" {
     fn amdgpu_rs_assembly_text<'m>(value: LLVMValueRef) -> Text<'m>;
+    fn amdgpu_rs_module_assembly(module: LLVMModuleRef, sink: Sink<'_>);
 }
 
 impl<'m> Value<'m> {
@@ -28,14 +29,13 @@ impl<'m> Value<'m> {
 
 impl<'m> Module<'m> {
     pub fn assembly(&self) -> Vec<u8> {
-        let mut size = 0;
-        // SAFETY: the module is live, and the bytes are copied at once.
-        unsafe { borrow_bytes(LLVMGetModuleInlineAsm(self.raw(), &mut size), size) }.to_vec()
+        // SAFETY: the module is live.
+        collect_bytes(|sink| unsafe { amdgpu_rs_module_assembly(self.raw(), sink) })
     }
 
-    pub fn set_assembly(&self, text: &[u8]) {
-        // SAFETY: the module is live, and copies the text.
-        unsafe { LLVMSetModuleInlineAsm2(self.raw(), text.as_ptr().cast(), text.len()) }
+    pub fn clear_assembly(&self) {
+        // SAFETY: the module is live.
+        unsafe { LLVMSetModuleInlineAsm2(self.raw(), c"".as_ptr(), 0) }
     }
 
     /// Inserts empty inline assembly that claims to overwrite the named registers.

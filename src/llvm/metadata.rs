@@ -17,6 +17,8 @@ unsafe extern "C" {
     fn amdgpu_rs_metadata_constant(metadata: LLVMMetadataRef) -> LLVMValueRef;
     fn amdgpu_rs_new_alias_scope(context: LLVMContextRef, domain: LLVMMetadataRef) -> LLVMMetadataRef;
     fn amdgpu_rs_source_line<'m>(value: LLVMValueRef, depth: u32, file: &mut Text<'m>) -> u32;
+    fn amdgpu_rs_drop_guids(module: LLVMModuleRef);
+    fn amdgpu_rs_has_plain_locations(variable: LLVMValueRef) -> bool;
     fn amdgpu_rs_copy_debug_info(from: LLVMValueRef, to: LLVMValueRef, prefix: *const u64, size: usize);
     fn amdgpu_rs_metadata_string<'m>(metadata: LLVMMetadataRef) -> Text<'m>;
 }
@@ -98,6 +100,13 @@ impl<'m> Module<'m> {
         Metadata(unsafe { amdgpu_rs_new_alias_scope(self.context(), domain) }, PhantomData)
     }
 
+    /// From LLVM 23, a pipeline for LTO ends by giving each global that has none a hash of its name and, for a local
+    /// one, of its source file. A link tells live symbols by these.
+    pub fn drop_guids(&self) {
+        // SAFETY: the module is live.
+        unsafe { amdgpu_rs_drop_guids(self.raw()) }
+    }
+
     pub fn has_flag(&self, name: &str) -> bool {
         // SAFETY: the module is live, and LLVM only reads the name.
         unsafe { !LLVMGetModuleFlag(self.raw(), name.as_ptr().cast(), name.len()).is_null() }
@@ -151,8 +160,15 @@ impl<'m> Value<'m> {
 }
 
 impl<'m> GlobalVar<'m> {
-    /// Copies its debug info to `holder`. The DWARF operations in `prefix` must turn the holder's
-    /// address into the variable's.
+    /// Whether its debug locations are DWARF operations on its address. AMD's clang writes `DIOp` expressions
+    /// instead, which read as the one operation `DW_OP_LLVM_poisoned`.
+    pub fn has_plain_locations(self) -> bool {
+        // SAFETY: the variable is live.
+        unsafe { amdgpu_rs_has_plain_locations(self.raw()) }
+    }
+
+    /// Copies its debug info, which must have plain locations, to `holder`. The DWARF operations in `prefix`
+    /// must turn the holder's address into the variable's.
     pub fn copy_debug_info(self, holder: GlobalVar<'m>, prefix: &[u64]) {
         // SAFETY: both are live, and the shim only reads the array.
         unsafe { amdgpu_rs_copy_debug_info(self.raw(), holder.raw(), prefix.as_ptr(), prefix.len()) }

@@ -61,6 +61,7 @@ pub use fork::{Child, Crash, Exit, Scratch};
 pub use frame::{Frame, Local, StackSlot, Use};
 pub use function::{Block, Function};
 pub use global::{Alias, Global, GlobalVar, demangle};
+pub use hand_over::can_hand_over;
 pub use host::Host;
 pub use instruction::{Call, Instruction, Opcode};
 pub use interrupts::HeldInterrupts;

@@ -52,8 +52,8 @@ impl Standalone {
         Some(work(&mut module))
     }
 
-    /// A copy whose parts are written alike, whatever else the module has: its struct types have no names, and its
-    /// context numbers `names` first.
+    /// A copy whose parts are written alike, whatever else the module has: its struct types have no names, its
+    /// globals no GUIDs, and its context numbers `names` first.
     pub fn neutral_copy(host: &Module<'_>, names: &ContextNames) -> Option<Self> {
         let [kinds, scopes, tags] =
             [names.metadata_kinds, names.sync_scopes, names.bundle_tags].map(Text::new);
@@ -63,6 +63,7 @@ impl Standalone {
         };
         let mut copy = (!raw.is_null()).then(|| Standalone { raw, diagnostics: Rc::default() })?;
         copy.lend(|module| module.set_use_orders(host.definitions().map(Function::use_order)));
+        copy.lend(|module| module.drop_guids());
         Some(copy)
     }
 

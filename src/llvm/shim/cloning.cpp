@@ -322,6 +322,10 @@ bool amdgpu_rs_part_describe(Part *P, LLVMValueRef Original, LLVMValueRef New, b
   return unwrap<GlobalVariable>(New)->hasMetadata();
 }
 
+void amdgpu_rs_part_copy_assembly(Part *P) {
+  P->Result.setModuleInlineAsm(P->From.Whole.getModuleInlineAsm());
+}
+
 // Copies a named list, but for the entries about a global that the part lacks.
 void amdgpu_rs_part_copy_list(Part *P, Text Name) {
   auto IsMissing = [&](const MDOperand &Operand) {
@@ -420,7 +424,7 @@ LLVMModuleRef amdgpu_rs_clone_module(LLVMModuleRef M) {
   }
   for (NamedMDNode &List : From.Whole.named_metadata())
     amdgpu_rs_part_copy_list(&P, toText(List.getName()));
-  P.Result.setModuleInlineAsm(From.Whole.getModuleInlineAsm());
+  amdgpu_rs_part_copy_assembly(&P);
   P.removeStandIns();
   return wrap(P.Owned.release());
 }

@@ -242,7 +242,7 @@ public:
 
 void generate(Module &M, TargetMachine &Machine, legacy::PassManager &Pipeline, Listener Tell) {
   Tell(Event::MachineCpu, nullptr, Machine.getTargetCPU());
-  Tell(Event::MachineFeatures, nullptr, featureNames(*Machine.getMCSubtargetInfo()));
+  Tell(Event::MachineFeatures, nullptr, featureNames(pointee(Machine.getMCSubtargetInfo())));
   Pipeline.add(new TargetLibraryInfoWrapperPass(Machine.getTargetTriple()));
   // The pipeline's streamer keeps the stream, so it is never freed.
   auto *Object = new SmallString<0>;

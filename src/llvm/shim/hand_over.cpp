@@ -10,10 +10,15 @@
 #include "llvm/MC/MCAssembler.h"
 #include "llvm/MC/MCELFObjectWriter.h"
 #include "llvm/MC/MCObjectStreamer.h"
+#include "llvm/MC/MCObjectWriter.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Target/TargetMachine.h"
 
 #include <mutex>
+
+namespace llvm {
+class ELFObjectWriter;
+}
 
 using namespace llvm;
 
@@ -32,6 +37,17 @@ struct {
   bool HasOnePrinter = false;
 } Pending;
 
+// ROCm 6.4 keeps the writer's stream in a class that no header declares.
+template <typename Writer, typename = void> struct StreamOf : std::false_type {
+  static raw_ostream &get(MCObjectWriter &) {
+    report_fatal_error("amdgpu-rs: no way to hand over");
+  }
+};
+template <typename Writer>
+struct StreamOf<Writer, decltype(void(std::declval<Writer &>().OS))> : std::true_type {
+  static raw_ostream &get(MCObjectWriter &Base) { return static_cast<Writer &>(Base).OS; }
+};
+
 // lld makes one for each partition, on threads of their own. It ignores those that write nothing.
 struct Printer final : AsmPrinter {
   Printer(TargetMachine &Machine, std::unique_ptr<MCStreamer> Streamer)
@@ -44,7 +60,7 @@ struct Printer final : AsmPrinter {
                          /*gen_crash_diag=*/false);
     auto &Writer = static_cast<MCObjectStreamer &>(*OutStreamer).getAssembler().getWriter();
     std::lock_guard Guard(Pending.Lock);
-    static_cast<ELFObjectWriter &>(Writer).OS << std::exchange(Pending.Object, {});
+    StreamOf<ELFObjectWriter>::get(Writer) << std::exchange(Pending.Object, {});
     return false;
   }
 
@@ -77,9 +93,11 @@ void amdgpu_rs_discard_contents(Module *M) {
     Global->replaceAllUsesWith(PoisonValue::get(Global->getType()));
     Global->eraseFromParent();
   }
-  M->setModuleInlineAsm("");
+  M->setModuleInlineAsm(StringRef());
   M->getOrInsertNamedMetadata(Mark)->addOperand(MDNode::get(M->getContext(), {}));
 }
+
+bool amdgpu_rs_can_hand_over() { return StreamOf<ELFObjectWriter>::value; }
 
 void amdgpu_rs_hand_over(TargetMachine *Machine, Text Object, bool HasOnePrinter) {
   restorePrinter();

@@ -19,6 +19,16 @@ struct Fence {
   Text Scope;
 };
 
+// From LLVM 23, a module's assembly is a list of fragments, each with a GPU and features of its
+// own.
+[[maybe_unused]] static void appendAssembly(const std::string &Whole, Sink Out) {
+  Out.append(Whole);
+}
+template <typename Fragment> static void appendAssembly(ArrayRef<Fragment> Fragments, Sink Out) {
+  for (const Fragment &Each : Fragments)
+    Out.append(Each.Asm);
+}
+
 extern "C" {
 
 Text amdgpu_rs_opcode_name(LLVMValueRef V) {
@@ -146,6 +156,11 @@ bool amdgpu_rs_is_used_besides_calls(LLVMValueRef F, bool IgnoreHarmless) {
                                               /*IgnoreLLVMUsed=*/IgnoreHarmless,
                                               /*IgnoreARCAttachedCall=*/false,
                                               /*IgnoreCastedDirectCall=*/IgnoreHarmless);
+}
+
+// The C API ends the process if there are several fragments.
+void amdgpu_rs_module_assembly(const Module *M, Sink Out) {
+  appendAssembly(M->getModuleInlineAsm(), Out);
 }
 
 Text amdgpu_rs_assembly_text(LLVMValueRef V) {

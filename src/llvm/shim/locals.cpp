@@ -53,7 +53,7 @@ extern "C" void amdgpu_rs_locals(LLVMValueRef F, void *State, void (*Hear)(void 
     const DebugLoc &At = I.getDebugLoc();
     if (!Start || Start->getIntrinsicID() != Intrinsic::lifetime_start || !At)
       continue;
-    for (const DINode *Node : At->getScope()->getSubprogram()->getRetainedNodes())
+    for (const MDNode *Node : At->getScope()->getSubprogram()->getRetainedNodes())
       if (const auto *Variable = dyn_cast<DILocalVariable>(Node))
         if (Variable->getScope() == At->getScope() && Variable->getLine() == At.getLine())
           Tell(Start->getArgOperand(Start->arg_size() - 1), Variable, At, true);

@@ -2,10 +2,12 @@
 
 #include "shim.h"
 
+#include "llvm/BinaryFormat/Dwarf.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Function.h"
 #include "llvm/IR/GlobalVariable.h"
 #include "llvm/IR/MDBuilder.h"
+#include "llvm/IR/Module.h"
 
 using namespace llvm;
 
@@ -22,7 +24,16 @@ template <typename Node> static uint32_t sourceLine(const Node *N, Text *File) {
   return N->getLine();
 }
 
+template <typename Context>
+static auto dropGuids(Module &M, Context &, int) -> decltype(void(Context::MD_unique_id)) {
+  for (GlobalObject &Object : M.global_objects())
+    Object.eraseMetadata(Context::MD_unique_id);
+}
+template <typename Context> static void dropGuids(Module &, Context &, ...) {}
+
 extern "C" {
+
+void amdgpu_rs_drop_guids(Module *M) { dropGuids(*M, M->getContext(), 0); }
 
 LLVMMetadataRef amdgpu_rs_attachment(LLVMValueRef Holder, uint32_t Kind) {
   if (auto *I = dyn_cast<Instruction>(unwrap(Holder)))
@@ -74,6 +85,15 @@ uint32_t amdgpu_rs_source_line(LLVMValueRef V, uint32_t Depth, Text *File) {
     for (auto *Entry : debugInfoOf(*Variable))
       return sourceLine(Entry->getVariable(), File);
   return 0;
+}
+
+// Whether each operation of the variable's locations is DWARF's own, or marks a fragment.
+bool amdgpu_rs_has_plain_locations(LLVMValueRef V) {
+  for (auto *Entry : debugInfoOf(*unwrap<GlobalVariable>(V)))
+    for (auto Operation : Entry->getExpression()->expr_ops())
+      if (Operation.getOp() > dwarf::DW_OP_LLVM_fragment)
+        return false;
+  return true;
 }
 
 void amdgpu_rs_copy_debug_info(LLVMValueRef From, LLVMValueRef To, const uint64_t *Prefix,

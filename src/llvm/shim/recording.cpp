@@ -93,7 +93,7 @@ struct Recorder final : DiagnosticHandler {
     Recorded R{};
     R.Kind = classOf(Info.getKind());
     R.Severity = Info.getSeverity();
-    std::string Message, Path;
+    std::string Message, Name, Path;
     auto Locate = [&](const DiagnosticInfoWithLocationBase &At) {
       R.Function = toText(At.getFunction().getName());
       if (!At.isLocationAvailable())
@@ -132,7 +132,8 @@ struct Recorder final : DiagnosticHandler {
       Message = Call->getNote();
     } else if (auto *Resource = dyn_cast<DiagnosticInfoResourceLimit>(&Info)) {
       R.Function = toText(Resource->getFunction().getName());
-      R.Name = toText(Resource->getResourceName());
+      Name = Twine(Resource->getResourceName()).str();
+      R.Name = toText(Name);
       R.Size = Resource->getResourceSize();
       R.Limit = Resource->getResourceLimit();
     } else {

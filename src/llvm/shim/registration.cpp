@@ -15,6 +15,8 @@
 #include "llvm/Passes/StandardInstrumentations.h"
 #endif
 
+#include <mutex>
+
 using namespace llvm;
 
 // The twin of `ErasedPass` in registration.rs.
@@ -78,33 +80,45 @@ template <typename List> void moveLastToFront(List &Callbacks) {
   std::rotate(Callbacks.begin(), Callbacks.end() - 1, Callbacks.end());
 }
 
-// Implements the pass interface directly, because PassInfoMixin wants one class for each name.
-class Adapter final : public detail::PassConcept<Module, ModuleAnalysisManager> {
+struct Adapter {
   RustPass Pass;
+  std::shared_ptr<void> State;
   std::string Spelling;
   TargetMachine *Machine;
   std::optional<DefaultPipeline> Starting;
 
-public:
-  Adapter(RustPass Pass, StringRef Spelling, const Pipeline &In)
-      : Pass(Pass), Spelling(Spelling), Machine(In.Machine), Starting(In.Starting) {}
-  ~Adapter() override { Pass.Drop(Pass.State); }
-
-  PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) override {
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) {
     Host H{&Analyses, Machine, Starting ? &*Starting : nullptr};
-    return Pass.Run(Pass.State, wrap(&M), &H) ? PreservedAnalyses::none()
-                                              : PreservedAnalyses::all();
+    return Pass.Run(State.get(), wrap(&M), &H) ? PreservedAnalyses::none()
+                                               : PreservedAnalyses::all();
   }
-  void printPipeline(raw_ostream &OS, function_ref<StringRef(StringRef)>) override {
-    OS << Spelling;
-  }
-  StringRef name() const override { return Pass.NameInLogs.str(); }
-  bool isRequired() const override { return true; }
+  void printPipeline(raw_ostream &OS, function_ref<StringRef(StringRef)>) { OS << Spelling; }
+  static bool isRequired() { return true; }
 };
 
-struct PassList : ModulePassManager {
-  static auto &of(ModulePassManager &Manager) { return Manager.*&PassList::Passes; }
+// LLVM takes a pass's name from its class. Each of these classes keeps the first name that it gets.
+template <size_t Number> struct NamedAdapter : Adapter {
+  static inline StringRef Name;
+  static StringRef name() { return Name; }
 };
+
+// `Left` starts above the number of the plugin's pass names.
+template <size_t Left = 24> void addUnderItsName(ModulePassManager &Manager, Adapter &Pass) {
+  static std::once_flag IsNamed;
+  StringRef Wanted = Pass.Pass.NameInLogs.str();
+  std::call_once(IsNamed, [&] { NamedAdapter<Left>::Name = Wanted; });
+  if constexpr (Left > 0)
+    if (NamedAdapter<Left>::Name != Wanted)
+      return addUnderItsName<Left - 1>(Manager, Pass);
+  Manager.addPass(NamedAdapter<Left>{std::move(Pass)});
+}
+
+// From LLVM 23, a machine keeps no options of a function.
+template <typename Machine>
+auto resetTargetOptions(Machine &M, const Function &F, int) -> decltype(M.resetTargetOptions(F)) {
+  M.resetTargetOptions(F);
+}
+template <typename Machine> void resetTargetOptions(Machine &, const Function &, ...) {}
 
 } // namespace
 
@@ -112,10 +126,13 @@ extern "C" {
 
 uint32_t amdgpu_rs_plugin_api_version() { return LLVM_PLUGIN_API_VERSION; }
 
+size_t amdgpu_rs_plugin_info_size() { return sizeof(PassPluginLibraryInfo); }
+
 void amdgpu_rs_add_pass(Pipeline *To, RustPass Pass, Text Spelling) {
   if (To->Instrumentation)
     To->Instrumentation->addClassToPassName(Pass.NameInLogs.str(), Pass.NameInPipelines.str());
-  PassList::of(To->Manager).push_back(std::make_unique<Adapter>(Pass, Spelling.str(), *To));
+  Adapter Added{Pass, {Pass.State, Pass.Drop}, Spelling.str().str(), To->Machine, To->Starting};
+  addUnderItsName(To->Manager, Added);
 }
 
 bool amdgpu_rs_parses(PassBuilder *PB, Text Element) {
@@ -196,7 +213,7 @@ void amdgpu_rs_repeat_pipeline(const Host *H, RustPlugin StandIn, bool IsPreLink
   }
   // The machine keeps the options of the last function that it saw, which was another module's.
   if (auto First = find_if(*M, [](Function &F) { return !F.isDeclaration(); }); First != M->end())
-    H->Machine->resetTargetOptions(*First);
+    resetTargetOptions(*H->Machine, *First, 0);
   H->Analyses->clear();
   Manager.run(*M, *H->Analyses);
   H->Analyses->clear();

@@ -3,8 +3,6 @@
 // overload.
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <string>
 
 // Debug records and debug intrinsics were two formats until during LLVM 21's development.
@@ -14,13 +12,6 @@ auto copyDebugFormat(Module &To, const Module &From, int)
   To.setIsNewDbgInfoFormat(From.IsNewDbgInfoFormat);
 }
 template <typename Module> void copyDebugFormat(Module &, const Module &, ...) {}
-
-template <typename Location>
-auto atomOf(const Location &Place, int)
-    -> decltype(Place.getAtomGroup(), std::array<uint64_t, 2>()) {
-  return {Place.getAtomGroup(), Place.getAtomRank()};
-}
-template <typename Location> std::array<uint64_t, 2> atomOf(const Location &, ...) { return {}; }
 
 // The first argument of `createTargetMachine`, which was a text until during LLVM 21's development.
 template <typename Target, typename Triple>
@@ -32,3 +23,7 @@ template <typename Target, typename Triple>
 std::string tripleArgument(const Target &, const Triple &Wanted, ...) {
   return Wanted.str();
 }
+
+// For getters that returned a pointer until during LLVM 23's development, and now a reference.
+template <typename T> const T &pointee(const T *Pointer) { return *Pointer; }
+template <typename T> const T &pointee(const T &Reference) { return Reference; }

@@ -49,6 +49,9 @@ const void *objectAt(const void *Address) {
 
 } // namespace
 
+extern "C" uint32_t amdgpu_rs_plugin_api_version();
+extern "C" size_t amdgpu_rs_plugin_info_size();
+
 // The twin of `llvm::PassPluginLibraryInfo`, which has its last member only from version 2 on.
 // Since it cannot be copied, it is made where the caller wants it.
 struct PluginInfo {
@@ -61,6 +64,10 @@ struct PluginInfo {
       : ApiVersion(ApiVersion), Name(Name), Version(Version), Register(Register) {
     if (ApiVersion >= 2)
       BeforeCodegen = Callback;
+    // Later versions add callbacks, each of which may be null.
+    if (size_t Size = amdgpu_rs_plugin_info_size();
+        ApiVersion == amdgpu_rs_plugin_api_version() && Size > sizeof *this)
+      memset(static_cast<void *>(this + 1), 0, Size - sizeof *this);
   }
   PluginInfo(const PluginInfo &) = delete;
   ~PluginInfo() {}

@@ -154,6 +154,14 @@ fn reason_to_leave<'m>(
             format!("{} is built with the address sanitizer, which moves LDS", function.symbol()),
         ));
     }
+    // AMD's back ends take every LDS global to be at address 0, so only a rewritten expression keeps a location.
+    for (function, uses) in survey.lds.uses.iter_enumerated() {
+        let mut used = uses.iter().map(|a_use| survey.variables[a_use.variable]);
+        if let Some(variable) = used.find(|variable| !variable.has_plain_locations()) {
+            let reason = format!("only the back end can keep the debug location of {}", variable.symbol());
+            return Some((handles[function], reason));
+        }
+    }
 
     let lists =
         CONSTRUCTOR_LISTS.iter().filter_map(|list| module.find_global(list)?.as_variable()?.initializer());

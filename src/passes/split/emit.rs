@@ -16,7 +16,6 @@ pub struct Emitter<'a, 'm> {
     plan: &'a Plan,
     options: &'a Options,
     pub names: Names,
-    assembly: Vec<u8>,
     metadata_lists: Vec<Vec<u8>>,
     debug_anchor: Option<GlobalVar<'m>>,
     /// For each of `UsedList::BOTH`, its entries by the part that defines them.
@@ -35,7 +34,6 @@ impl<'a, 'm> Emitter<'a, 'm> {
             plan,
             options,
             names: Names::new(module, symbols, options.is_stable),
-            assembly: module.assembly(),
             metadata_lists: module.named_metadata(),
             debug_anchor: module.find_global(DEBUG_ANCHOR).and_then(|anchor| anchor.as_variable()),
             used,
@@ -69,7 +67,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
         let is_primary = number == self.plan.primary;
         let is_home = |text: SymbolId| self.plan.homes[text] == Some(number);
         if self.symbols.assembly.node.map_or(is_primary || !members.is_empty(), is_home) {
-            part.module.set_assembly(&self.assembly);
+            part.copy_assembly();
         }
         for name in self.metadata_lists.iter().filter(|&name| name != b"llvm.dbg.cu") {
             if name != PRINTF_FORMATS || self.symbols.printf_formats.is_some_and(is_home) {
