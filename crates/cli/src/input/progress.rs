@@ -2,7 +2,7 @@
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-/// Less is read before a bar could be seen.
+/// A smaller input is read too quickly for a bar to be seen.
 const LONG_WORK_BYTES: u64 = 64 << 20;
 
 pub struct Progress(ProgressBar);

@@ -141,7 +141,7 @@ impl Check {
 }
 
 impl Banks {
-    /// A conflict in a wave that the block lacks says nothing of the waves that it has.
+    /// Counts as unknown the conflicts that were seen only in waves beyond a block of this size.
     fn withdraw_beyond(&mut self, block: u32) {
         let Banks { conflicts, check } = self;
         for conflict in conflicts.extract_if(.., |conflict| conflict.least_block > block) {

@@ -96,7 +96,7 @@ impl Diagnosis<'_> {
 
     fn too_little_stack(&self) -> Option<Finding> {
         let (declared, stacks) = (self.kernel.declared, &self.analysis.totals.known_stack);
-        // What is merely assumed cannot show that a kernel is wrong.
+        // Bytes that are only assumed for unknown callees are no ground for a warning.
         let known = stacks.bytes(self.id);
         let has_flag = self.analysis.program.code_object_version >= 5;
         if known <= declared.stack_bytes {

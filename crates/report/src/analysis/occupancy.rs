@@ -50,7 +50,7 @@ impl Facts<'_> {
         Launch { processor: self.processor, group_size: least..=most, padded_vgprs: self.padded_vgprs }
     }
 
-    /// The back end also pads a kernel that something else holds down, and then the padding is no cause.
+    /// Whether padding to so many VGPRs costs waves. The back end also pads kernels that have another limit.
     pub fn is_held_down_by(&self, allotted_vgprs: u32) -> bool {
         let (launch, demand) = (self.launch(None), demand(self.declared, LaunchSize::default()));
         Launch { padded_vgprs: Some(allotted_vgprs), ..launch.clone() }.waves(demand) < launch.waves(demand)

@@ -39,8 +39,8 @@ fn offers(kernel: &Kernel, variable: usize) -> impl Iterator<Item = Layout> {
     on_it.flat_map(|conflict| &conflict.remedies).map(|remedy| remedy.layout)
 }
 
-/// A declaration changes for every kernel that uses it, and a layout is only checked on the kernel that offers it.
-/// Dynamic LDS has no layout in its declaration.
+/// Keeps a remedy only if every kernel that uses the variable offers it, since all share its declaration.
+/// Dynamic LDS is exempt: each kernel lays that out itself.
 pub fn withhold_unshared(kernels: &mut [Kernel]) {
     let mut common: FxHashMap<String, Vec<Layout>> = FxHashMap::default();
     for kernel in kernels.iter() {

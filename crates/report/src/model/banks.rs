@@ -38,7 +38,7 @@ pub struct Check {
 pub struct Unknown {
     pub reason: UnknownReason,
     pub accesses: u32,
-    /// Both are of the one that may be worst.
+    /// This and `source` describe the access that may be worst.
     pub most_ways: Option<u32>,
     pub source: Option<Source>,
 }
@@ -50,7 +50,7 @@ pub struct Conflict {
     pub variables: Vec<usize>,
     pub ways: u32,
     pub bound: Bound,
-    /// A block of fewer threads lacks the wave that shows it.
+    /// The smallest block that has a wave with this conflict.
     pub least_block: u32,
     pub source: Option<Source>,
     pub inlined_at: Option<Source>,

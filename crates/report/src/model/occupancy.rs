@@ -8,7 +8,7 @@ use super::figures::is_default;
 pub struct Occupancy {
     /// 0 if the launch is impossible.
     pub waves: u32,
-    /// A binary does not tell.
+    /// With the needed figures, which a binary lacks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub needed_waves: Option<u32>,
     pub max_waves: u32,

@@ -51,7 +51,7 @@ fn record(Row { report, kernel }: Row<'_>) -> impl Serialize {
 }
 
 pub fn write(rows: &[Row<'_>], out: impl Write) -> io::Result<()> {
-    // The kind tells the caller of a closed pipe.
+    // The caller needs the error's kind, to recognize a closed pipe.
     let cause = |error: csv::Error| match error.into_kind() {
         csv::ErrorKind::Io(cause) => cause,
         other => io::Error::other(format!("{other:?}")),

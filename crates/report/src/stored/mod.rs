@@ -61,7 +61,7 @@ pub fn starts_like_json(head: &[u8]) -> bool {
 }
 
 /// Whether text is meant as a report, even if it no longer parses.
-fn bears_our_marks(text: &str) -> bool {
+fn looks_like_report(text: &str) -> bool {
     let has = |marks: [&str; 2]| marks.iter().all(|mark| text.contains(mark));
     has(["\"declared\"", "\"lds_bytes\""]) || has(["\"producer\"", "\"amdgpu-rs "])
 }
@@ -77,7 +77,7 @@ fn check_version(version: u64) -> Result<(), StoredError> {
 pub fn parse(bytes: &[u8]) -> Result<(Form, Vec<Report>), StoredError> {
     // A byte-order mark, if there is one, is dropped and decides between UTF-8 and UTF-16.
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    if !bears_our_marks(&text) {
+    if !looks_like_report(&text) {
         return Err(StoredError::Foreign);
     }
     if is_malformed {

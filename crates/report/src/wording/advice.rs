@@ -1,4 +1,4 @@
-//! What a kernel's occupancy says, and what to do about it. A binary has all that this needs.
+//! Advice on occupancy and spills. It needs only what a binary tells.
 
 use itertools::{Itertools, chain};
 
@@ -24,7 +24,7 @@ pub fn for_more_waves(occupancy: &Occupancy) -> Option<String> {
     }
 }
 
-/// `limit` caps the registers, and `change` lifts that unless the work-group size does too.
+/// Says that `limit` caps the registers, and what lifts the cap: `change`, a launch bound, or both.
 fn lifted(cap: RegisterCap, block: Option<u32>, limit: &str, change: Option<&str>) -> String {
     let callers = if cap.in_callee { " on every kernel that calls it" } else { "" };
     let bound = cap.launch_bound.map(|bound| format!("__launch_bounds__({bound}){callers}"));
@@ -71,7 +71,7 @@ pub fn against_spills(occupancy: &Occupancy) -> Option<String> {
     Some(format!("{} spills {why}", if cap.in_callee { "a callee" } else { "it" }))
 }
 
-/// The report's `advice`.
+/// The remedy for spills and the next step, as the JSON's `advice` has them.
 pub fn of(occupancy: &Occupancy) -> Option<String> {
     Some(chain!(against_spills(occupancy), for_more_waves(occupancy)).join("; "))
         .filter(|all| !all.is_empty())
@@ -105,7 +105,7 @@ pub fn cannot_launch(occupancy: &Occupancy, vgprs: u32) -> Option<String> {
     ))
 }
 
-/// Each under its heading.
+/// The table's lines about occupancy, each with its heading.
 pub fn lines(occupancy: &Occupancy, bound: Bound) -> Vec<(&'static str, String)> {
     let lines = [
         ("Waves", waves(occupancy, bound)),
