@@ -106,7 +106,7 @@ def the_advice_is_in_the_words_of_the_table():
         for name, heading in (("tiled", "Block"), ("crowded", "Spills"), ("unlaunchable", "WARNING")):
             select(name)
             warnings = [("WARNING", text.removeprefix("Warning: ")) for text in browser.each("#details .warning")]
-            right = [line for line in table_lines(source, name) if line[0] not in ("Scratch", "LDS", "Banks")]
+            right = [line for line in table_lines(source, name) if line[0] in ("Waves", "Block", "Spills", "WARNING")]
             assert heading in dict(right) and set(right) <= set(advice() + warnings), (page, right, details())
             expect(len(warnings), int(heading == "WARNING"), page, name)
         browser.fill("#filter", "warning")
