@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use amdgpu_rs_report::output;
+use amdgpu_rs_report::stored::{self, Form};
 use itertools::Itertools;
 
 use crate::options::{FileKind, Files};
@@ -50,8 +51,7 @@ pub fn make_distinct<'a>(
         let label = unit.label(first);
         for (kind, path) in files {
             let new = labelled(*kind, path, &label);
-            // The command writes one baseline for a whole build.
-            if *kind == FileKind::Baseline && !Path::new(&new).exists() && Path::new(path).is_file() {
+            if *kind == FileKind::Baseline && !Path::new(&new).exists() && is_of_whole_build(path) {
                 continue;
             }
             if *kind != FileKind::Baseline && is_hidden(&new) && !is_hidden(path) {
@@ -61,6 +61,12 @@ pub fn make_distinct<'a>(
         }
     }
     hidden
+}
+
+/// Whether the command wrote this baseline, which then serves every source.
+fn is_of_whole_build(path: &str) -> bool {
+    std::fs::read(path)
+        .is_ok_and(|bytes| matches!(stored::parse(&bytes), Ok((Form::List | Form::ShortBaseline, _))))
 }
 
 /// A path's folder, with its final slash, and the rest.

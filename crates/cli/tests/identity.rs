@@ -57,7 +57,7 @@ fn build(text: &str) -> Vec<Report> {
 }
 
 /// Up to 64 VGPRs give 8 waves, 100 give 4, and 200 give 2.
-const EDITS: [(&str, &str, &str, bool); 27] = [
+const EDITS: [(&str, &str, &str, bool); 33] = [
     ("a parameter is added", "a _Z1ki=8", "a _Z1kif=9", true),
     ("and costs waves", "a _Z1ki=8", "a _Z1kif=100", false),
     ("beside a heavy overload", "a _Z1ki=8; b _Z1kd=200", "a _Z1kif=100; b _Z1kd=200", false),
@@ -83,6 +83,17 @@ const EDITS: [(&str, &str, &str, bool); 27] = [
     ("namesakes move", "a k=8; b k=200", "c k=200; d k=8; lib k=8", true),
     ("and become alike", "a k=8; b k=200", "c k=200; d k=200", false),
     ("within one library", "lib k=8; lib k=200", "lib k=200; lib k=200", false),
+    ("a lambda takes the figures of one that changed", "a L1=8 L2=250", "a L1=200 L2=8", false),
+    (
+        "a library is renamed",
+        "l-1 k=8; l-1 k=8; l-1 k=200; l-1 k=200",
+        "l-2 k=8; l-2 k=8; l-2 k=200; l-2 k=200",
+        true,
+    ),
+    ("one of two equal copies gets worse", "a k=8; b k=8; c k=200", "a k=100; b k=8; c k=200", false),
+    ("only one source is checked", "a.o k=8; b.o k=200", "a.hip k=100", false),
+    ("and it is unchanged", "a.o k=8; b.o k=200", "b.hip k=200", true),
+    ("an object joins its library", "a k=8; b k=200", "a k=8; b k=200; lib k=8; lib k=200", true),
     ("an older binary lies beside it", "a k=8", "a k=8; a.new k=100", false),
     ("and it was renamed", "a _Z1ki=8", "a _Z1ki=8; a.new _Z1kif=100", false),
 ];
@@ -102,6 +113,19 @@ fn edits_are_judged_alike_against_both_forms_of_baseline() {
         all += &format!("# {edit}: {old} -> {new}\n{whole}");
     }
     expect_file!["snapshots/identity.txt"].assert_eq(&all);
+}
+
+#[test]
+fn neither_an_older_binary_nor_a_filter_hides_a_renamed_kernel() {
+    let folder = tempfile::tempdir().unwrap();
+    for (new, flags) in
+        [("g _Z1gILi2EEvv=200; g.bak _Z1gILi1EEvv=8", ""), ("g _Z1gILi2EEvv=200", " --kernel g<2>")]
+    {
+        write(folder.path(), "old.json", &build("g _Z1gILi1EEvv=8"));
+        write(folder.path(), "new.json", &build(new));
+        let said = transcript(folder.path(), &format!("check new.json --baseline old.json{flags}"));
+        assert!(said.contains("[lost-occupancy]"), "{said}");
+    }
 }
 
 #[test]

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import subprocess
@@ -56,9 +57,12 @@ printed = compile_stored("amdgpu-resource-usage<json=reports/>,print<amdgpu-reso
 table = command("report", "reports", "--all")
 assert table in printed and ">=" in table and "corrupt memory" in table and "[too-little-stack]" in table, table
 
-# What the last release stored. In a build, the pass finds a baseline that is not named after the source.
-for baseline in "pass.json", "command.json":
-    said = compile_stored(f"amdgpu-resource-usage<baseline={STORED / baseline}>", "-DEDITED").stderr
+# What the last release stored. In a build, only the command's baseline serves every source.
+(written,) = Path("reports").iterdir()
+written.write_bytes((STORED / "pass.json").read_bytes())
+assert "cannot use the baseline" in compile_stored(f"amdgpu-resource-usage<baseline={STORED}/pass.json>").stderr
+for baseline in "reports/", STORED / "command.json":
+    said = compile_stored(f"amdgpu-resource-usage<baseline={baseline}>", "-DEDITED").stderr
     assert "[transpose<128>] lost occupancy" in said and "[hold] lost occupancy in a trade" in said, said
 said = compile_stored(f"amdgpu-resource-usage<config={STORED}/settings.toml>").stderr
 assert "over max-bank-ways=2" in said and "[search] cannot be held" not in said, said
@@ -69,6 +73,24 @@ command("report", "tree", "--json", "tree/stale.json")
 build("tree/k.o", kernel("k"))
 command("check", "tree", "--max-vgprs=8")
 command("check", build("later/k.o", kernel("k", vgprs=200)), "--baseline", "tree", status=1, says="lost occupancy")
+
+# A report of another file of that name still counts, and a processor that the baseline lacks draws a warning.
+command("report", "later", "--json", "tree/other.json")
+command("check", "tree", "--max-vgprs=8", status=1, says="later/k.o")
+build("later/more.o", kernel("k"), gpu="gfx942")
+command("check", "later", "--baseline", "tree/other.json", says="the baseline has no kernel for gfx942")
+
+# A baseline that has a kernel from both a binary and the pass keeps the needed figures.
+Path("both").mkdir()
+exact = kernel("k", threads=768).replace('"1,768"', '"768,768"')
+run_pass("json=both/k.json", exact)
+command("check", build("both/k.o", exact), "--baseline", "both/k.json")
+command("report", "both", "--write-baseline", "both.json")
+command("check", "both", "--baseline", "both.json")
+edited = json.loads(Path("both/k.json").read_text())
+edited["kernels"][0]["needed"]["stack_bytes"] = 4000
+Path("both/k.json").write_text(json.dumps(edited))
+command("check", "both", "--baseline", "both.json", status=1, says="needed stack 0 -> 4000")
 
 command("report", "short.json", status=2, says="serves only for --baseline")
 Path("cut.json").write_text("".join(Path("short.json").read_text().splitlines(keepends=True)[:-1]))

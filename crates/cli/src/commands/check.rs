@@ -30,12 +30,12 @@ pub fn passes(arguments: &Check) -> Result<bool> {
     let reader = Reader::new(&arguments.selection, arguments.budgets())?;
     let new = reader.read(&arguments.paths, arguments.baseline.as_slice(), Purpose::Describe)?;
     reader.warn_of_unmatched(&[&new]);
-    let new = reader.select(new);
     let old = arguments
         .baseline
         .as_ref()
         .map(|path| reader.read(from_ref(path), &arguments.paths, Purpose::Compare));
-    let old = old.transpose()?.map(|old| reader.select(old));
+    let old = old.transpose()?.map(|old| reader.select_old(old, &new));
+    let new = reader.select(new);
 
     let outcome = gate::judge(&reader.settings, old.as_deref(), &new).map_err(|cause| {
         anyhow!(

@@ -16,10 +16,12 @@ pub fn run(arguments: &Diff) -> Result<()> {
     let old = reader.read(from_ref(&arguments.old), from_ref(&arguments.new), Purpose::Compare)?;
     let new = reader.read(from_ref(&arguments.new), from_ref(&arguments.old), Purpose::Compare)?;
     reader.warn_of_unmatched(&[&old, &new]);
-    let (old, new) = (reader.select(old), reader.select(new));
+    let (old, new) = (reader.select_old(old, &new), reader.select(new));
     for function in old.iter().chain(&new).flat_map(Report::failed) {
         terminal::warn(&about(function, "did not compile, so it cannot be compared"));
     }
     let render = if arguments.markdown { changes::markdown } else { changes::table };
-    terminal::print(&render(&compare(&old, &new), arguments.table.layout()))
+    let mut comparison = compare(&old, &new);
+    comparison.changes.retain(|change| reader.is_selected(&change.row().kernel.id));
+    terminal::print(&render(&comparison, arguments.table.layout()))
 }

@@ -6,11 +6,11 @@ mod file;
 mod progress;
 mod walk;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use amdgpu_rs_report::gate::budgets::Budgets;
 use amdgpu_rs_report::gate::settings::Settings;
-use amdgpu_rs_report::model::{Report, gpu_of_target, rows};
+use amdgpu_rs_report::model::{Identity, Report, gpu_of_target, rows};
 use amdgpu_rs_report::names::{self, Patterns};
 use amdgpu_rs_report::wording::phrases::count;
 use anyhow::{Result, bail};
@@ -61,10 +61,25 @@ fn bitcode_notice(places: &[String]) -> Option<String> {
 }
 
 /// An earlier report in a folder may be stale, so it yields to the files that it was made from.
-fn add_copies(reports: &mut Vec<Report>, mut copies: Vec<Report>) {
-    let file_name = |report: &Report| report.module.rsplit('/').next().map(str::to_owned);
-    let originals: FxHashSet<_> = reports.iter().map(file_name).collect();
-    copies.retain(|copy| !originals.contains(&file_name(copy)));
+fn add_copies(reports: &mut Vec<Report>, mut copies: Vec<Report>, purpose: Purpose) {
+    let originals = reports.iter().map(|it| Path::new(&it.module)).into_group_map_by(|path| path.file_name());
+    copies.retain(|copy| {
+        let path = Path::new(copy.module.trim_start_matches("./"));
+        let Some(namesakes) = originals.get(&path.file_name()) else { return true };
+        if namesakes.iter().any(|it| it.ends_with(path) || path.ends_with(it.strip_prefix(".").unwrap_or(it)))
+        {
+            return false;
+        }
+        // A baseline's folder has often been moved, and a stale report in it would be lenient.
+        if purpose == Purpose::Compare {
+            terminal::warn(&format!(
+                "a stored report of {} is skipped for {}",
+                quoted(path),
+                quoted(namesakes[0])
+            ));
+        }
+        purpose != Purpose::Compare
+    });
     reports.append(&mut copies);
 }
 
@@ -108,7 +123,7 @@ impl<'a> Reader<'a> {
             errors.iter().for_each(|error| terminal::error(error));
             bail!(last);
         }
-        add_copies(&mut all.reports, all.copies);
+        add_copies(&mut all.reports, all.copies, purpose);
         let bitcode = bitcode_notice(&all.bitcode.into_iter().dedup().collect_vec());
         if all.reports.is_empty() {
             let paths = paths.iter().map(|path| quoted(path)).join(", ");
@@ -151,15 +166,29 @@ impl<'a> Reader<'a> {
         }
     }
 
+    pub fn is_selected(&self, kernel: &Identity) -> bool {
+        self.selection.kernel.is_empty() || !self.kernels.matching(kernel).is_empty()
+    }
+
     /// Applies the filters, and the launches of the settings file.
-    pub fn select(&self, mut reports: Vec<Report>) -> Vec<Report> {
+    pub fn select(&self, reports: Vec<Report>) -> Vec<Report> {
+        self.select_by(reports, |id| self.is_selected(id))
+    }
+
+    /// The same for a baseline. It keeps the kernels whose names `new` lacks, since a selected one may have had them.
+    pub fn select_old(&self, reports: Vec<Report>, new: &[Report]) -> Vec<Report> {
+        let names: FxHashSet<_> = rows(new).map(|row| &row.kernel.id.name).collect();
+        self.select_by(reports, |id| self.is_selected(id) || !names.contains(&id.name))
+    }
+
+    fn select_by(&self, mut reports: Vec<Report>, is_wanted: impl Fn(&Identity) -> bool) -> Vec<Report> {
         let Selection { kernel: patterns, gpu: gpus, .. } = self.selection;
         reports.retain_mut(|report| {
             if !gpus.is_empty() && !gpus.iter().any(|gpu| is_for(report, gpu)) {
                 return false;
             }
             if !patterns.is_empty() {
-                report.retain_kernels(|id| !self.kernels.matching(id).is_empty());
+                report.retain_kernels(&is_wanted);
             }
             self.settings.apply_launches(report);
             patterns.is_empty() || !report.kernels.is_empty() || report.failed().next().is_some()

@@ -162,18 +162,18 @@ pub fn relaunched(kernel: &Kernel, size: LaunchSize) -> Option<Occupancy> {
 pub fn comparable<'k>(old: &'k Kernel, new: &Kernel) -> Option<Cow<'k, Occupancy>> {
     let (stored, terms) = (old.occupancy.as_ref()?, new.occupancy.as_ref()?);
     let mut shape = Shape::of(stored);
-    // A binary does not tell the least size.
-    if old.detail.is_some() != new.detail.is_some() && stored.max_workgroup_size == terms.max_workgroup_size {
-        shape.group_size[0] = terms.min_workgroup_size;
+    shape.is_cu_mode = if stored.mode_assumed { terms.cu_mode } else { stored.cu_mode };
+    // Padding that the old side did not store is taken to be unchanged, unless it costs waves that the old kernel had.
+    let is_mixed = old.detail.is_some() != new.detail.is_some();
+    let padded = Shape { allotted: Allotted::Padded(terms.padded_vgprs.or(stored.padded_vgprs)), ..shape };
+    if (stored.mode_assumed || is_mixed)
+        && of(old, padded, stored.launch).is_some_and(|it| it.waves >= stored.waves)
+    {
+        shape = padded;
     }
-    // What was not stored is taken to be unchanged, unless it costs waves that the old kernel had.
-    if stored.mode_assumed {
-        shape.is_cu_mode = terms.cu_mode;
-        let padded =
-            Shape { allotted: Allotted::Padded(terms.padded_vgprs.or(stored.padded_vgprs)), ..shape };
-        if of(old, padded, stored.launch).is_some_and(|it| it.waves >= stored.waves) {
-            shape = padded;
-        }
+    // A binary does not tell the least size.
+    if is_mixed && stored.max_workgroup_size == terms.max_workgroup_size {
+        shape.group_size[0] = terms.min_workgroup_size;
     }
     let is_alike = shape == Shape::of(stored) && stored.launch == terms.launch;
     Some(

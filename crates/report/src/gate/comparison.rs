@@ -192,14 +192,14 @@ fn kernel_member<'r>(row: &Row<'r>) -> Member<'r> {
         sgprs,
         block,
     ];
-    Member { id, gpu: row.gpu(), report: row.report, figures }
+    Member { id, gpu: row.gpu(), report: row.report, has_detail: row.kernel.detail.is_some(), figures }
 }
 
 type Callee<'r> = (&'r Report, &'r Function, Own);
 
 fn callee_member<'r>(&(report, function, own): &Callee<'r>) -> Member<'r> {
     let figures = [own.vgpr_spills, own.sgpr_spills, 0, 0, 0, 0, 0, 0, 0].map(u64::from);
-    Member { id: &function.id, gpu: gpu_of_target(&report.target), report, figures }
+    Member { id: &function.id, gpu: gpu_of_target(&report.target), report, has_detail: true, figures }
 }
 
 impl<'r> Comparison<'r> {

@@ -29,6 +29,8 @@ pub enum Failure<'r> {
 pub struct Outcome<'r> {
     pub comparison: Option<Comparison<'r>>,
     pub failures: Vec<Failure<'r>>,
+    /// The build's processors that the baseline lacks.
+    pub new_processors: Vec<&'r String>,
     /// These pass, but only as far as is known.
     pub best_cases: Vec<Row<'r>>,
     pub unseen_banks: Vec<(Row<'r>, String)>,
@@ -42,11 +44,11 @@ pub struct OtherGpu {
     ours: String,
 }
 
-fn require_shared_gpu(old: &[Report], new: &[Report]) -> Result<(), OtherGpu> {
+fn new_processors<'r>(old: &'r [Report], new: &'r [Report]) -> Result<Vec<&'r String>, OtherGpu> {
     let [theirs, ours] =
         [old, new].map(|side| rows(side).map(|row| &row.kernel.processor).unique().sorted().collect_vec());
     if theirs.is_empty() || ours.is_empty() || theirs.iter().any(|gpu| ours.contains(gpu)) {
-        return Ok(());
+        return Ok(ours.into_iter().filter(|gpu| !theirs.contains(gpu)).collect());
     }
     Err(OtherGpu { theirs: theirs.iter().join(", "), ours: ours.iter().join(", ") })
 }
@@ -74,7 +76,7 @@ pub fn judge<'r>(
 ) -> Result<Outcome<'r>, OtherGpu> {
     let mut outcome = Outcome::default();
     if let Some(old) = baseline {
-        require_shared_gpu(old, build)?;
+        outcome.new_processors = new_processors(old, build)?;
         outcome.failures = regressions(old, outcome.comparison.insert(comparison::compare(old, build)));
     }
     for row in rows(build) {

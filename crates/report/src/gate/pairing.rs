@@ -8,7 +8,8 @@
 //! stale copy of either thus all meet the same partner, and none can take it from another. Within a file:
 //!
 //! 1. A name without a number or a hash is trusted, so each such name is resolved alone. The rest are resolved together.
-//! 2. Members with equal figures pair first, those of one name before others.
+//! 2. Members with equal figures pair first, those of one name before others. If the names on both sides are the
+//!    same, other names pair only in a pure reordering.
 //! 3. If the rest have the same names on both sides, in full or in part, they pair by name.
 //! 4. Otherwise each new one, the heaviest first, takes the lightest old one that it is no worse than. If there is none,
 //!    it is paired with what is left, and so fails.
@@ -30,6 +31,7 @@ pub struct Member<'r> {
     pub id: &'r Identity,
     pub gpu: &'r str,
     pub report: &'r Report,
+    pub has_detail: bool,
     /// What costs most comes first.
     pub figures: [u64; 9],
 }
@@ -64,10 +66,22 @@ impl<'r> Member<'r> {
         names::spellings(self.id).signature.clone()
     }
 
-    /// Whether the features are the same, and how many parts the ends of the paths share.
-    fn nearness(&self, other: &Self) -> (bool, usize) {
-        let parts = self.report.module.rsplit('/').zip(other.report.module.rsplit('/'));
-        (self.gpu == other.gpu, parts.take_while(|(ours, theirs)| ours == theirs).count())
+    fn file(&self) -> (usize, &'r str, &'r str) {
+        (self.report.input, &self.report.module, self.gpu)
+    }
+
+    /// Equal for copies that nothing but their place tells apart.
+    fn class(&self) -> (&'r str, &'r str, bool, [u64; 9]) {
+        (self.name(), self.processor(), self.has_detail, self.figures)
+    }
+
+    /// Whether the features and the kind of report are the same, how many parts the ends of the paths share, and
+    /// whether the files have one stem, as a source and its object do.
+    fn nearness(&self, other: &Self) -> (bool, bool, usize, bool) {
+        let [ours, theirs] = [self, other].map(|it| it.report.module.rsplit('/'));
+        let stems = [self, other].map(|it| it.report.module.rsplit('/').next()?.split('.').next());
+        let shared = ours.zip(theirs).take_while(|(ours, theirs)| ours == theirs).count();
+        (self.gpu == other.gpu, self.has_detail == other.has_detail, shared, stems[0] == stems[1])
     }
 }
 
@@ -111,7 +125,13 @@ impl<'r> Pairer<'_, 'r> {
             return;
         }
         let unconfirmed = olds.clone();
-        self.take(&mut olds, &mut news, |it| it.figures);
+        let [theirs, ours] = [(old, &olds), (new, &news)].map(|(side, rest)| {
+            let members = || rest.iter().map(|&it| &side[it]);
+            (members().map(Member::name).counts(), members().map(|it| it.figures).counts())
+        });
+        if theirs.0 != ours.0 || theirs.1 == ours.1 {
+            self.take(&mut olds, &mut news, |it| it.figures);
+        }
         let keys: [fn(&Member<'_>) -> String; 4] = [
             |it| it.name().to_owned(),
             |it| it.signature(),
@@ -182,24 +202,30 @@ impl<'r> Pairer<'_, 'r> {
         let mut names = olds.iter().map(|&it| old[it].name()).chain(news.iter().map(|&it| new[it].name()));
         let is_numbered = names.any(|name| self.lineages[name].is_numbered);
         let copies = grouped(olds.iter().copied(), |it| old[it].name());
-        let file = |it: usize| (new[it].report.input, &new[it].report.module, new[it].gpu);
-        for ours in grouped(news.iter().copied(), file).values() {
+        for ours in grouped(news.iter().copied(), |it| new[it].file()).values() {
             self.pair_file(&copies, ours, is_numbered);
         }
-        // Where places tell nothing, two files must not share one old copy while another has no successor.
-        let mut uses = news.iter().filter_map(|&it| self.partners[it]).counts();
-        for &spare in olds.iter().filter(|it| !uses.contains_key(it)).collect_vec() {
-            let sharing =
-                news.iter().filter_map(|&it| Some((it, self.partners[it]?))).filter(|&(it, partner)| {
-                    old[spare].figures != old[partner].figures
-                        && uses[&partner] > 1
-                        && old[spare].nearness(&new[it]) >= old[partner].nearness(&new[it])
-                        && old[spare].signature() == old[partner].signature()
-                        && !(self.is_worse)(partner, it)
-                });
-            if let Some((it, partner)) = sharing.min_by_key(|&(it, _)| new[it].figures) {
+        // Where places tell nothing, a copy that has no successor may be the true partner of one that has changed, or
+        // of one that has more equals than before.
+        let mut free = FxHashMap::<_, isize>::default();
+        olds.iter().for_each(|&it| *free.entry(old[it].class()).or_default() += 1);
+        news.iter()
+            .filter_map(|&it| self.partners[it])
+            .for_each(|it| *free.entry(old[it].class()).or_default() -= 1);
+        for &it in news.iter().sorted_by_key(|&&it| new[it].figures) {
+            let is_doubtful =
+                |&partner: &usize| free[&old[partner].class()] < 0 || old[partner].figures != new[it].figures;
+            let Some(partner) = self.partners[it].filter(is_doubtful) else { continue };
+            let spare = olds.iter().copied().find(|&spare| {
+                free[&old[spare].class()] > 0
+                    && old[spare].nearness(&new[it]) >= old[partner].nearness(&new[it])
+                    && old[spare].signature() == old[partner].signature()
+                    && (self.is_worse)(spare, it)
+            });
+            if let Some(spare) = spare {
                 self.partners[it] = Some(spare);
-                uses.extend([(partner, uses[&partner] - 1), (spare, 1)]);
+                free.entry(old[partner].class()).and_modify(|count| *count += 1);
+                free.entry(old[spare].class()).and_modify(|count| *count -= 1);
             }
         }
     }
@@ -209,6 +235,35 @@ impl<'r> Pairer<'_, 'r> {
         let key = |it: usize| (self.old[it].name(), self.old[it].processor(), self.old[it].figures);
         let paired: FxHashSet<_> = self.partners.iter().flatten().map(|&it| key(it)).collect();
         (0..self.old.len()).filter(|&it| !paired.contains(&key(it))).collect()
+    }
+
+    /// The last step. An old member is gone if nothing took it, or if the file that it was in no longer has it.
+    fn suspect_the_rest(&mut self) {
+        let (old, new, lineages) = (self.old, self.new, self.lineages);
+        let gone: FxHashSet<_> = self.gone().into_iter().collect();
+        let taken = new
+            .iter()
+            .zip(&self.partners)
+            .filter_map(|(it, partner)| Some((it.file(), old[(*partner)?].name())));
+        let taken: FxHashSet<_> = taken.collect();
+        let body = |it: &Member<'r>| (it.processor(), lineages[it.name()].body.as_ref());
+        let base = |it: &Member<'r>| (it.processor(), &lineages[it.name()].base);
+        let (by_body, by_base) =
+            (grouped(0..old.len(), |it| body(&old[it])), grouped(0..old.len(), |it| base(&old[it])));
+        let rest = (0..new.len()).filter(|&it| self.partners[it].is_none());
+        for news in grouped(rest, |it| (new[it].file(), body(&new[it]), base(&new[it]))).values() {
+            let first = &new[news[0]];
+            let has_left =
+                |it: &Member<'r>| it.nearness(first).2 > 0 && !taken.contains(&(first.file(), it.name()));
+            let groups =
+                [by_body.get(&body(first)).filter(|_| body(first).1.is_some()), by_base.get(&base(first))];
+            let mut lists = groups.into_iter().flatten().map(|group| {
+                let left = group.iter().copied().filter(|it| gone.contains(it) || has_left(&old[*it]));
+                left.unique_by(|&it| old[it].figures).collect_vec()
+            });
+            let candidates = lists.find(|list| !list.is_empty()).unwrap_or_default();
+            news.iter().for_each(|&it| self.suspect(&candidates, it));
+        }
     }
 }
 
@@ -223,15 +278,6 @@ pub fn pair<'r>(old: &[Member<'r>], new: &[Member<'r>], is_worse: &dyn Fn(usize,
     for (key, news) in grouped(0..new.len(), |it| family(&new[it])) {
         families.get(&key).inspect(|olds| pairer.pair_family(olds, &news));
     }
-
-    let body = |it: &Member<'r>| lineages[it.name()].body.as_ref().map(|body| (it.processor(), body));
-    let base = |it: &Member<'r>| (it.processor(), &lineages[it.name()].base);
-    let (by_body, by_base) =
-        (grouped(pairer.gone(), |it| body(&old[it])), grouped(pairer.gone(), |it| base(&old[it])));
-    for (it, member) in new.iter().enumerate() {
-        let candidates =
-            body(member).and_then(|body| by_body.get(&Some(body))).or(by_base.get(&base(member)));
-        candidates.filter(|_| pairer.partners[it].is_none()).inspect(|all| pairer.suspect(all, it));
-    }
+    pairer.suspect_the_rest();
     Pairing { gone: pairer.gone(), partners: pairer.partners }
 }

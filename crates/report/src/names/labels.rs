@@ -129,8 +129,10 @@ fn spell(ids: &[&Identity], are_kernels: bool) -> Vec<Spellings> {
                     other != index && [&plains, &signatures].iter().any(|it| selects(&text, &it[other]))
                 };
                 if are_kernels
-                    && (uses[&plains[index]] > 1 || text.contains(['…', '*']))
-                    && (namesakes.len() > MOST_NAMESAKES || namesakes.iter().any(is_selected))
+                    && (uses[&plains[index]] > 1 || text.contains(['…', '*', '[', '{', '?']))
+                    && (namesakes.len() > MOST_NAMESAKES
+                        || text.contains(['[', '{', '?'])
+                        || namesakes.iter().any(is_selected))
                 {
                     label[2] += &tag(&ids[index].name);
                 }

@@ -197,7 +197,9 @@ fn first_of(first: &Identity, all: usize, verb: &str) -> String {
 }
 
 /// What passes, but must not pass in silence.
-pub fn caveats(Outcome { comparison, best_cases, unseen_banks, .. }: &Outcome<'_>) -> Vec<String> {
+pub fn caveats(
+    Outcome { comparison, best_cases, unseen_banks, new_processors, .. }: &Outcome<'_>,
+) -> Vec<String> {
     let disjoint = comparison.as_ref().filter(|it| {
         it.unchanged == 0
             && it.changes.iter().all(|change| matches!(change.verdict, Verdict::New | Verdict::Gone))
@@ -206,6 +208,7 @@ pub fn caveats(Outcome { comparison, best_cases, unseen_banks, .. }: &Outcome<'_
     let spillers = comparison.as_ref().map_or(&[][..], |it| &it.new_spillers);
     chain!(
         disjoint.map(|_| "no kernel of this build is in the baseline".to_owned()),
+        new_processors.iter().map(|gpu| format!("the baseline has no kernel for {}", printable(gpu))),
         spillers.first().map(|first| {
             let who = first_of(first, spillers.len(), "spill");
             format!("{who}, with no figures in the baseline; only max-spills and max-vgpr-spills hold new code")

@@ -1,6 +1,6 @@
 //! The table of the pass and the command: a row for each kernel, and then the causes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use itertools::{Itertools, chain};
 
@@ -42,11 +42,13 @@ fn summary_by_gpu(rows: &[Row<'_>], layout: Layout) -> String {
     layout.align(headings, by_gpu.into_iter().map(line).collect(), 5)
 }
 
-/// Without a line, the file tells namesakes apart.
-fn name(Row { report, kernel }: Row<'_>, names_file: bool, layout: Layout) -> String {
+/// Without a line, the file tells namesakes apart. `files` counts the paths that have each file name.
+fn name(Row { report, kernel }: Row<'_>, files: &HashMap<&str, usize>, layout: Layout) -> String {
     match &kernel.id.source {
-        None if names_file => {
-            format!("{} [{}]", layout.name(&kernel.id), printable(file_name(&report.module)))
+        None if files.values().take(2).sum::<usize>() > 1 => {
+            let file =
+                Some(file_name(&report.module)).filter(|name| files[name] == 1).unwrap_or(&report.module);
+            format!("{} [{}]", layout.name(&kernel.id), printable(file))
         }
         source => layout.name(&kernel.id) + &phrases::place(source.as_ref()),
     }
@@ -124,14 +126,14 @@ fn title(reports: &[Report], rows: &[Row<'_>]) -> String {
 
 pub fn render(reports: &[Report], rows: &[Row<'_>], layout: Layout) -> String {
     let (shown, mut text) = (&rows[..layout.most_rows.min(rows.len())], title(reports, rows));
-    let names_file = !reports.iter().map(|report| &report.module).all_equal();
+    let files = &reports.iter().map(|report| &*report.module).unique().counts_by(file_name);
     if shown.len() < rows.len() {
         text += &format!("\n{}\n", summary_by_gpu(rows, layout));
     }
     if !shown.is_empty() {
         text += &layout.align(
             HEADINGS,
-            shown.iter().map(|&row| cells(row, name(row, names_file, layout))).collect(),
+            shown.iter().map(|&row| cells(row, name(row, files, layout))).collect(),
             7,
         );
         text += LEGEND;
@@ -148,7 +150,7 @@ pub fn render(reports: &[Report], rows: &[Row<'_>], layout: Layout) -> String {
     let mut room = if layout.most_rows == usize::MAX { usize::MAX } else { MOST_EXPLAINED };
     for &row in shown {
         if (room > 0 || row.kernel.has_warning())
-            && let Some(lines) = explanation(row, &name(row, names_file, layout))
+            && let Some(lines) = explanation(row, &name(row, files, layout))
         {
             text += &lines;
             room = room.saturating_sub(1);

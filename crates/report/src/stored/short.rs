@@ -14,12 +14,15 @@ use crate::model::{
 };
 use crate::names;
 
+/// Bounds the memory that a line can ask for.
+const MOST_COPIES: usize = 256;
+
 #[derive(Deserialize)]
 struct File {
     baseline: Vec<Line>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Line {
     /// One of the two is there. They are only for people to read.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -35,10 +38,12 @@ struct Line {
     with_callees: Option<Usage>,
     #[serde(skip_serializing_if = "Option::is_none")]
     terms: Option<Terms>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    copies: Option<u16>,
     symbol: String,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Usage {
     #[serde(skip_serializing_if = "is_default")]
@@ -60,7 +65,7 @@ struct Usage {
 }
 
 /// What it takes to work the waves out again for another launch.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Terms {
     wave: u32,
     block: [u32; 2],
@@ -118,12 +123,15 @@ pub fn write(reports: &[Report], mut out: impl Write) -> io::Result<()> {
         })
     });
     // By symbol first, so that a line keeps its place when its figures change.
-    let keyed = |line: Line| {
-        let json = serde_json::to_string(&line).expect("a line has only string keys");
-        (line.function.is_some(), line.symbol, json)
+    let json = |line: &Line| serde_json::to_string(line).expect("a line has only string keys");
+    let lines = chain!(rows(reports).map(kernel_line), functions);
+    let lines = lines.sorted_by_cached_key(|it| (it.function.is_some(), it.symbol.clone(), json(it)));
+    let counted = |(count, line): (usize, Line)| Line {
+        copies: (count > 1).then_some(count.min(MOST_COPIES) as u16),
+        ..line
     };
-    let lines = chain!(rows(reports).map(kernel_line), functions).map(keyed).sorted().dedup();
-    let lines = lines.map(|(.., json)| json).format(",\n");
+    let lines =
+        lines.dedup_by_with_count(|a, b| json(a) == json(b)).map(|it| json(&counted(it))).format(",\n");
     writeln!(out, "{{\"version\":{VERSION},\"producer\":\"{PRODUCER}\",\"baseline\":[\n{lines}\n]}}")
 }
 
@@ -145,9 +153,10 @@ fn kernel(line: Line, id: Identity) -> Kernel {
 /// One report for each GPU.
 pub fn parse(text: &str) -> serde_json::Result<Vec<Report>> {
     let mut reports = BTreeMap::<String, Report>::new();
-    for line in
-        serde_json::from_str::<File>(text)?.baseline.into_iter().sorted_by(|a, b| a.symbol.cmp(&b.symbol))
-    {
+    let lines =
+        serde_json::from_str::<File>(text)?.baseline.into_iter().sorted_by(|a, b| a.symbol.cmp(&b.symbol));
+    let copies = |line: Line| vec![line.clone(); usize::from(line.copies.unwrap_or(1)).clamp(1, MOST_COPIES)];
+    for line in lines.flat_map(copies) {
         let report = reports.entry(line.gpu.clone()).or_default();
         let id = Identity { name: line.symbol.clone(), ..Identity::default() };
         if line.function.is_none() {
