@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 from advised import HEADER
-from llvm_tools import BINDIR, PLUGIN, run
+from llvm_tools import BINDIR, MAJOR, PLUGIN, run
 from oracle import by_name, declared_in, expect
 
 Path("k.hip").write_text("""
@@ -54,4 +54,5 @@ for partitions in 2, 8:
     # Only one partition defines the tables, yet all are analysed with them.
     for name, kernel in whole.items():
         expect((split[name]["calls"], ways(split[name])), (kernel["calls"], ways(kernel)), name, partitions)
-assert split["by_table"]["declared"]["vgprs"] < whole["by_table"]["declared"]["vgprs"]
+# LLVM 22's splitter keeps `large` away from the kernel that calls a pointer, so the figures do differ.
+assert MAJOR != 22 or split["by_table"]["declared"]["vgprs"] < whole["by_table"]["declared"]["vgprs"]
