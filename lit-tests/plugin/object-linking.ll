@@ -1,11 +1,11 @@
 ; Before LLVM 23, a small library stands for the flag.
 ; RUN: g++ -std=c++17 -fno-rtti -w -shared -fPIC -I%{bindir}/../include %S/Inputs/object-linking.cpp -o %t.so
-; DEFINE: %{linking} = %opt -amdgpu-enable-object-linking -mcpu=gfx90a %s
-; RUN: %{linking} %if !llvm-23+ %{ -load %t.so %} -passes=amdgpu-lower-module-lds -S 2>&1 | FileCheck %s --implicit-check-not=absolute_symbol
+; DEFINE: %{linking} = -amdgpu-enable-object-linking -mcpu=gfx90a %s
+; RUN: %opt %if !llvm-23+ %{ -load %t.so %} %{linking} -passes=amdgpu-lower-module-lds -S 2>&1 | FileCheck %s --implicit-check-not=absolute_symbol
 ; CHECK: warning: {{.*}}the linker places LDS
 ; CHECK: @tile = internal addrspace(3)
 
-; RUN: not %{linking} %if !llvm-23+ %{ -load %t.so %} -passes=amdgpu-resource-usage -disable-output 2>&1 | FileCheck %s --check-prefix=REPORT
+; RUN: not %opt %if !llvm-23+ %{ -load %t.so %} %{linking} -passes=amdgpu-resource-usage -disable-output 2>&1 | FileCheck %s --check-prefix=REPORT
 ; REPORT: error: {{.*}}only the linker knows what a kernel uses
 
 target triple = "amdgcn-amd-amdhsa"
