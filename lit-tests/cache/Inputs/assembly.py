@@ -81,4 +81,5 @@ assert done.counts == (0, 2) and run("llvm-nm", "--undefined-only", done.output)
 NAMED = """extern "C" DEVICE __attribute__((used, noinline)) int triple(int, int x) { return 3 * x; }
 KERNEL a(int *p) { *p = triple(0, *p); }
 KERNEL b(int *p) { asm volatile("s_add_u32 %0, 0, triple@rel32@lo" : "=s"(*p) :: "scc"); }"""
-assert "a local symbol that assembly names" in hip(NAMED, *RDC, "-mllvm=-amdgpu-internalize-symbols").errors
+internalized = hip(NAMED, *RDC, "-fno-offload-lto", "-mllvm=-amdgpu-internalize-symbols")
+assert "a local symbol that assembly names" in internalized.errors

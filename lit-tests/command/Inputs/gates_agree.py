@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from command import HIP, ROOT, attempt, build, command, kernel, run_pass
-from llvm_tools import BINDIR, PLUGIN
+from llvm_tools import MAJOR, BINDIR, PLUGIN
 from oracle import expect
 
 
@@ -55,7 +55,9 @@ def compile_stored(passes, *flags):
 Path("reports").mkdir()
 printed = compile_stored("amdgpu-resource-usage<json=reports/>,print<amdgpu-resource-usage>", "-g").stderr
 table = command("report", "reports", "--all")
-assert table in printed and ">=" in table and "corrupt memory" in table and "[too-little-stack]" in table, table
+assert table in printed and ">=" in table, table
+# LLVM 23 declares enough stack for a call through a table.
+assert "corrupt memory" in table and "[too-little-stack]" in table or MAJOR >= 23, table
 
 # What the last release stored. In a build, only the command's baseline serves every source.
 (written,) = Path("reports").iterdir()
