@@ -48,7 +48,8 @@ def ways(kernel):
 
 
 whole = measured(1)
-assert whole["by_table"]["calls"]["known_indirect"] and ways(whole["second"])
+# LLVM 23 turns a call through a small table into direct ones.
+assert whole["by_table"]["calls"]["known_indirect"] == (MAJOR < 23) and ways(whole["second"])
 for partitions in 2, 8:
     split = measured(partitions)
     # Only one partition defines the tables, yet all are analysed with them.
