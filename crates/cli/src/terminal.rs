@@ -4,8 +4,8 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
 use amdgpu_rs_core::text::printable;
-use amdgpu_rs_report::render::Style;
 use anyhow::bail;
+use clap::builder::styling::AnsiColor;
 
 fn unless_closed(result: io::Result<()>) -> anyhow::Result<()> {
     match result {
@@ -28,16 +28,17 @@ pub fn write(contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow:
     unless_closed(contents(&mut out).and_then(|()| out.flush()))
 }
 
-fn tell(style: Style, label: &str, message: &str) {
-    _ = writeln!(anstream::stderr(), "{} {}", style.paint(label), printable(message));
+fn tell(colour: AnsiColor, label: &str, message: &str) {
+    let style = colour.on_default();
+    _ = writeln!(anstream::stderr(), "{style}{label}{style:#} {}", printable(message));
 }
 
 pub fn error(message: &str) {
-    tell(Style::Red, "error:", message);
+    tell(AnsiColor::Red, "error:", message);
 }
 
 pub fn warn(message: &str) {
-    tell(Style::Yellow, "warning:", message);
+    tell(AnsiColor::Yellow, "warning:", message);
 }
 
 pub fn quoted(path: &Path) -> String {

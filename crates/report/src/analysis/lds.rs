@@ -40,24 +40,15 @@ pub fn with_promoted(mut map: LdsMap, kernel: &str, arrays: &[PromotedArray]) ->
     for array in arrays {
         let offset = map.mapped_bytes.next_multiple_of(array.alignment);
         map.mapped_bytes = offset + array.bytes;
+        let (name, source) = (array.symbol.clone(), array.variable.source.clone());
+        let demangled = array.variable.name.as_deref().unwrap_or("an array that only -g names").to_owned();
         map.variables.push(Variable {
-            id: Identity {
-                name: array.symbol.clone(),
-                demangled: array
-                    .variable
-                    .name
-                    .clone()
-                    .unwrap_or_else(|| "an array that only -g names".to_owned()),
-                source: array.variable.source.clone(),
-                spellings: None,
-            },
+            id: Identity { name, demangled, source, spellings: None },
             offset,
             size: array.bytes,
-            dynamic: false,
-            looked_up: false,
             promoted: true,
-            shares_with: Vec::new(),
             path: vec![Call { function: kernel.to_owned(), ..Call::default() }],
+            ..Variable::default()
         });
     }
     map

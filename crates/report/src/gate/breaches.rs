@@ -13,17 +13,11 @@ pub enum Breach {
         limit: u64,
         value: u64,
     },
-    /// The known part of the stack is within the limit.
-    UnboundedStack {
-        limit: u64,
-    },
-    UnknownOccupancy {
-        limit: u64,
-    },
+    /// These have the limit. Here the known part of the stack is within it.
+    UnboundedStack(u64),
+    UnknownOccupancy(u64),
     /// It has LDS, and its bank conflicts were not looked for.
-    UnknownBanks {
-        limit: u64,
-    },
+    UnknownBanks(u64),
     /// The settings launch it with more threads than it allows.
     BlockTooLarge {
         block: u32,
@@ -56,11 +50,11 @@ fn check(budgets: &Budgets, (budget, limit): (Budget, u64), kernel: &Kernel) -> 
         Budget::MaxVgprSpills => kernel.most_vgpr_spills().into(),
         Budget::MinOccupancy => match kernel.waves() {
             Some(waves) => waves.into(),
-            None => return (limit > 0).then_some(Breach::UnknownOccupancy { limit }),
+            None => return (limit > 0).then_some(Breach::UnknownOccupancy(limit)),
         },
         Budget::MaxBankWays => match certain_ways(kernel) {
             Some(ways) => ways.into(),
-            None => return Some(Breach::UnknownBanks { limit }),
+            None => return Some(Breach::UnknownBanks(limit)),
         },
     };
     let is_broken = if budget == Budget::MinOccupancy { value < limit } else { value > limit };
@@ -68,7 +62,7 @@ fn check(budgets: &Budgets, (budget, limit): (Budget, u64), kernel: &Kernel) -> 
         return Some(Breach::Broken { budget, limit, value });
     }
     let is_unbounded = budget == Budget::MaxStack && kernel.has_unbounded_stack();
-    (is_unbounded && budgets.allow_unbounded_stack != Some(true)).then_some(Breach::UnboundedStack { limit })
+    (is_unbounded && budgets.allow_unbounded_stack != Some(true)).then_some(Breach::UnboundedStack(limit))
 }
 
 fn impossible_launch(kernel: &Kernel) -> Option<Breach> {

@@ -65,7 +65,7 @@ pub struct LdsMap {
     pub banks: Option<Banks>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Variable {
     #[serde(flatten)]
     pub id: Identity,

@@ -1,19 +1,20 @@
 //! How two builds differ, as a table for a terminal or in Markdown.
 
+use anstyle::Style;
 use itertools::Itertools;
 
-use super::layout::{Layout, Style, file_name};
+use super::layout::{GREEN, Layout, PLAIN, RED, YELLOW, file_name};
 use crate::gate::comparison::{Change, Comparison, Difference, Figure, Verdict};
 use crate::wording::phrases::{count, place, printable};
 
 const HEADINGS: [&str; 4] = ["Verdict", "GPU", "Kernel", "Change"];
 const VERDICTS: [(Verdict, &str, Style); 6] = [
-    (Verdict::Worse, "worse", Style::Red),
-    (Verdict::Trade, "trade", Style::Yellow),
-    (Verdict::Changed, "changed", Style::Plain),
-    (Verdict::New, "new", Style::Plain),
-    (Verdict::Better, "better", Style::Green),
-    (Verdict::Gone, "gone", Style::Plain),
+    (Verdict::Worse, "worse", RED),
+    (Verdict::Trade, "trade", YELLOW),
+    (Verdict::Changed, "changed", PLAIN),
+    (Verdict::New, "new", PLAIN),
+    (Verdict::Better, "better", GREEN),
+    (Verdict::Gone, "gone", PLAIN),
 ];
 
 pub fn headline(diff: &Comparison<'_>) -> String {

@@ -8,28 +8,8 @@ use serde::Serialize;
 use crate::model::Row;
 use crate::wording::phrases::{keyword, printable};
 
-const HEADINGS: [&str; 20] = [
-    "name",
-    "demangled",
-    "processor",
-    "target",
-    "module",
-    "sgprs",
-    "vgprs",
-    "agprs",
-    "lds_bytes",
-    "stack_bytes",
-    "dynamic_stack",
-    "sgpr_spills",
-    "vgpr_spills",
-    "waves",
-    "max_waves",
-    "wave_size",
-    "max_workgroup_size",
-    "limiters",
-    "file",
-    "line",
-];
+const HEADINGS: &str = "name,demangled,processor,target,module,sgprs,vgprs,agprs,lds_bytes,stack_bytes,dynamic_stack,\
+    sgpr_spills,vgpr_spills,waves,max_waves,wave_size,max_workgroup_size,limiters,file,line";
 
 /// A spreadsheet takes a cell that starts with one of these for a formula, even in quotes.
 fn text(name: &str) -> Cow<'_, str> {
@@ -57,7 +37,7 @@ pub fn write(rows: &[Row<'_>], out: impl Write) -> io::Result<()> {
         other => io::Error::other(format!("{other:?}")),
     };
     let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(out);
-    writer.write_record(HEADINGS).map_err(cause)?;
+    writer.write_record(HEADINGS.split(',')).map_err(cause)?;
     rows.iter().try_for_each(|&row| writer.serialize(record(row))).map_err(cause)?;
     writer.flush()
 }

@@ -47,44 +47,35 @@ fn broken(row: Row<'_>, budget: Budget, limit: u64, value: u64) -> String {
             format!("uses {} of LDS, {added} from its launch, over", count(value, "byte"))
         }
         Budget::MaxLds => format!("uses {} of LDS, over", count(value, "byte")),
-        Budget::MaxStack => {
-            format!(
-                "uses {}{} of stack, over",
-                why.as_ref().map_or("", |_| "at least "),
-                count(value, "byte")
-            )
-        }
+        Budget::MaxStack if why.is_some() => format!("uses at least {} of stack, over", count(value, "byte")),
+        Budget::MaxStack => format!("uses {} of stack, over", count(value, "byte")),
         Budget::MaxVgprs => format!("uses {}, over", count(value, "VGPR")),
         Budget::MinOccupancy => format!("has an occupancy of {}, under", count(value, "wave")),
         Budget::MaxSpills => format!("spills {}, over", count(value, "register")),
         Budget::MaxVgprSpills => format!("spills {}, over", count(value, "VGPR")),
         Budget::MaxBankWays => format!("has an LDS bank conflict of {value} ways, over"),
     };
-    let cause = cause(row, budget, limit);
-    let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
-    format!(
-        "{what} {}={limit}{cause}{}",
-        keyword(budget),
-        why.map(|why| format!("; {why}")).unwrap_or_default()
-    )
+    let cause = cause(row, budget, limit).map(|cause| format!(": {cause}")).unwrap_or_default();
+    let why = why.map(|why| format!("; {why}")).unwrap_or_default();
+    format!("{what} {}={limit}{cause}{why}", keyword(budget))
 }
 
 fn complaint(row: Row<'_>, breach: Breach) -> String {
     match breach {
         Breach::Broken { budget, limit, value } => broken(row, budget, limit, value),
-        Breach::UnboundedStack { limit } => format!(
+        Breach::UnboundedStack(limit) => format!(
             "cannot be held to max-stack={limit}: {}. To check only its known part, add 'allow-unbounded-stack'",
             why_unbounded(row).unwrap_or_default()
         ),
-        Breach::UnknownOccupancy { limit } => format!(
+        Breach::UnknownOccupancy(limit) => format!(
             "cannot be held to min-occupancy={limit}: this release cannot tell its occupancy on '{}'",
             printable(&row.kernel.processor)
         ),
-        Breach::UnknownBanks { limit } if row.kernel.occupancy.is_none() => format!(
+        Breach::UnknownBanks(limit) if row.kernel.occupancy.is_none() => format!(
             "cannot be held to max-bank-ways={limit}: this release cannot tell its bank conflicts on '{}'",
             printable(&row.kernel.processor)
         ),
-        Breach::UnknownBanks { limit } => format!(
+        Breach::UnknownBanks(limit) => format!(
             "cannot be held to max-bank-ways={limit}: its bank conflicts are not known. Only amdgpu-resource-usage \
              finds them; check a report that this release's pass wrote with the same block"
         ),
@@ -167,14 +158,8 @@ pub fn sentences(outcome: &Outcome<'_>) -> Vec<(String, String)> {
             ),
             Failure::NotCompiled(report, function) => {
                 let check = if outcome.comparison.is_some() { "compared" } else { "held to a budget" };
-                (
-                    report,
-                    None,
-                    vec![about(
-                        function,
-                        &format!("did not compile, so it cannot be {check} [not-compiled]"),
-                    )],
-                )
+                let text = format!("did not compile, so it cannot be {check} [not-compiled]");
+                (report, None, vec![about(function, &text)])
             }
             Failure::NotCompiledInBaseline(row) => {
                 let text =

@@ -1,5 +1,6 @@
 //! Columns and colours.
 
+use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 
 use crate::model::Identity;
@@ -13,28 +14,10 @@ pub struct Layout {
     pub has_colour: bool,
 }
 
-/// A terminal's styles.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Style {
-    Plain,
-    Bold,
-    Red,
-    Green,
-    Yellow,
-}
-
-impl Style {
-    pub fn paint(self, text: &str) -> String {
-        let code = match self {
-            Style::Plain => return text.to_owned(),
-            Style::Bold => 1,
-            Style::Red => 31,
-            Style::Green => 32,
-            Style::Yellow => 33,
-        };
-        format!("\x1b[{code}m{text}\x1b[0m")
-    }
-}
+pub const PLAIN: Style = Style::new();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 
 impl Layout {
     /// The pass's.
@@ -51,7 +34,7 @@ impl Layout {
         rows: Vec<(Style, [String; N])>,
         numbers: usize,
     ) -> String {
-        let rows = [(Style::Bold, headings.map(str::to_owned))].into_iter().chain(rows).collect_vec();
+        let rows = [(PLAIN.bold(), headings.map(str::to_owned))].into_iter().chain(rows).collect_vec();
         let widths: [usize; N] = std::array::from_fn(|column| {
             rows.iter().map(|row| row.1[column].chars().count()).max().unwrap_or(0)
         });
@@ -60,8 +43,8 @@ impl Layout {
             if column < numbers { padding + text } else { format!("{text}{padding}") }
         };
         let line = |(style, row): &(Style, [String; N])| {
-            let style = if self.has_colour { *style } else { Style::Plain };
-            style.paint(&row.iter().enumerate().map(cell).join("  ")) + "\n"
+            let style = if self.has_colour { *style } else { PLAIN };
+            format!("{style}{}{style:#}\n", row.iter().enumerate().map(cell).join("  "))
         };
         rows.iter().map(line).collect()
     }

@@ -8,4 +8,4 @@ mod layout;
 pub mod order;
 pub mod table;
 
-pub use layout::{Layout, Style};
+pub use layout::Layout;

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use anstyle::Style;
 use itertools::{Itertools, chain};
 
-use super::layout::{Layout, Style, file_name};
+use super::layout::{Layout, PLAIN, RED, YELLOW, file_name};
 use crate::model::findings::Severity;
 use crate::model::{Bound, Figures, Report, Row};
 use crate::wording::phrases::{self, bounded, count, printable};
@@ -36,7 +37,7 @@ fn summary_by_gpu(rows: &[Row<'_>], layout: Layout) -> String {
     }
     let line = |(gpu, counts): (&str, [usize; 5])| {
         let [all, warned, spill, stack, low] = counts.map(|count| count.to_string());
-        (Style::Plain, [all, warned, spill, stack, low, printable(gpu).into_owned()])
+        (PLAIN, [all, warned, spill, stack, low, printable(gpu).into_owned()])
     };
     let headings = ["Kernels", "Warnings", "Spill VGPRs", "Use stack", "Under half occupancy", "GPU"];
     layout.align(headings, by_gpu.into_iter().map(line).collect(), 5)
@@ -94,9 +95,9 @@ fn cells(row: Row<'_>, name: String) -> (Style, [String; 10]) {
         if kernel.has_warning() { format!("! {name}") } else { name },
     ];
     let style = match (kernel.has_warning(), kernel.most_vgpr_spills() > 0) {
-        (true, _) => Style::Red,
-        (false, true) => Style::Yellow,
-        (false, false) => Style::Plain,
+        (true, _) => RED,
+        (false, true) => YELLOW,
+        (false, false) => PLAIN,
     };
     (style, cells)
 }

@@ -1,6 +1,7 @@
 //! Values that many kernels of a page share, each stored once as JSON.
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use itertools::Itertools;
 use serde::Serialize;
 
 pub fn to_json(value: &impl Serialize) -> String {
@@ -8,20 +9,15 @@ pub fn to_json(value: &impl Serialize) -> String {
 }
 
 #[derive(Default)]
-pub struct Pool(FxHashMap<String, usize>);
+pub struct Pool(IndexSet<String>);
 
 impl Pool {
     pub fn index(&mut self, value: &impl Serialize) -> usize {
-        let fresh = self.0.len();
-        *self.0.entry(to_json(value)).or_insert(fresh)
+        self.0.insert_full(to_json(value)).0
     }
 
     /// A JSON array.
     pub fn into_json(self) -> String {
-        let mut values = vec![String::new(); self.0.len()];
-        for (json, index) in self.0 {
-            values[index] = json;
-        }
-        format!("[{}]", values.join(","))
+        format!("[{}]", self.0.iter().format(","))
     }
 }
