@@ -5,6 +5,7 @@ import shutil
 from cached import hip, link, seeds
 from edited_programs import Program
 from emulator import Device
+from llvm_tools import run
 
 RDC = ["-fgpu-rdc", "-emit-llvm", "-c"]
 MODES = [[], RDC, [*RDC, "-foffload-lto"]]
@@ -31,6 +32,13 @@ def results(program, done):
             yield name, cell.read()
 
 
+def has_counts(done):
+    """Bitcode is not cut if assembly names a static variable, and a module without a function can have no remark."""
+    if not done.errors:
+        return "\ndefine " in run("llvm-dis", done.output, "-o", "-")
+    return "a local symbol that assembly names" not in done.errors
+
+
 def check(seed):
     """Returns the hits."""
     r = random.Random(seed)
@@ -43,8 +51,7 @@ def check(seed):
         _, uncut = build(program, mode, flags, None)
         assert list(results(program, warm)) == list(results(program, uncut)), (seed, step)
 
-        # Bitcode is not cut if assembly names a static variable.
-        cut = [done for done in compiles if "a local symbol that assembly names" not in done.errors]
+        cut = list(filter(has_counts, compiles))
         has_lines = any(flag.startswith("-g") for flag in flags)
         assert most_misses is None or has_lines or sum(done.misses for done in cut) <= most_misses, (seed, step)
         hits += sum(done.counts[0] for done in cut) + (warm.counts[0] if mode else 0)
