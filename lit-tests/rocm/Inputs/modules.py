@@ -10,8 +10,8 @@ from rocm import oldest_and_newest
 BACK_ENDS = oldest_and_newest()
 ALSO_IN_STOCK_LAYOUTS = {"lds-dynamic", "lds-reachability", "lds-tables"}
 
-# No back end can select a block's address.
-LEFT_OUT = {"split-block-addresses"}
+# No back end can select a block's address. The other module is left to the back end, so it has no plan.
+LEFT_OUT = {"split-block-addresses", "lds-amd-debug-info"}
 # Like LLVM 19, this back end fails on these even if no pass of ours has run.
 FAILURES = {("6.4.4", "lds-direct-loads"), ("6.4.4", "split-call-profile")}
 

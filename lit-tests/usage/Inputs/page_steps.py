@@ -126,7 +126,8 @@ def the_address_follows_the_filter():
         browser.fill("#filter", name)
         copied = address()
         browser.open("one.html", copied)
-        expect(selected(), name, copied)
+        # As a pattern, a name with `?` could select others, so it has a tag.
+        expect(selected(), name + " #c51df99e" * ("?" in name), copied)
 
     browser.open("build.html")
     browser.fill("#filter", "k399 half")
