@@ -16,4 +16,4 @@ pub use entry::Lookup;
 pub use key::{Key, KeyBuilder};
 pub use settings::{Remote, SettingError, Settings, SizeLimit};
 pub use slots::{Machine, Slot, Slots};
-pub use store::{Stats, Store, StoreError, Trimmed};
+pub use store::{Counts, Stats, Store, StoreError, Trimmed};

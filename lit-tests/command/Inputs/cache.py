@@ -1,10 +1,13 @@
+import json
 import os
 from pathlib import Path
 
 from command import command, hip
 from llvm_tools import PLUGIN
 
-command("cache", "stats", status=2, says="set AMDGPU_RS_CACHE")
+command("cache", "stats", status=2, says="HOME is not set", env={"PATH": os.environ["PATH"]})
+os.environ["HOME"] = os.getcwd()
+assert f"{os.getcwd()}/.cache/amdgpu-rs'" in command("cache", "stats", says="does not exist")
 os.environ["AMDGPU_RS_CACHE"] = "cache"
 assert "Entries  0" in command("cache", "stats", says="does not exist") and not Path("cache").exists()
 
@@ -19,6 +22,16 @@ def entries():
 
 filled = entries()
 assert filled >= 2 and f"Entries  {filled}\n" in command("cache", "stats")
+
+reasons = {'-f"a"\x1b[2J\n': 1, "-gz": 2}
+Path("cache/counts-f.amdgpu-rs").write_text(json.dumps({"host_hits": 3, "host_misses": 1, "fallbacks": reasons}))
+text = command("cache", "stats")
+assert "Hits         3 (75%)" in text and text.endswith(': 3\n       2  -gz\n       1  -f"a"\\u{1b}[2J\\n\n'), text
+stats = json.loads(command("cache", "stats", "--json", "--zero"))
+assert (stats["entries"], stats["host_hits"], stats["fallbacks"]) == (filled, 3, reasons), stats
+stats = json.loads(command("cache", "stats", "--json"))
+assert [stats[name] for name in ("entries", "hits", "misses", "remote_hits", "fallbacks")] == [filled, 0, 0, 0, {}]
+
 assert command("cache", "trim").startswith("Removed 0 entries")
 largest = max(entry.stat().st_size for entry in Path("cache").glob("entries-*/*"))
 command("cache", "trim", "--size", f"{-(-largest // 4096) * 4}KiB")

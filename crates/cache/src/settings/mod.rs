@@ -17,6 +17,8 @@ use std::time::Duration;
 pub use remote::Remote;
 pub use size::SizeLimit;
 
+use crate::{Counts, Store};
+
 pub const FOLDER_VARIABLE: &str = "AMDGPU_RS_CACHE";
 pub const SIZE_VARIABLE: &str = "AMDGPU_RS_CACHE_SIZE";
 pub const TIMEOUT_VARIABLE: &str = "AMDGPU_RS_TIMEOUT";
@@ -110,5 +112,25 @@ impl Settings {
             jobs: variables.parse("AMDGPU_RS_JOBS", parse_jobs)?,
             remote: remote::read(&variables)?,
         }))
+    }
+
+    /// For the launcher and the command, to which an unset folder means the user's own.
+    pub fn read_on_by_default(get: impl Fn(&str) -> Option<OsString>) -> Result<Option<Self>, SettingError> {
+        let is_unset = Variables(&get).get(FOLDER_VARIABLE).is_none();
+        let read =
+            Self::read(
+                |name| if is_unset && name == FOLDER_VARIABLE { Some("ON".into()) } else { get(name) },
+            );
+        read.map_err(|error| match is_unset && error.name == FOLDER_VARIABLE {
+            true => SettingError { value: Some(String::new()), ..error },
+            false => error,
+        })
+    }
+
+    /// [`Store::count`], for a compile that has not opened the store.
+    pub fn count(&self, more: &Counts) {
+        if let Ok(store) = Store::open(&self.folder, self.limit) {
+            store.count(more);
+        }
     }
 }

@@ -3,9 +3,11 @@
 //! ```text
 //! entries-7/7c...e1.amdgpu-rs    an entry, under its key's first digit; its time is that of its last use
 //! size.amdgpu-rs                 the tally, which tells when to trim
+//! counts-0.amdgpu-rs             a share of the hits, misses and fallbacks
 //! ```
 //! The folder may hold other files too. Only plain files with such names are counted or deleted.
 
+mod counts;
 mod publish;
 mod sharing;
 mod tally;
@@ -15,6 +17,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
+pub use counts::Counts;
 use rustix::fs::{Mode, OFlags, Timespec, Timestamps, UTIME_NOW};
 use sharing::Sharing;
 pub use trim::{Stats, Trimmed};

@@ -1,5 +1,6 @@
 //! Tests in temporary folders. Those that need other processes run this program again.
 
+mod counts;
 mod keys;
 mod settings;
 mod sharing;

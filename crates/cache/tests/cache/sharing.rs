@@ -2,7 +2,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::path::Path;
 use std::{env, fs, thread};
 
-use amdgpu_rs_cache::{Key, Lookup, SizeLimit, Store};
+use amdgpu_rs_cache::{Counts, Key, Lookup, SizeLimit, Store};
 use rustix::process::{Gid, Uid, geteuid};
 use rustix::thread::{set_thread_groups, set_thread_res_gid, set_thread_res_uid};
 use tempfile::tempdir;
@@ -21,6 +21,7 @@ fn fill(folder: &Path, number: u8) -> Store {
     let store = Store::open(folder, SizeLimit::default()).unwrap();
     store.put(&key(number), b"x").unwrap();
     store.trim_if_needed().unwrap();
+    store.count(&Counts { misses: 1, ..Counts::default() });
     store
 }
 
@@ -59,9 +60,10 @@ fn files_are_as_open_as_the_folder_whatever_the_umask() {
         set_mode(parent.path(), mode);
         let folder = parent.path().join(below);
         assert!(rerun("umask 077; \"$@\"", &folder).output().unwrap().status.success());
-        let paths = ["entries-0", "size.amdgpu-rs", &format!("entries-0/{}.amdgpu-rs", key(0))];
+        let paths =
+            ["entries-0", "size.amdgpu-rs", "counts-0.amdgpu-rs", &format!("entries-0/{}.amdgpu-rs", key(0))];
         let modes = paths.map(|path| fs::metadata(folder.join(path)).unwrap().mode() & 0o777);
-        assert_eq!(modes, [of_folders, of_files, of_files], "{mode:o} {below}");
+        assert_eq!(modes, [of_folders, of_files, of_files, of_files], "{mode:o} {below}");
     }
 }
 
@@ -78,6 +80,7 @@ fn a_second_member_of_the_group_stores_and_trims() {
         as_member(TEAM + 1, || drop(fill(folder, 1)));
         // As if the folder had been shared only after it was filled.
         set_mode(&folder.join("size.amdgpu-rs"), 0o644);
+        set_mode(&folder.join("counts-0.amdgpu-rs"), 0o644);
         set_mode(&folder.join("entries-0"), 0o755);
         as_member(TEAM + 1, || drop(fill(folder, 2)));
         as_member(TEAM + 2, || {
@@ -85,6 +88,8 @@ fn a_second_member_of_the_group_stores_and_trims() {
             assert_eq!(store.get(&key(1)).unwrap(), Lookup::Hit(b"x".to_vec()));
             store.put(&key(1), b"y").unwrap();
             assert_eq!(store.clear().unwrap().removed.entries, 3);
+            assert_eq!(store.counts().unwrap().misses, 3);
+            store.zero_counts().unwrap();
         });
         as_member(TEAM + 1, || drop(fill(folder, 4)));
     }
