@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
@@ -41,8 +42,15 @@ Examples:
 
 const CACHE: &str = "\
 Examples:
-  AMDGPU_RS_CACHE=~/.cache/amdgpu-rs amdgpu-rs cache stats
+  amdgpu-rs cache stats --zero && make && amdgpu-rs cache stats
   amdgpu-rs cache trim --folder ~/.cache/amdgpu-rs --size 1G";
+
+const SETUP: &str = "\
+Examples:
+  amdgpu-rs setup hipcc
+  CXX=g++ amdgpu-rs setup clang++-22
+
+Exit status: 0 if everything works, 1 if not, 2 if there is no such compiler.";
 
 const COMPLETIONS: &str = "\
 Example:
@@ -70,6 +78,9 @@ pub enum Command {
     /// Look after the plugin's cache of compiled kernels
     #[command(after_help = CACHE)]
     Cache(Cache),
+    /// Build the plugin for a compiler if need be, test it, and say what works
+    #[command(after_help = SETUP)]
+    Setup(Setup),
     /// Print a shell's completion script
     #[command(after_help = COMPLETIONS)]
     Completions { shell: clap_complete::Shell },
@@ -222,10 +233,19 @@ impl Check {
 }
 
 #[derive(Args)]
+pub struct Setup {
+    /// clang, amdclang++ or hipcc [default: HIPCXX, or the first that is found]
+    pub compiler: Option<OsString>,
+    /// Build anew against this LLVM, in place of the compiler's own
+    #[arg(long, value_name = "FILE")]
+    pub llvm_config: Option<PathBuf>,
+}
+
+#[derive(Args)]
 pub struct Cache {
     #[command(subcommand)]
     pub action: CacheAction,
-    /// The cache's folder [default: AMDGPU_RS_CACHE]
+    /// The cache's folder [default: AMDGPU_RS_CACHE, or ~/.cache/amdgpu-rs]
     #[arg(long, global = true, value_name = "DIR")]
     pub folder: Option<PathBuf>,
     /// Its limit, such as 500M [default: AMDGPU_RS_CACHE_SIZE, or 5G]
@@ -235,8 +255,15 @@ pub struct Cache {
 
 #[derive(Clone, Copy, Subcommand)]
 pub enum CacheAction {
-    /// Count the entries and their bytes
-    Stats,
+    /// Show the entries, the hits and misses, and why compiles did not use the cache
+    Stats {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// Then reset the counts
+        #[arg(long)]
+        zero: bool,
+    },
     /// Delete every entry, and no other file
     Clear,
     /// Delete the entries used longest ago, until the cache is within its limit

@@ -29,6 +29,11 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             }
         }
         Command::Cache(arguments) => commands::cache::run(&arguments)?,
+        Command::Setup(arguments) => {
+            if !commands::setup::succeeds(&arguments)? {
+                return Ok(FAILED_CHECK.into());
+            }
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "amdgpu-rs", &mut script);

@@ -4,3 +4,4 @@ pub mod cache;
 pub mod check;
 pub mod diff;
 pub mod report;
+pub mod setup;
