@@ -1,24 +1,30 @@
-//! The caches of compiled units, in which a fault is only a miss.
+//! The caches of compiled units or of the host's objects, in which a fault is only a miss.
+
+use std::marker::PhantomData;
 
 use amdgpu_rs_cache::remote::Fault;
-use amdgpu_rs_cache::{Key, Lookup, Store};
+use amdgpu_rs_cache::{Key, Lookup, Settings, Store, StoreError};
 use itertools::Itertools;
+use serde::de::DeserializeOwned;
 
 use super::compiled_unit::CompiledUnit;
 use super::team_cache::TeamCache;
 
-pub struct Entries<'a, 'm> {
+pub struct Entries<T = CompiledUnit> {
     store: Store,
-    team: Option<TeamCache<'a, 'm>>,
+    team: Option<TeamCache>,
     remote_hits: usize,
     /// The folder's first fault. Later ones mostly have the same cause.
     fault: Option<String>,
     has_stored: bool,
+    contents: PhantomData<T>,
 }
 
-impl<'a, 'm> Entries<'a, 'm> {
-    pub fn new(store: Store, team: Option<TeamCache<'a, 'm>>) -> Self {
-        Entries { store, team, remote_hits: 0, fault: None, has_stored: false }
+impl<T: DeserializeOwned> Entries<T> {
+    pub fn open(settings: &Settings) -> Result<Self, StoreError> {
+        let store = Store::open(&settings.folder, settings.limit)?;
+        let team = settings.remote.clone().map(TeamCache::new);
+        Ok(Entries { store, team, remote_hits: 0, fault: None, has_stored: false, contents: PhantomData })
     }
 
     /// How many hits came from the team's cache, if there is one.
@@ -31,7 +37,7 @@ impl<'a, 'm> Entries<'a, 'm> {
     }
 
     /// Asks the team's cache for all that the folder lacks at once, and keeps what it has in the folder.
-    pub fn get_all(&mut self, keys: &[Key]) -> Vec<Option<CompiledUnit>> {
+    pub fn get_all(&mut self, keys: &[Key]) -> Vec<Option<T>> {
         let mut found = keys.iter().map(|key| self.get(key)).collect_vec();
         let Some(mut team) = self.team.take() else { return found };
         let misses = found.iter().positions(Option::is_none).collect_vec();
@@ -49,7 +55,7 @@ impl<'a, 'm> Entries<'a, 'm> {
         found
     }
 
-    fn get(&mut self, key: &Key) -> Option<CompiledUnit> {
+    fn get(&mut self, key: &Key) -> Option<T> {
         let entry = match self.store.get(key) {
             Ok(Lookup::Hit(bytes)) => rmp_serde::from_slice(&bytes).ok(),
             Ok(Lookup::Damaged) => None,
@@ -76,7 +82,7 @@ impl<'a, 'm> Entries<'a, 'm> {
     }
 
     /// Stores what a worker encoded, and returns it as a hit would.
-    pub fn put(&mut self, key: &Key, bytes: &[u8]) -> CompiledUnit {
+    pub fn put(&mut self, key: &Key, bytes: &[u8]) -> T {
         self.keep(key, bytes);
         if let Some(team) = &mut self.team {
             team.upload(key, bytes);

@@ -2,10 +2,9 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use amdgpu_rs_cache::{Key, Machine, Settings, Store};
+use amdgpu_rs_cache::{Key, Machine, Settings};
 
 use super::entries::Entries;
-use super::team_cache::TeamCache;
 use super::{Built, Fallback, build_units, fallback, identity, report};
 use crate::llvm::{Host, Module, Refusal};
 use crate::passes::Request;
@@ -68,9 +67,7 @@ pub fn build(
     job: &Job,
     settings: &Settings,
 ) -> Result<Option<Built>, Refusal> {
-    let outcome = Store::open(&settings.folder, settings.limit).map_err(Fallback::from).and_then(|store| {
-        let team = settings.remote.clone().map(|remote| TeamCache::new(remote, module));
-        let mut entries = Entries::new(store, team);
+    let outcome = Entries::open(settings).map_err(Fallback::from).and_then(|mut entries| {
         let attempt = || build_units(module, host, job, &mut entries, Machine::current(settings.jobs));
         let built = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or(Err(Fallback::Panic));
         // The caches' faults are told even if the compile goes on without them.

@@ -63,7 +63,7 @@ fn build_units(
     module: &Module<'_>,
     host: &Host<'_>,
     job: &Job,
-    entries: &mut Entries<'_, '_>,
+    entries: &mut Entries,
     machine: Machine,
 ) -> Result<Built, Fallback> {
     let cores = machine.jobs.map_or(machine.cores.len(), usize::from);

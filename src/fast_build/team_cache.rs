@@ -11,7 +11,7 @@ use amdgpu_rs_cache::{Key, Remote};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::llvm::{Child, Exit, Module};
+use crate::llvm::{Child, Exit};
 
 /// How long past the timeout a child may take to hand over the hits that it already has.
 const GRACE: Duration = Duration::from_millis(300);
@@ -33,9 +33,8 @@ impl Answer {
     }
 }
 
-pub struct TeamCache<'a, 'm> {
+pub struct TeamCache {
     remote: Remote,
-    module: &'a Module<'m>,
     waited: Duration,
     /// New entries that wait for the upload under way to end.
     queued: Vec<(Key, Vec<u8>)>,
@@ -44,10 +43,10 @@ pub struct TeamCache<'a, 'm> {
     has_given_up: bool,
 }
 
-impl<'a, 'm> TeamCache<'a, 'm> {
-    pub fn new(remote: Remote, module: &'a Module<'m>) -> Self {
+impl TeamCache {
+    pub fn new(remote: Remote) -> Self {
         let (waited, queued) = Default::default();
-        TeamCache { remote, module, waited, queued, uploading: None, fault: None, has_given_up: false }
+        TeamCache { remote, waited, queued, uploading: None, fault: None, has_given_up: false }
     }
 
     pub fn note(&mut self, fault: impl ToString, is_general: bool) {
@@ -59,7 +58,7 @@ impl<'a, 'm> TeamCache<'a, 'm> {
 
     fn start(&mut self, work: impl FnOnce(&Remote) -> Answer) -> Option<Child> {
         let child =
-            self.module.fork(|_| rmp_serde::to_vec(&work(&self.remote)).expect("a vector takes any bytes"));
+            Child::start(|| rmp_serde::to_vec(&work(&self.remote)).expect("a vector takes any bytes"));
         child.inspect_err(|error| self.note(format_args!("cannot fork: {error}"), true)).ok()
     }
 

@@ -41,7 +41,7 @@ pub fn obtain(
     mut serializer: Serializer<'_, '_>,
     compiler: &Compiler<'_>,
     mut scheduler: Scheduler<'_, '_>,
-    entries: &mut Entries<'_, '_>,
+    entries: &mut Entries,
 ) -> Result<Units, Fallback> {
     let cost = |unit: usize| specs[unit].cost + UNIT_OVERHEAD;
     let (mut keys, mut cookies) = (vec![job_key; specs.len()], vec![Vec::new(); specs.len()]);

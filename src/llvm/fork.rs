@@ -132,6 +132,13 @@ impl Module<'_> {
     /// Starts `work` in a child. Nothing that it does in memory reaches this process, but for its bytes.
     /// No other thread may be at work in LLVM, since a lock that it holds would never be released.
     pub fn fork(&self, work: impl FnOnce(Scratch) -> Vec<u8>) -> io::Result<Child> {
+        Child::start(|| work(Scratch(self.raw())))
+    }
+}
+
+impl Child {
+    /// As [`Module::fork`], for work that needs no module.
+    pub fn start(work: impl FnOnce() -> Vec<u8>) -> io::Result<Child> {
         let (mut answer, mut status, silence) = (memory_file()?, memory_file()?, memory_file()?);
         let (lifeline, _held_by_child) = io::pipe()?;
         let parent = process::id();
@@ -141,7 +148,7 @@ impl Module<'_> {
             return Ok(Child { id: Some(id), lifeline, answer, status });
         }
         detach(parent, &silence, &status);
-        let (bytes, mark) = match catch_unwind(AssertUnwindSafe(|| work(Scratch(self.raw())))) {
+        let (bytes, mark) = match catch_unwind(AssertUnwindSafe(work)) {
             Ok(bytes) => (bytes, RETURNED),
             Err(panic) => {
                 let message = panic.downcast_ref::<String>().map(String::as_str);
@@ -152,9 +159,7 @@ impl Module<'_> {
         // SAFETY: `_exit` takes any status.
         unsafe { libc::_exit(written.is_err().into()) }
     }
-}
 
-impl Child {
     /// The position of a child that has ended, or that ends within `patience`.
     pub fn first_to_end<'c>(
         children: impl IntoIterator<Item = &'c Child>,

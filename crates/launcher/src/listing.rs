@@ -1,0 +1,76 @@
+//! What `clang -###` prints.
+
+use crate::job::Job;
+
+/// Has the driver print, instead of only writing, the assembly that takes a link's fat binary into an object.
+pub const SCRIPT_FLAG: &str = "-fhip-dump-offload-linker-script";
+
+/// How the lines start that follow the version, and that a real run does not print.
+const BANNER: [&str; 7] = [
+    "Thread model: ",
+    "InstalledDir: ",
+    "Build config: ",
+    "Configuration file: ",
+    "System configuration file directory: ",
+    "User configuration file directory: ",
+    " (in-process)",
+];
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Listing {
+    pub jobs: Vec<Job>,
+    /// The driver's own, which a real run prints before its first job.
+    pub messages: String,
+    /// What `SCRIPT_FLAG` printed.
+    pub script: String,
+}
+
+/// Each word is a space and a quoted text, which may hold a line's end. Also returns what follows the job's line.
+fn read_job(mut text: &str) -> Option<(Job, &str)> {
+    let mut words = Vec::new();
+    while let Some(quoted) = text.strip_prefix(" \"") {
+        let (mut word, mut letters) = (String::new(), quoted.chars());
+        loop {
+            match letters.next()? {
+                '"' => break,
+                '\\' => word.push(letters.next()?),
+                letter => word.push(letter),
+            }
+        }
+        words.push(word);
+        text = letters.as_str();
+    }
+    Some((Job { words }, text.strip_prefix('\n')?))
+}
+
+impl Listing {
+    /// `None` if a job's line is not as clang writes them.
+    pub fn read(mut text: &str) -> Option<Self> {
+        let (mut listing, mut messages, mut is_in_script) = (Listing::default(), Vec::new(), false);
+        while let Some(line) = text.split_inclusive('\n').next() {
+            if line.starts_with(" \"") {
+                let (job, rest) = read_job(text)?;
+                listing.jobs.push(job);
+                text = rest;
+                continue;
+            }
+            text = &text[line.len()..];
+            is_in_script = line.starts_with('#') && line.ends_with("HIP Object Generator\n")
+                || is_in_script && ["#", "  ", "__hip"].iter().any(|start| line.starts_with(start));
+            if is_in_script {
+                listing.script.push_str(line);
+            } else if line.starts_with("Target: ") {
+                // The line before it has the version, after any vendor's name.
+                messages.pop();
+            } else if !BANNER.iter().any(|start| line.starts_with(start)) {
+                messages.push(line);
+            }
+        }
+        Some(Listing { messages: messages.concat(), ..listing })
+    }
+
+    /// The program of its compiles, behind any script or link that the command named.
+    pub fn clang(&self) -> Option<&str> {
+        self.jobs.iter().find(|job| job.is_compile()).map(|job| &*job.words[0])
+    }
+}
