@@ -18,18 +18,24 @@ fn run(command: &mut Command) -> Result<()> {
     if status.success() { Ok(()) } else { Err(format!("{command:?} failed").into()) }
 }
 
-/// In a target folder of its own, since the cargo that runs this script has locked the usual one.
-fn build_archive(root: &Path, folder: &Path) -> Result<PathBuf> {
+fn build_archive(root: &Path) -> Result<PathBuf> {
     for input in ["Cargo.toml", "Cargo.lock", "build.rs", "link.rs", "crates", "scripts/find-llvm", "src"] {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
-    let (target, profile) = (env::var("TARGET")?, env::var("PROFILE")?);
+    // The cargo that runs this script has locked the usual folder.
+    let folder = root.join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into())).join("archive");
     let mut cargo = Command::new(env::var_os("CARGO").ok_or("CARGO is not set")?);
-    cargo.args(["rustc", "--locked", "--package=amdgpu-rs", "--crate-type=staticlib", "--target", &target]);
-    cargo.args((profile == "release").then_some("--release")).current_dir(root);
-    cargo.env("CARGO_TARGET_DIR", folder).env("CARGO_BUILD_BUILD_DIR", folder);
+    cargo.current_dir(root).env("CARGO_TARGET_DIR", &folder).env("CARGO_BUILD_BUILD_DIR", &folder);
+    cargo.args(["rustc", "--locked", "--package=amdgpu-rs", "--crate-type=staticlib"]);
+    let (target, profile) = (env::var("TARGET")?, env::var("PROFILE")?);
+    // cargo names a folder after the target whenever it was given one.
+    let has_target =
+        Path::new(&env::var_os("OUT_DIR").unwrap_or_default()).iter().any(|part| *part == *target);
+    cargo
+        .args(has_target.then(|| format!("--target={target}")))
+        .args((profile == "release").then_some("--release"));
     run(cargo.env("AMDGPU_RS_ARCHIVE_ONLY", "1"))?;
-    Ok(folder.join(target).join(profile).join(NAME))
+    Ok(folder.join(if has_target { &target } else { "" }).join(profile).join(NAME))
 }
 
 fn carry_archive() -> Result<()> {
@@ -41,7 +47,7 @@ fn carry_archive() -> Result<()> {
             println!("cargo::rerun-if-changed={}", given.display());
             given
         }
-        None => build_archive(&root, &out.join("cargo"))?,
+        None => build_archive(&root)?,
     };
     let unused = ["--strip-debug", "--remove-section=.llvmbc", "--remove-section=.llvmcmd"];
     run(Command::new("objcopy").arg("-D").args(unused).arg(archive).arg(out.join(NAME)))?;

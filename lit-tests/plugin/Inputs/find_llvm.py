@@ -40,6 +40,7 @@ assert find("21").endswith(("llvm-config-21", "llvm-21/bin/llvm-config"))
 assert find(compiler("c21", "clang version 21.1.8", ".")) == find("21")
 assert f"{old} (it is LLVM 18.1.8)" in find(LLVM_CONFIG=old, fails=True)
 assert f"{old_clang} (it is clang 18)" in find(old_clang, fails=True)
+assert "ROCm 6.4 or later" in find(old_clang, fails=True)
 assert "install llvm-20-dev" in find(bare, clang, fails=True)
 assert "found none at: ./missing." in find("./missing", fails=True)
 
