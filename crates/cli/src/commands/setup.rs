@@ -1,9 +1,11 @@
 use std::env;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use amdgpu_rs_core::text::printable;
+use amdgpu_rs_launcher::real_clang;
 use amdgpu_rs_setup::{Progress, Request, Verdict, set_up};
 use anyhow::{Context, Result};
 use clap::builder::styling::AnsiColor;
@@ -12,15 +14,11 @@ use itertools::Itertools;
 use crate::arguments::Setup;
 use crate::terminal::{self, quoted};
 
-fn on_path(name: &Path) -> bool {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(name).is_file())
-}
-
 /// CMake's variable, or else the first of the usual HIP compilers.
 fn usual_compiler() -> Result<OsString> {
     let rocm = PathBuf::from(env::var_os("ROCM_PATH").unwrap_or("/opt/rocm".into()));
     let usual = ["hipcc".into(), "amdclang++".into(), rocm.join("bin/hipcc"), "clang++".into()];
-    let found = || usual.into_iter().find(|name| on_path(name)).map(OsString::from);
+    let found = || usual.into_iter().find(|name| real_clang(name.as_ref()).is_ok()).map(OsString::from);
     let named = env::var_os("HIPCXX").filter(|name| !name.is_empty());
     named.or_else(found).context(
         "found no hipcc, amdclang++ or clang++; name the compiler, as in `amdgpu-rs setup clang++-22`",
@@ -66,7 +64,7 @@ fn describe(progress: Progress<'_>) -> String {
 pub fn succeeds(arguments: &Setup) -> Result<bool> {
     let start = Instant::now();
     let compiler = arguments.compiler.clone().map_or_else(usual_compiler, Ok)?;
-    let clang = PathBuf::from(&compiler);
+    let clang = real_clang(&compiler)?;
     terminal::print(&format!("Setting up {}\n", quoted(&clang)))?;
     let request = Request { clang: &clang, llvm_config: arguments.llvm_config.as_deref() };
     match set_up(&request, |progress| _ = terminal::print(&describe(progress))) {
@@ -83,7 +81,7 @@ pub fn succeeds(arguments: &Setup) -> Result<bool> {
             let text = format!("{error:#}");
             let (cause, details) = text.split_once('\n').unwrap_or((&text, ""));
             terminal::error(cause);
-            _ = std::io::Write::write_all(&mut std::io::stderr(), indented(details).as_bytes());
+            _ = io::stderr().write_all(indented(details).as_bytes());
             Ok(false)
         }
     }
