@@ -15,7 +15,7 @@ mod target;
 pub use containers::{ContainerError, Found, GpuCode, Piece, Window, find};
 pub use descriptor::Descriptor;
 pub use lines::{LineError, SourceLine, defined_functions, source_lines};
-pub use merge::{InputError, MergeError, Rules, merge};
+pub use merge::{InputError, MergeError, Placeholders, Rules, copy_section, merge};
 pub use metadata::{Argument, KernelMetadata};
 pub use object::ReadCache;
 pub use read::{CodeObject, Kernel, ReadError, undefined_symbols};

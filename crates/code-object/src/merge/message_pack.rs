@@ -13,30 +13,51 @@ fn length(rest: &mut &[u8], bytes: usize) -> Option<usize> {
     Some(rest.split_off(..bytes)?.iter().fold(0, |length, &byte| length << 8 | usize::from(byte)))
 }
 
+/// Passes over a value, or over the start of one that holds others. Returns their number.
+fn skip_item(rest: &mut &[u8]) -> Option<usize> {
+    let (bytes, children) = match decode::read_marker(rest).ok()? {
+        Marker::FixPos(_) | Marker::FixNeg(_) | Marker::Null | Marker::True | Marker::False => (0, 0),
+        Marker::U8 | Marker::I8 => (1, 0),
+        Marker::U16 | Marker::I16 => (2, 0),
+        Marker::U32 | Marker::I32 | Marker::F32 => (4, 0),
+        Marker::U64 | Marker::I64 | Marker::F64 => (8, 0),
+        Marker::FixStr(bytes) => (bytes.into(), 0),
+        Marker::Str8 | Marker::Bin8 => (length(rest, 1)?, 0),
+        Marker::Str16 | Marker::Bin16 => (length(rest, 2)?, 0),
+        Marker::Str32 | Marker::Bin32 => (length(rest, 4)?, 0),
+        Marker::FixArray(items) => (0, items.into()),
+        Marker::Array16 => (0, length(rest, 2)?),
+        Marker::Array32 => (0, length(rest, 4)?),
+        Marker::FixMap(pairs) => (0, 2 * usize::from(pairs)),
+        Marker::Map16 => (0, 2 * length(rest, 2)?),
+        Marker::Map32 => (0, length(rest, 4)?.checked_mul(2)?),
+        _ => return None,
+    };
+    rest.split_off(..bytes)?;
+    Some(children)
+}
+
+/// The same values, with what `replace` makes of each string.
+pub fn map_strings(mut rest: &[u8], replace: impl Fn(&[u8]) -> Option<Vec<u8>>) -> Option<Vec<u8>> {
+    let mut encoder = Encoder::default();
+    while !rest.is_empty() {
+        let start = rest;
+        skip_item(&mut rest)?;
+        let item = Value(&start[..start.len() - rest.len()]);
+        match item.string().and_then(&replace) {
+            Some(text) => encoder.string(&text),
+            None => encoder.encoded(item.0),
+        }
+    }
+    Some(encoder.finish())
+}
+
 impl<'a> Value<'a> {
     /// Takes the first value off `rest`.
     pub fn take(rest: &mut &'a [u8]) -> Option<Self> {
         let (start, mut pending) = (*rest, 1_usize);
         while pending > 0 {
-            let (bytes, children) = match decode::read_marker(rest).ok()? {
-                Marker::FixPos(_) | Marker::FixNeg(_) | Marker::Null | Marker::True | Marker::False => (0, 0),
-                Marker::U8 | Marker::I8 => (1, 0),
-                Marker::U16 | Marker::I16 => (2, 0),
-                Marker::U32 | Marker::I32 | Marker::F32 => (4, 0),
-                Marker::U64 | Marker::I64 | Marker::F64 => (8, 0),
-                Marker::FixStr(bytes) => (bytes.into(), 0),
-                Marker::Str8 | Marker::Bin8 => (length(rest, 1)?, 0),
-                Marker::Str16 | Marker::Bin16 => (length(rest, 2)?, 0),
-                Marker::Str32 | Marker::Bin32 => (length(rest, 4)?, 0),
-                Marker::FixArray(items) => (0, items.into()),
-                Marker::Array16 => (0, length(rest, 2)?),
-                Marker::Array32 => (0, length(rest, 4)?),
-                Marker::FixMap(pairs) => (0, 2 * usize::from(pairs)),
-                Marker::Map16 => (0, 2 * length(rest, 2)?),
-                Marker::Map32 => (0, length(rest, 4)?.checked_mul(2)?),
-                _ => return None,
-            };
-            rest.split_off(..bytes)?;
+            let children = skip_item(rest)?;
             pending = (pending - 1).checked_add(children)?;
         }
         Some(Self(&start[..start.len() - rest.len()]))

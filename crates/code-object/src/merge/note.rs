@@ -13,7 +13,7 @@ const PRINTF: &[u8] = b"amdhsa.printf";
 const TARGET: &[u8] = b"amdhsa.target";
 const VERSION: &[u8] = b"amdhsa.version";
 
-const UNREADABLE: InputError = Damaged("its metadata cannot be read");
+pub const UNREADABLE: InputError = Damaged("its metadata cannot be read");
 
 struct Kernel<'a> {
     input: usize,

@@ -2,9 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::Placeholders;
+
 /// Names are those of the symbol table. A kernel's name stands for its descriptor's too.
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
+    /// For each object, the names that it has placeholders for. The other rules have the real ones.
+    pub placeholders: Vec<Placeholders>,
     /// Symbols that are global only so that units can reach each other. They become local.
     pub localize: HashSet<Vec<u8>>,
     /// Symbols that are not exported unless code or data that stays refers to them. Debug information

@@ -1,6 +1,6 @@
 //! Sections, symbols and rules.
 
-use amdgpu_rs_code_object::{MergeError, Rules, merge};
+use amdgpu_rs_code_object::{CodeObject, MergeError, Placeholders, Rules, copy_section, merge};
 use object::elf::*;
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
 
@@ -339,4 +339,59 @@ fn damage_never_panics() {
         refused += usize::from(merge(&objects, &rules).is_err());
     }
     assert!((5_000..25_000).contains(&refused), "{refused}");
+}
+
+/// A variable that leads, through a function, to a copy of `f` that refers to a copy of a constant.
+fn with_copies(user: &str, code: u8, constant: u8) -> Fixture {
+    unit(|f| {
+        let caller = f.define(user, STB_GLOBAL, ".text", 4, &[99; 16]);
+        let function = f.define("f", STB_LOCAL, &copy_section(true, 0), 4, &[code; 16]);
+        let table = f.define(".Ltable", STB_LOCAL, &copy_section(false, 0), 4, &[constant; 16]);
+        f.refer(caller, 8, REL64, function, 0);
+        f.refer(function, 8, REL64, table, 0);
+    })
+}
+
+#[test]
+fn folds_copies_only_if_all_that_they_lead_to_is_the_same() {
+    let units =
+        [with_copies("a", 1, 5), with_copies("b", 1, 5), with_copies("c", 1, 6), with_copies("d", 2, 5)];
+    let merged = Merged::of(&units);
+    assert_eq!(
+        ["a", "b", "c", "d"].map(|user| merged.targets(merged.symbol(user))),
+        [1, 1, 1, 2].map(|tag| [Some(tag)])
+    );
+    let constants: Vec<_> = merged.symbols("f").into_iter().map(|copy| merged.targets(copy)).collect();
+    assert_eq!(constants, [5, 6, 5].map(|tag| [Some(tag)]));
+    assert_eq!((merged.section(".text").len(), merged.section(".rodata").len()), (7 * 16, 2 * 16));
+}
+
+#[test]
+fn keeps_a_copy_that_data_refers_to() {
+    let mut units = [with_copies("a", 1, 5), with_copies("b", 1, 5)];
+    let holder = units[1].variable("holder", STB_GLOBAL, 0);
+    units[1].refer(holder, 8, ABS64, 1, 0);
+    assert_eq!(Merged::of(&units).symbols("f").len(), 2);
+}
+
+#[test]
+fn gives_each_object_its_own_real_names() {
+    let mut placeholders = [Placeholders::default(), Placeholders::default()];
+    let names = ["k".to_owned(), "long".repeat(100)];
+    let hidden = [0, 1].map(|number| placeholders[number].hide(names[number].clone().into_bytes()));
+    assert_eq!(hidden[0], hidden[1]);
+    let name = str::from_utf8(&hidden[0]).unwrap();
+    let object = unit(|f| _ = f.kernel(name, name, 8));
+    let rules = Rules { placeholders: placeholders.into(), ..Rules::default() };
+    let merged = Merged::with(&[object.clone(), object], &rules);
+    assert_eq!(
+        merged.globals(),
+        names.iter().flat_map(|name| [name.clone(), format!("{name}.kd")]).collect::<Vec<_>>()
+    );
+    assert!(!Placeholders::are_in(merged.bytes));
+    let kernels = CodeObject::parse(merged.bytes).unwrap().kernels;
+    assert_eq!(
+        kernels.iter().map(|kernel| kernel.metadata.name).collect::<Vec<_>>(),
+        names.each_ref().map(String::as_bytes)
+    );
 }
