@@ -1,6 +1,6 @@
 //! From the units' entries to the object and the diagnostics of the whole module.
 
-use amdgpu_rs_code_object::{Rules, merge, undefined_symbols};
+use amdgpu_rs_code_object::{Placeholders, Rules, merge, undefined_symbols};
 use amdgpu_rs_core::model::symbol_graph::SymbolId;
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use itertools::Itertools;
@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::Fallback;
 use super::checksums::Checksums;
-use super::compiled_unit::CompiledUnit;
 use super::cut::CutModule;
+use super::units::Unit;
 use crate::llvm::{Diagnostic, Global, Linkage, Module};
 
 /// As the symbol table spells it.
@@ -17,7 +17,7 @@ fn in_object(name: &[u8]) -> Vec<u8> {
     name.strip_prefix(b"\x01").unwrap_or(name).to_vec()
 }
 
-fn rules(cut: &CutModule<'_>, checksums: &Checksums<'_>, entries: &[CompiledUnit]) -> Rules {
+fn rules(cut: &CutModule<'_>, checksums: &Checksums<'_>, units: &[Unit]) -> Rules {
     let globals = &cut.symbols.globals;
     let shared = |is_chosen: &dyn Fn(SymbolId) -> bool| {
         let defined = cut
@@ -31,9 +31,10 @@ fn rules(cut: &CutModule<'_>, checksums: &Checksums<'_>, entries: &[CompiledUnit
     Rules {
         localize: shared(&|id| globals[id].linkage().is_local() || cut.is_internalized(id)),
         drop_if_unreferenced: shared(&|id| cut.is_dropped_if_unused(id)),
-        copies: entries
+        placeholders: units.iter().map(|unit| unit.placeholders.clone()).collect(),
+        copies: units
             .iter()
-            .map(|entry| entry.global_copies.iter().map(|name| in_object(name)).collect())
+            .map(|unit| unit.compiled.global_copies.iter().map(|name| in_object(name)).collect())
             .collect(),
         checksums: checksums.real.clone(),
     }
@@ -58,23 +59,26 @@ pub fn object(
     module: &Module<'_>,
     cut: &CutModule<'_>,
     checksums: &Checksums<'_>,
-    entries: &[CompiledUnit],
+    units: &[Unit],
 ) -> Result<Vec<u8>, Fallback> {
     let object =
-        merge(&entries.iter().map(|entry| &entry.output).collect_vec(), &rules(cut, checksums, entries))?;
+        merge(&units.iter().map(|unit| &unit.compiled.output).collect_vec(), &rules(cut, checksums, units))?;
+    if !cut.hidden.is_clear() && Placeholders::are_in(&object) {
+        return Err(Fallback::Module("the name of a symbol is part of its code or data"));
+    }
     check_outside(module, undefined_symbols(&object).expect("the merge writes a valid object"))?;
     Ok(object)
 }
 
 /// In the order of the units. What several say of a function that they all hold is said once.
-pub fn diagnostics(cookies: &[Vec<u64>], entries: &[CompiledUnit]) -> Vec<Diagnostic> {
+pub fn diagnostics(units: &[Unit]) -> Vec<Diagnostic> {
     let (mut all, mut given) = (Vec::new(), FxHashMap::<Diagnostic, usize>::default());
-    for (cookies, entry) in cookies.iter().zip(entries) {
+    for Unit { compiled, hidden, .. } in units {
         let mut own = FxHashMap::<Diagnostic, usize>::default();
-        for mut diagnostic in entry.diagnostics.iter().cloned() {
+        for mut diagnostic in compiled.diagnostics.iter().cloned() {
             let position = diagnostic.cookie.checked_sub(1);
             diagnostic.cookie =
-                position.and_then(|position| cookies.get(position as usize).copied()).unwrap_or(0);
+                position.and_then(|position| hidden.cookies.get(position as usize).copied()).unwrap_or(0);
             let (here, before) =
                 (own.entry(diagnostic.clone()).or_default(), given.entry(diagnostic.clone()).or_default());
             *here += 1;

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use amdgpu_rs_code_object::Placeholders;
 use serde::{Deserialize, Serialize};
 
 use super::report::Figures;
 use crate::llvm::Diagnostic;
 
 /// The key has the plugin's build, so no other build reads this.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct CompiledUnit {
     /// An object, or bitcode.
     #[serde(with = "serde_bytes")]
@@ -20,12 +21,33 @@ pub struct CompiledUnit {
     /// A cookie here is a position among the unit's, counted from 1.
     pub diagnostics: Vec<Diagnostic>,
     pub report: Option<Figures>,
+    /// Of the CPU.
     pub compile_time: Duration,
+}
+
+pub fn with_real_names(text: &str, placeholders: &Placeholders) -> String {
+    String::from_utf8_lossy(placeholders.restore(text.as_bytes()).as_deref().unwrap_or(text.as_bytes()))
+        .into_owned()
 }
 
 impl CompiledUnit {
     pub fn encode(&self) -> Vec<u8> {
         rmp_serde::to_vec_named(self).expect("a vector takes any bytes")
+    }
+
+    /// A message may spell a name in ways that only its writer knows, such as demangled.
+    pub fn needs_real_names(&self) -> bool {
+        self.diagnostics.iter().any(|diagnostic| Placeholders::are_in(diagnostic.message.as_bytes()))
+    }
+
+    /// In all but the output.
+    pub fn restore_names(&mut self, placeholders: &Placeholders) {
+        for name in self.global_copies.iter_mut().chain(&mut self.new_callees) {
+            placeholders.restore(name).inspect(|real| name.clone_from(real));
+        }
+        for diagnostic in &mut self.diagnostics {
+            *diagnostic = diagnostic.map(|text| with_real_names(text, placeholders));
+        }
     }
 
     /// How another compile of the unit differs, in anything but its time.

@@ -1,18 +1,22 @@
 //! From a module to its units, and to what an uncut compile would do with each symbol.
 
+use amdgpu_rs_core::model::calls::Role;
 use amdgpu_rs_core::model::symbol_graph::{Kind, SymbolGraph, SymbolId};
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use amdgpu_rs_core::plan::cut::{self, Cut, Facts, check::check};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
-use super::{BuildStage, Fallback, names};
-use crate::llvm::{Global, Host, Linkage, Module, UsedList};
+use super::bodies::{self, Bodies};
+use super::report::count;
+use super::{BuildStage, Fallback, Job, names, unit_names, unused_pointers};
+use crate::llvm::{Global, Host, Linkage, Module, Opcode, UsedList, Value};
 use crate::passes::read;
 use crate::passes::symbols::{self, CopiedConstants, Policy, Reading, Symbols, used_globals};
 
 /// The instructions from which a shared function, with its callees, is compiled once for all its kernels.
 const LARGE_CALLEE: u64 = 20_000;
+const LARGEST_BLOCK: u32 = 1024;
 
 /// What the host's pipeline does to symbols.
 #[derive(Clone, Copy)]
@@ -26,15 +30,40 @@ pub struct Optimizer {
 pub struct CutModule<'m> {
     pub graph: SymbolGraph,
     pub symbols: Symbols<'m>,
+    pub bodies: Bodies,
     pub plan: Cut,
+    /// Those that may have placeholders for names.
+    pub hidden: FixedBitSet,
     pub optimizer: Optimizer,
     /// The members of each of `UsedList::BOTH`.
     pub used: [FixedBitSet; 2],
     new_names: FxHashMap<SymbolId, Vec<u8>>,
 }
 
+/// Whether it is a function whose address a kernel stores outside its own variables, where the optimizer leaves it.
+fn is_handed_out(global: Global<'_>) -> bool {
+    let stores = global
+        .as_function()
+        .into_iter()
+        .flat_map(|function| function.users().filter_map(Value::as_instruction));
+    stores.filter(|store| store.opcode() == Opcode::Store && store.operand(0) == global.value()).any(
+        |store| {
+            read::role(store.function()) == Role::Kernel
+                && unused_pointers::slot_of(store.operand(1)).is_none()
+        },
+    )
+}
+
 impl<'m> CutModule<'m> {
-    pub fn new(module: &Module<'m>, host: &Host<'_>, optimizer: Optimizer) -> Result<Self, Fallback> {
+    pub fn new(
+        module: &Module<'m>,
+        host: &Host<'_>,
+        optimizer: Optimizer,
+        job: &Job,
+    ) -> Result<Self, Fallback> {
+        if optimizer.runs {
+            unused_pointers::clear(module);
+        }
         let policy = Policy {
             constants: CopiedConstants::BeforeOptimizer,
             confines_local_code: false,
@@ -67,8 +96,10 @@ impl<'m> CutModule<'m> {
         });
         let mut this = CutModule {
             graph,
+            bodies: bodies::read(module, &symbols, optimizer.runs),
             symbols,
             plan: Cut::default(),
+            hidden: FixedBitSet::new(),
             optimizer,
             used,
             new_names: FxHashMap::default(),
@@ -79,6 +110,7 @@ impl<'m> CutModule<'m> {
         let shared =
             this.plan.shared.ones().map(SymbolId::new).filter(|id| !this.symbols.assembly.named.contains(id));
         this.new_names = names::for_numbered(shared.map(|id| (id, this.symbols.globals[id])));
+        this.hidden = unit_names::hidden(&this, job);
         log::debug!(
             "{} units cost {}, and the module {}",
             this.plan.units.len(),
@@ -96,12 +128,23 @@ impl<'m> CutModule<'m> {
         self.new_names.get(&id).cloned().unwrap_or_else(|| self.symbols.globals[id].name())
     }
 
+    pub fn quoted(&self, id: SymbolId) -> String {
+        format!("'{}'", read::symbol(self.symbols.globals[id]).demangled)
+    }
+
     /// What messages call a unit.
     pub fn title(&self, unit: usize) -> String {
-        match self.plan.units[unit].kernels.first() {
-            Some(&id) => format!("the unit of '{}'", read::symbol(self.symbols.globals[id]).demangled),
-            None if unit + 1 == self.plan.units.len() => "the unit of the module's data".to_owned(),
-            None => "a unit of functions that no kernel calls".to_owned(),
+        match &self.plan.units[unit].kernels[..] {
+            &[only] => format!("the unit of {}", self.quoted(only)),
+            &[first, ref others @ ..] => {
+                format!(
+                    "the unit of {} and {}",
+                    self.quoted(first),
+                    count(others.len() as u64, "other kernel")
+                )
+            }
+            [] if unit + 1 == self.plan.units.len() => "the unit of the module's data".to_owned(),
+            [] => "a unit of functions that no kernel calls".to_owned(),
         }
     }
 
@@ -114,9 +157,15 @@ impl<'m> CutModule<'m> {
                 .map(|(id, _)| id.index())
                 .collect()
         };
+        let mut bodies = self.bodies.all.clone();
+        for (id, body) in bodies.iter_mut_enumerated().filter(|&(id, _)| self.is_entered_from_outside(id)) {
+            let sizes = self.symbols.globals[id].as_function().and_then(bodies::block_sizes);
+            body.largest_block = sizes.map_or(LARGEST_BLOCK, |sizes| sizes.1);
+        }
         Facts {
+            bodies,
             retained: set(&|id, _| self.is_retained(id)),
-            droppable: set(&|id, _| self.is_dropped_if_unused(id)),
+            droppable: set(&|id, global| self.is_dropped_if_unused(id) && !is_handed_out(global)),
             local: set(&|_, global| global.linkage().is_local()),
             in_lds: set(&|_, global| {
                 global.address_space() == LDS_ADDRESS_SPACE && !self.optimizer.step.writes_bitcode()
@@ -124,6 +173,11 @@ impl<'m> CutModule<'m> {
             keeps_unused: !self.optimizer.runs,
             large_cost: LARGE_CALLEE,
         }
+    }
+
+    fn is_entered_from_outside(&self, id: SymbolId) -> bool {
+        let kind = self.graph.nodes[id].kind;
+        kind == Kind::Entry || kind == Kind::Function && self.is_retained(id)
     }
 
     /// Whether an uncut compile emits it even if nothing uses it.

@@ -27,6 +27,15 @@ impl<T: DeserializeOwned> Entries<T> {
         Ok(Entries { store, team, remote_hits: 0, fault: None, has_stored: false, contents: PhantomData })
     }
 
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// For this folder alone, and not worth a warning if it fails.
+    pub fn keep_record(&mut self, key: &Key, bytes: &[u8]) {
+        self.has_stored |= self.store.put(key, bytes).is_ok();
+    }
+
     /// How many hits came from the team's cache, if there is one.
     pub fn remote_hits(&self) -> Option<usize> {
         self.team.as_ref().map(|_| self.remote_hits)

@@ -3,14 +3,14 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use amdgpu_rs_cache::StoreError;
+use amdgpu_rs_cache::{Counts, Settings, StoreError};
 use amdgpu_rs_code_object::MergeError;
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use amdgpu_rs_core::plan::cut::TooMuchCopying;
 use amdgpu_rs_core::text::{printable, starts_with_any};
 use thiserror::Error;
 
-use super::remarks;
+use super::remarks::Remarks;
 use crate::codegen::WorkerError;
 use crate::llvm::Module;
 
@@ -58,13 +58,33 @@ pub fn warn(message: &impl Display) {
 }
 
 impl Fallback {
-    pub fn explain(&self, module: &Module<'_>) {
+    /// What `amdgpu-rs cache stats` counts it under: no names of the user's files or symbols.
+    fn reason(&self) -> String {
+        let flag = |word: &str| word.split(['=', '\'', '<']).next().unwrap_or(word).trim_end().to_owned();
+        match self {
+            Self::Argument(word) | Self::Request(word) => flag(word),
+            Self::NamesFile(word) if word.starts_with('-') && !flag(word).contains('/') => flag(word),
+            Self::NamesFile(_) => "a flag names a file".to_owned(),
+            Self::Copying(_) => "its kernels share too much code".to_owned(),
+            Self::UnitFailed(_) => "a unit did not compile".to_owned(),
+            Self::Undefined(_) | Self::Merge(_) => "its units cannot be merged".to_owned(),
+            Self::Store(_) => "the cache's folder cannot be used".to_owned(),
+            Self::Worker(_) => "a worker failed".to_owned(),
+            Self::UnknownTools(_) => "the compiler cannot be identified".to_owned(),
+            Self::Mismatch(_) | Self::Panic => "an internal error".to_owned(),
+            Self::NoObject | Self::Threads | Self::NoHandOver | Self::Module(_) => self.to_string(),
+        }
+    }
+
+    /// Tells the user, and counts it.
+    pub fn explain(&self, module: &Module<'_>, processor: &str, settings: &Settings) {
+        settings.count(&Counts::fallback(&self.reason()));
         log::info!("the cache is not used, because {self}");
         match self {
             Self::Store(_) | Self::Worker(_) | Self::UnknownTools(_) | Self::Panic => {
                 warn(&format_args!("compiling without the cache, because {self}"));
             }
-            _ => remarks::on_fallback(module, self),
+            _ => Remarks { module, processor }.on_fallback(self),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use amdgpu_rs_cache::{Key, Machine, Settings};
 
 use super::entries::Entries;
-use super::{Built, Fallback, build_units, fallback, identity, report};
+use super::{Built, Fallback, build_units, fallback, report};
 use crate::llvm::{Host, Module, Refusal};
 use crate::passes::Request;
 
@@ -28,6 +28,7 @@ impl BuildStage {
 /// What decides the result of a compile or a link, besides the module.
 pub struct Job {
     pub step: BuildStage,
+    pub processor: String,
     /// The target and the host's arguments, but for those known to act only before the cut.
     pub configuration: Vec<Vec<u8>>,
     /// The user asked for remarks besides the cache's own.
@@ -46,17 +47,12 @@ impl Job {
     }
 
     /// What all of the job's units have in their keys.
-    pub(super) fn key(&self, pipeline: &str) -> Result<Key, Fallback> {
+    pub(super) fn key(&self, tools: Key, pipeline: &str) -> Key {
         let edits = self.requests.iter().filter(|(request, _)| request.edits());
         let mut key = Key::builder("job");
-        key.field(identity::of_tools().map_err(Fallback::UnknownTools)?.0)
-            .list(&self.configuration)
-            .field(pipeline);
+        key.field(tools.0).list(&self.configuration).field(pipeline);
         key.list(edits.map(|(_, spelling)| spelling));
-        Ok(key
-            .number(self.step as u64)
-            .field([self.shows_remarks, self.needs_report()].map(u8::from))
-            .finish())
+        key.number(self.step as u64).field([self.shows_remarks, self.needs_report()].map(u8::from)).finish()
     }
 }
 
@@ -76,6 +72,6 @@ pub fn build(
     });
     match outcome {
         Err(Fallback::Mismatch(unit)) => Err(unit.into()),
-        _ => Ok(outcome.inspect_err(|fallback| fallback.explain(module)).ok()),
+        _ => Ok(outcome.inspect_err(|fallback| fallback.explain(module, &job.processor, settings)).ok()),
     }
 }

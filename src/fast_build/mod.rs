@@ -5,11 +5,14 @@
 #![forbid(unsafe_code)]
 
 mod assemble;
+mod bodies;
 mod checksums;
 mod compiled_unit;
 mod cut;
 mod entries;
 mod fallback;
+mod finishing;
+mod history;
 mod identity;
 mod job;
 mod names;
@@ -19,13 +22,16 @@ mod report;
 mod schedule;
 mod serialized_unit;
 mod team_cache;
+mod type_names;
 mod unit_module;
+mod unit_names;
 mod unit_passes;
 mod unit_spec;
 mod units;
+mod unused_pointers;
 mod worker;
 
-use amdgpu_rs_cache::{Machine, Slots};
+use amdgpu_rs_cache::{Counts, Machine, Slots};
 use rustc_hash::FxHashSet;
 
 use crate::llvm::{Host, Module, PartSource, Standalone, phase};
@@ -33,13 +39,15 @@ use checksums::Checksums;
 use cut::{CutModule, Optimizer};
 use entries::Entries;
 pub use fallback::Fallback;
+use history::History;
 pub use job::{BuildStage, Job, build};
 pub use relink::OptimizedUnits;
 pub use remarks::NAME as REMARK_NAME;
+use remarks::Remarks;
 use schedule::Scheduler;
 use serialized_unit::{CONTEXT_NAMES, Serializer};
 use unit_passes::UnitPasses;
-use units::Units;
+use units::Supplier;
 use worker::Compiler;
 
 pub enum Built {
@@ -87,34 +95,48 @@ fn build_units(
     let mut copy = phase("cache: copy", || Standalone::neutral_copy(module, &CONTEXT_NAMES))
         .ok_or(Fallback::Module("LLVM cannot read the bitcode that it writes of it"))?;
     copy.lend(|copy| {
-        let cut = &phase("cache: cut", || CutModule::new(copy, host, optimizer))?;
+        let cut = &phase("cache: cut", || CutModule::new(copy, host, optimizer, job))?;
         if job.step.writes_bitcode() {
             relink::check_names(cut)?;
         }
         phase("cache: subtargets", || make_subtargets(module, host));
 
-        let (specs, checksums) = (unit_spec::describe_units(copy, cut), &Checksums::of(copy));
-        let serializer =
-            Serializer { source: PartSource::new(copy), cut, checksums, settings: &job.settings };
-        let compiler = Compiler { host, pipeline, job };
-        let Units { mut compiled, cookies, misses, saved } =
-            units::obtain(&specs, job.key(&text)?, serializer, &compiler, scheduler, entries)?;
+        let (mut specs, checksums) = (unit_spec::describe_units(copy, cut), &Checksums::of(copy));
+        let tools = identity::of_tools().map_err(Fallback::UnknownTools)?;
+        let mut supplier = Supplier {
+            job_key: job.key(tools, &text),
+            serializer: Serializer { source: PartSource::new(copy), cut, checksums, settings: &job.settings },
+            compiler: Compiler { host, pipeline, job },
+            scheduler,
+        };
+        let mut units = supplier.obtain(&mut specs, entries)?;
 
         assemble::check_outside(
             module,
-            compiled.iter().flat_map(|unit| &unit.new_callees).map(Vec::as_slice),
+            units.iter().flat_map(|unit| &unit.compiled.new_callees).map(Vec::as_slice),
         )?;
-        let diagnostics = assemble::diagnostics(&cookies, &compiled);
         let built = if job.step.writes_bitcode() {
-            Built::Bitcode(OptimizedUnits::new(cut, checksums, compiled))
+            Built::Bitcode(OptimizedUnits::new(cut, checksums, &mut units))
         } else {
-            let object = phase("cache: merge", || assemble::object(module, cut, checksums, &compiled))?;
-            let figures = compiled.iter_mut().filter_map(|unit| unit.report.take());
+            let object = phase("cache: merge", || assemble::object(module, cut, checksums, &units))?;
+            let figures = units.iter_mut().filter_map(|unit| unit.compiled.report.take());
             Built::Object(object, job.needs_report().then(|| report::of_module(module, figures).into()))
         };
-        diagnostics.iter().for_each(|diagnostic| module.replay(diagnostic));
-        remarks::on_shared_units(module, cut);
-        remarks::on_hits(module, specs.len() - misses, misses, saved, entries.remote_hits());
+        assemble::diagnostics(&units).iter().for_each(|diagnostic| module.replay(diagnostic));
+
+        let remarks = Remarks { module, processor: &job.processor };
+        remarks.on_shared_units(cut);
+        phase("cache: history", || {
+            let keys = specs.iter().zip(units.iter().map(|unit| unit.key));
+            let history = History::load(entries.store(), module, (job, tools), cut, keys);
+            remarks.on_misses(cut, &history, &specs, &units);
+            history.save(entries);
+        });
+        let misses = units.iter().filter(|unit| unit.is_miss).count();
+        let (hits, remote_hits) = (units.len() - misses, entries.remote_hits());
+        remarks.on_hits(hits, misses, remote_hits);
+        let [hits, misses, remote_hits] = [hits, misses, remote_hits.unwrap_or(0)].map(|count| count as u64);
+        entries.store().count(&Counts { hits, misses, remote_hits, ..Counts::default() });
         Ok(built)
     })
 }

@@ -1,15 +1,19 @@
 //! For a compile that writes bitcode: from optimized units back to one module.
 
+use std::mem;
+
+use amdgpu_rs_code_object::Placeholders;
 use amdgpu_rs_core::model::symbol_graph::SymbolId;
 use itertools::{Itertools, chain};
 use rustc_hash::FxHashSet;
 
 use super::Fallback;
 use super::checksums::Checksums;
-use super::compiled_unit::CompiledUnit;
 use super::cut::CutModule;
 use super::serialized_unit::SerializedUnit;
+use super::type_names::TypeNames;
 use super::unit_module::TAKEN_ADDRESSES;
+use super::units::Unit;
 use crate::llvm::{Global, Link, Linkage, Module, UsedList};
 use crate::passes::symbols::{PRINTF_FORMATS, global_behind};
 
@@ -37,6 +41,9 @@ pub fn prepare(module: &Module<'_>, unit: &SerializedUnit) {
     // The unit's code may rely on what the optimizer found out about this very body.
     let copies = contents.global_copies.iter().filter_map(|name| module.find_global(name));
     copies.filter(|copy| copy.is_exact()).for_each(|copy| copy.localize(Linkage::Internal));
+    // Their contents come from their homes.
+    let views = contents.views.iter().filter_map(|name| module.find_global(name)?.as_variable());
+    views.for_each(|view| view.drop_initializer());
     let is_own = |name: &Vec<u8>| [PRINTF_FORMATS, b"llvm.module.flags", b"llvm.dbg.cu"].contains(&&name[..]);
     let lists = module.named_metadata().into_iter().filter(|name| !is_own(name) && !unit.is_last);
     lists.for_each(|name| module.erase_named_metadata(name));
@@ -55,6 +62,7 @@ struct Shared {
 
 pub struct OptimizedUnits {
     bitcode: Vec<Vec<u8>>,
+    names: Vec<(Placeholders, TypeNames)>,
     shared: Vec<Shared>,
     /// For each unit, its copies whose originals are sure to be there. Only an original knows that its address is
     /// taken, has its comdat, and as an alias names the original of its target.
@@ -62,7 +70,7 @@ pub struct OptimizedUnits {
 }
 
 impl OptimizedUnits {
-    pub fn new(cut: &CutModule<'_>, checksums: &Checksums<'_>, units: Vec<CompiledUnit>) -> Self {
+    pub fn new(cut: &CutModule<'_>, checksums: &Checksums<'_>, units: &mut [Unit]) -> Self {
         let shared = cut.plan.shared.ones().map(SymbolId::new).map(|id| {
             let global = cut.symbols.globals[id];
             Shared { in_units: cut.name(id), name: global.name(), linkage: global.linkage() }
@@ -72,12 +80,18 @@ impl OptimizedUnits {
         let retained = ids.map(|id| cut.name(id));
         let names: FxHashSet<Vec<u8>> =
             shared.iter().map(|symbol| symbol.in_units.clone()).chain(retained).collect();
-        let take = |mut unit: CompiledUnit| {
-            checksums.restore_in_bitcode(&mut unit.output);
-            (unit.output, unit.global_copies.into_iter().filter(|name| names.contains(name)).collect())
+        let take = |Unit { compiled, placeholders, hidden, .. }: &mut Unit| {
+            checksums.restore_in_bitcode(&mut compiled.output);
+            let passed_over =
+                compiled.global_copies.iter().filter(|&name| names.contains(name)).cloned().collect();
+            (
+                mem::take(&mut compiled.output),
+                (mem::take(placeholders), mem::take(&mut hidden.types)),
+                passed_over,
+            )
         };
-        let (bitcode, passed_over) = units.into_iter().map(take).unzip();
-        OptimizedUnits { bitcode, shared, passed_over }
+        let (bitcode, names, passed_over) = units.iter_mut().map(take).multiunzip();
+        OptimizedUnits { bitcode, names, shared, passed_over }
     }
 
     /// For the module that was emptied.
@@ -90,6 +104,19 @@ impl OptimizedUnits {
 impl Link for OptimizedUnits {
     fn modules(&self) -> &[Vec<u8>] {
         &self.bitcode
+    }
+
+    fn prepare(&self, unit: usize, module: &Module<'_>) {
+        let (placeholders, types) = &self.names[unit];
+        // Of two that want one name, LLVM renames the second, which therefore must be the local one.
+        for global in module.globals().sorted_by_key(|global| global.linkage().is_local()) {
+            placeholders.restore(&global.name()).inspect(|name| global.set_name(name));
+            global
+                .comdat()
+                .and_then(|comdat| placeholders.restore(comdat))
+                .inspect(|name| global.rename_comdat(name));
+        }
+        types.restore(module);
     }
 
     fn wants(&self, unit: usize, offered: Global<'_>, present: Option<Global<'_>>) -> bool {

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::Fallback;
 use crate::codegen::Workers;
-use crate::llvm::{Module, Scratch};
+use crate::llvm::{Module, Scratch, Span};
 
 /// A fork pays off over a batch of this cost, in instructions before the optimizer.
 const SMALLEST_BATCH: u64 = 2_000;
@@ -46,10 +46,12 @@ impl Scheduler<'_, '_> {
     }
 
     /// Runs `work` in workers on each task, a unit with its cost, and `deliver` here on each result. A batch ends
-    /// at its first failure, so `deliver` must fail then too. `verb` is for the log.
+    /// at its first failure, so `deliver` must fail then too. `verb` is for the log. With `titles`, a time trace
+    /// shows each unit, which then is a batch of its own.
     pub fn run<T: Serialize + DeserializeOwned>(
         &mut self,
         verb: &str,
+        titles: Option<&dyn Fn(usize) -> String>,
         tasks: impl IntoIterator<Item = (usize, u64)>,
         mut work: impl FnMut(&Scratch, usize) -> Result<T, String>,
         mut deliver: impl FnMut(usize, Result<T, String>) -> Result<(), Fallback>,
@@ -57,14 +59,18 @@ impl Scheduler<'_, '_> {
         let (units, costs): (Vec<usize>, Vec<u64>) =
             tasks.into_iter().sorted_by_key(|task| Reverse(task.1)).unzip();
         let (mut workers, mut started, mut left) = (Workers::new()?, 0, costs.iter().sum::<u64>());
+        let titles = titles.filter(|_| Span::are_traced());
         while started < units.len() || !workers.is_empty() {
             if let Some(largest) = costs.get(started) {
                 self.slots.set_worker_memory(WORKER_BYTES + BYTES_PER_INSTRUCTION * largest);
                 if let Some(slot) = self.slots.try_acquire() {
-                    let end = started + batch_length(&costs[started..], left, self.cores);
+                    let span = titles.and_then(|title| Span::begin(&title(units[started])));
+                    let length =
+                        if span.is_some() { 1 } else { batch_length(&costs[started..], left, self.cores) };
+                    let end = started + length;
                     let batch = &units[started..end];
                     log::debug!("a worker {verb} {} units, beside {} others", batch.len(), workers.len());
-                    workers.start((slot, batch), self.module, |scratch| {
+                    workers.start((slot, span, batch), self.module, |scratch| {
                         log::set_max_level(log::LevelFilter::Off);
                         let results = batch.iter().map(|&unit| work(&scratch, unit));
                         rmp_serde::to_vec(&results.take_while_inclusive(Result::is_ok).collect_vec())
@@ -75,7 +81,7 @@ impl Scheduler<'_, '_> {
                     continue;
                 }
             }
-            let Some(((_, batch), answer)) = workers.wait_at_most(PATIENCE)? else { continue };
+            let Some(((_, _, batch), answer)) = workers.wait_at_most(PATIENCE)? else { continue };
             let bytes = answer.map_err(|crash| Fallback::UnitFailed(crash.reason))?;
             let results: Vec<_> = rmp_serde::from_slice(&bytes).expect("the worker wrote this type");
             batch.iter().zip(results).try_for_each(|(&unit, result)| deliver(unit, result))?;

@@ -8,11 +8,12 @@ use amdgpu_rs_cache::Key;
 use amdgpu_rs_core::model::symbol_graph::Kind;
 use itertools::{Itertools, chain};
 use rustc_hash::FxHashMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::checksums::Checksums;
 use super::cut::CutModule;
 use super::report::{self, Settings};
+use super::type_names::TypeNames;
 use super::unit_module::{self, Contents};
 use super::unit_spec::UnitSpec;
 use crate::fault_injection;
@@ -48,6 +49,14 @@ impl SerializedUnit {
     }
 }
 
+/// What a unit has placeholders for, besides the names of symbols.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Hidden {
+    /// The numbers of `!srcloc`, which it knows by their positions.
+    pub cookies: Vec<u64>,
+    pub types: TypeNames,
+}
+
 /// Replaces the numbers in `!srcloc`, which are offsets into the source, by their positions in the returned list.
 /// Positions count from 1, since 0 stands for no place.
 fn renumber_cookies(module: &Module<'_>) -> Vec<u64> {
@@ -81,14 +90,14 @@ pub struct Serializer<'a, 'm> {
 }
 
 impl Serializer<'_, '_> {
-    /// Also returns the cookies that the unit knows by their positions.
-    pub fn serialize(&mut self, spec: &UnitSpec) -> Result<(SerializedUnit, Vec<u64>), String> {
-        let (cut, mut contents, mut cookies) = (self.cut, Contents::default(), Vec::new());
+    pub fn serialize(&mut self, spec: &UnitSpec) -> Result<(SerializedUnit, Hidden), String> {
+        let (cut, mut contents, mut hidden) = (self.cut, Contents::default(), Hidden::default());
         let bitcode = self.source.write_part(
             |part| {
                 self.checksums.hide_in(part);
                 contents = unit_module::build(part, cut, spec);
-                cookies = renumber_cookies(part.module);
+                hidden =
+                    Hidden { cookies: renumber_cookies(part.module), types: TypeNames::hide(part.module) };
             },
             |module| module.bare_bitcode(),
         );
@@ -101,6 +110,6 @@ impl Serializer<'_, '_> {
             is_last: spec.is_last,
             launches: report::launches(&kernels, self.settings),
         };
-        Ok((unit, cookies))
+        Ok((unit, hidden))
     }
 }

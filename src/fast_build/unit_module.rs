@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use amdgpu_rs_core::model::symbol_graph::{Holding, SymbolId};
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_bytes::ByteBuf;
 
 use super::cut::CutModule;
-use super::names::stem;
+use super::unit_names;
 use super::unit_spec::{Role, UnitSpec};
 use crate::llvm::{Global, Linkage, Module, Part, Twin, UsedList};
 use crate::passes::symbols::names_function;
@@ -27,26 +27,12 @@ pub struct Contents {
     pub use_orders: Vec<ByteBuf>,
     /// The copies that have their original's linkage, so that the optimizer treats them alike.
     pub global_copies: Vec<Vec<u8>>,
+    /// The constants that it holds only to fold loads from them.
+    pub views: Vec<Vec<u8>>,
+    /// The functions that other units run in larger blocks, with that size.
+    pub larger_blocks: Vec<(Vec<u8>, u32)>,
     /// What the whole module has in each of `UsedList::BOTH`.
     pub listed: [BTreeSet<Vec<u8>>; 2],
-}
-
-/// Gives out local names, by stem and in order.
-struct LocalNames {
-    taken: FxHashSet<Vec<u8>>,
-    counts: FxHashMap<Vec<u8>, usize>,
-}
-
-impl LocalNames {
-    fn next(&mut self, original: Global<'_>) -> Vec<u8> {
-        let stem = stem(&original.name()).to_vec();
-        let (mut name, count) = (stem.clone(), self.counts.entry(stem.clone()).or_default());
-        while !name.is_empty() && !self.taken.insert(name.clone()) {
-            *count += 1;
-            name = [&stem[..], format!(".{count}").as_bytes()].concat();
-        }
-        name
-    }
 }
 
 struct Member<'m, 'p> {
@@ -56,25 +42,26 @@ struct Member<'m, 'p> {
 }
 
 /// Creates the unit's globals without contents, and returns those that are to get some.
-fn add_members<'m, 'p>(
-    part: &Part<'_, 'm, 'p>,
-    cut: &CutModule<'m>,
-    members: &[(SymbolId, Role)],
-) -> Vec<Member<'m, 'p>> {
-    let fixed = members.iter().filter(|(_, role)| !role.is_renamed).map(|&(id, _)| cut.name(id));
-    let mut local_names = LocalNames { taken: fixed.collect(), counts: FxHashMap::default() };
-    let add = |&(id, role): &(SymbolId, Role)| {
+fn add_members<'m, 'p>(part: &Part<'_, 'm, 'p>, cut: &CutModule<'m>, spec: &UnitSpec) -> Vec<Member<'m, 'p>> {
+    let add = |(&(id, role), [declared, defined]): (&(SymbolId, Role), [Option<Vec<u8>>; 2])| {
         let original = cut.symbols.globals[id];
-        let declaration = role.is_declared.then(|| part.declare(original, &cut.name(id)));
+        let declaration = declared.map(|name| part.declare(original, &name));
         declaration.filter(|_| original.linkage().is_local()).inspect(|declaration| declaration.hide());
-        let twin = role.holding.map(|_| match role.is_renamed || role.is_declared {
-            true => part.add_twin(original, &local_names.next(original)),
-            false => part.add_twin(original, &cut.name(id)),
-        });
+        let twin = defined.map(|name| part.add_twin(original, &name));
         part.map(original, declaration.or(twin.map(|twin| twin.new))?);
         Some(Member { role, twin: twin?, declaration })
     };
-    members.iter().filter_map(add).collect()
+    spec.members.iter().zip(unit_names::of_unit(cut, spec).members).filter_map(add).collect()
+}
+
+/// A comdat that is named after a symbol follows it.
+fn name_comdats(members: &[Member<'_, '_>]) {
+    let twins =
+        members.iter().map(|member| member.twin).filter(|twin| twin.new.comdat().is_some()).collect_vec();
+    let names: FxHashMap<_, _> = twins.iter().map(|twin| (twin.original.name(), twin.new.name())).collect();
+    for twin in twins {
+        twin.new.comdat().and_then(|comdat| names.get(comdat)).inspect(|name| twin.new.rename_comdat(name));
+    }
 }
 
 fn finish<'m, 'p>(part: &Part<'_, 'm, 'p>, &Member { role, twin, declaration }: &Member<'m, 'p>) {
@@ -138,10 +125,11 @@ fn add_outside_uses<'p>(module: &Module<'p>, members: &[Member<'_, 'p>]) {
 }
 
 pub fn build<'m>(part: &Part<'_, 'm, '_>, cut: &CutModule<'m>, spec: &UnitSpec) -> Contents {
-    let members = add_members(part, cut, &spec.members);
+    let members = add_members(part, cut, spec);
     let has_metadata = |member: &Member<'m, '_>| member.role.holding != Some(Holding::AvailableExternally);
     members.iter().for_each(|member| part.fill(member.twin, has_metadata(member)));
     members.iter().for_each(|member| finish(part, member));
+    name_comdats(&members);
     add_outside_uses(part.module, &members);
     if spec.has_assembly {
         part.copy_assembly();
@@ -159,6 +147,8 @@ pub fn build<'m>(part: &Part<'_, 'm, '_>, cut: &CutModule<'m>, spec: &UnitSpec) 
         {
             listed.insert(new.name());
         }
+        contents.views.extend((role.holding == Some(Holding::AvailableExternally)).then(|| new.name()));
+        contents.larger_blocks.extend(role.larger_block.map(|block| (new.name(), block)));
         let function = original.as_function().filter(|function| !function.is_declaration());
         contents.use_orders.extend(function.map(|function| function.use_order().into()));
         if role.holding == Some(Holding::Copy)

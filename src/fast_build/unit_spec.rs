@@ -9,7 +9,6 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::cut::CutModule;
-use super::names::stem;
 use crate::llvm::{Linkage, Module};
 use crate::passes::symbols::PRINTF_FORMATS;
 
@@ -25,6 +24,8 @@ pub struct Role {
     pub is_kept: bool,
     /// The optimizer is to see a caller that stands for those in other units.
     pub has_other_callers: bool,
+    /// The largest block in which other units run it, if no kernel here has one so large.
+    pub larger_block: Option<u32>,
     /// For each of `UsedList::BOTH`.
     pub is_listed: [bool; 2],
     /// Nothing depends on its name, so the number that LLVM may have added to that is left out.
@@ -33,6 +34,8 @@ pub struct Role {
 }
 
 pub struct UnitSpec {
+    /// Its position in the cut.
+    pub number: usize,
     /// In the order of the unit's module.
     pub members: Vec<(SymbolId, Role)>,
     pub named_metadata: Vec<Vec<u8>>,
@@ -44,6 +47,7 @@ pub struct UnitSpec {
     pub cost: u64,
     /// The back end keeps state in static variables for it.
     pub needs_own_process: bool,
+    pub hides_names: bool,
 }
 
 fn role(cut: &CutModule<'_>, unit: &Unit, id: SymbolId, holding: Option<Holding>, is_declared: bool) -> Role {
@@ -60,13 +64,18 @@ fn role(cut: &CutModule<'_>, unit: &Unit, id: SymbolId, holding: Option<Holding>
     let is_original = holding == Some(Holding::Original);
     let is_shared = cut.plan.shared.contains(id.index()) && (is_declared || holding != Some(Holding::Copy));
     let is_private = global.linkage().is_local() && !is_shared && node.kind != Kind::Entry;
+    // The optimizer counts on knowing all callers only of a local function.
+    let is_local =
+        cut.optimizer.runs && (global.linkage().is_local() || cut.is_internalized(id) || is_declared);
+    let larger_block = unit.larger_blocks.binary_search_by_key(&id, |entry| entry.0).ok();
     Role {
         // Each unit's LDS is its own, so it is all the same which has the original.
         holding: if is_own_lds { Some(Holding::Copy) } else { holding },
         is_declared,
         is_shared,
         is_kept: is_original && (is_shared || cut.is_saved_by_a_use(id)),
-        has_other_callers: cut.optimizer.runs && unit.used_elsewhere.binary_search(&id).is_ok(),
+        has_other_callers: is_local && unit.used_elsewhere.binary_search(&id).is_ok(),
+        larger_block: larger_block.filter(|_| is_local).map(|at| unit.larger_blocks[at].1),
         is_listed: cut.used.each_ref().map(|list| list.contains(id.index()) && (is_original || is_own_lds)),
         is_renamed: is_private && !cut.symbols.assembly.named.contains(&id) && global.comdat().is_none(),
         is_constant: node.kind == Kind::Foldable && !in_lds,
@@ -108,11 +117,11 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// Walks from the chosen members that are not found yet, by name.
+    /// Walks from the chosen members that are not found yet, by what unrelated edits leave of their names.
     fn walk_from(&mut self, is_chosen: impl Fn(SymbolId, &Role) -> bool) {
-        let globals = &self.cut.symbols.globals;
+        let (bodies, digests) = (&self.cut.bodies.all, &self.cut.plan.digests);
         let chosen = self.unvisited.iter().filter(|&(&id, role)| is_chosen(id, role)).map(|(&id, _)| id);
-        self.walk(chosen.sorted_by_cached_key(|&id| (stem(&globals[id].name()).to_vec(), id)));
+        self.walk(chosen.sorted_by_key(|&id| (bodies[id].name, digests[id], id)));
     }
 }
 
@@ -140,6 +149,7 @@ pub fn describe_units<'m>(module: &Module<'m>, cut: &CutModule<'m>) -> Vec<UnitS
         let is_wanted =
             |name: &&Vec<u8>| *name != PRINTF_FORMATS || cut.symbols.printf_formats.is_some_and(holds);
         UnitSpec {
+            number,
             members: members(cut, unit),
             named_metadata: lists.iter().filter(is_wanted).cloned().collect(),
             has_assembly: cut.symbols.assembly.node.is_none_or(holds),
@@ -147,6 +157,7 @@ pub fn describe_units<'m>(module: &Module<'m>, cut: &CutModule<'m>) -> Vec<UnitS
             is_last,
             cost: unit.cost,
             needs_own_process: interleaving.is_some_and(|id| unit.declared.binary_search(&id).is_ok()),
+            hides_names: true,
         }
     };
     cut.plan.units.iter().enumerate().map(describe).collect()

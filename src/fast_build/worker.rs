@@ -2,7 +2,6 @@
 //! module, so the result depends only on what the key covers.
 
 use std::fs;
-use std::time::Instant;
 
 use rustc_hash::FxHashSet;
 
@@ -10,8 +9,8 @@ use super::compiled_unit::CompiledUnit;
 use super::serialized_unit::SerializedUnit;
 use super::unit_module::OTHER_CALLERS;
 use super::unit_passes::UnitPasses;
-use super::{Job, relink, report};
-use crate::llvm::{DefaultPipeline, Host, Module, Scratch, Standalone};
+use super::{Job, finishing, relink, report};
+use crate::llvm::{DefaultPipeline, Host, Module, Scratch, Standalone, cpu_time};
 
 pub struct Compiler<'a> {
     pub host: &'a Host<'a>,
@@ -59,7 +58,7 @@ impl Compiler<'_> {
         unit: &mut Standalone,
         input: &SerializedUnit,
     ) -> Result<CompiledUnit, String> {
-        let (start, copies) = (Instant::now(), &input.contents.global_copies);
+        let (start, copies) = (cpu_time(), &input.contents.global_copies);
         let old_names = unit.lend(|module| {
             module.set_use_orders(input.contents.use_orders.iter().map(|order| &order[..]));
             module.functions().map(|function| function.name()).collect()
@@ -68,10 +67,12 @@ impl Compiler<'_> {
         let (passes, state) = UnitPasses::new(self.job, dropped);
         self.pipeline.run(scratch, Box::new(passes), unit);
         no_error(unit)?;
+        unit.lend(|module| finishing::widen_blocks(module, &input.contents));
         let (output, report) = if self.job.step.writes_bitcode() {
             unit.lend(|module| relink::prepare(module, input));
             (unit.bitcode(), None)
         } else {
+            unit.lend(|module| finishing::give_copies_sections(module, &input.contents));
             report::generate_code(unit, self.host, self.job, &mut state.borrow_mut())?
         };
         no_error(unit)?;
@@ -86,7 +87,7 @@ impl Compiler<'_> {
                 new_callees: new_callees(module, &old_names),
                 diagnostics,
                 report,
-                compile_time: start.elapsed(),
+                compile_time: cpu_time() - start,
             }
         }))
     }

@@ -139,6 +139,7 @@ impl CachedBuild {
         let arguments = self.arguments(module)?;
         Ok(Job {
             step,
+            processor: self.target[1].clone(),
             configuration: self
                 .target
                 .iter()
@@ -158,7 +159,10 @@ impl Pass for CachedBuild {
         if module.is_emptied() {
             return Ok(Changed::No);
         }
-        let Ok(job) = self.job(module).inspect_err(|fallback| fallback.explain(module)) else {
+        let Ok(job) = self
+            .job(module)
+            .inspect_err(|fallback| fallback.explain(module, &self.target[1], &self.settings))
+        else {
             return Ok(Changed::No);
         };
         match fast_build::build(module, host, &job, &self.settings)? {

@@ -3,12 +3,13 @@
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
-use super::sys::borrow_bytes;
+use super::sys::{Text, borrow_bytes};
 use super::value::subclass;
 use super::{Function, Type, Value};
 
 unsafe extern "C" {
     fn amdgpu_rs_block_address_function(value: LLVMValueRef) -> LLVMValueRef;
+    fn amdgpu_rs_packed_data<'m>(constant: LLVMValueRef) -> Text<'m>;
 }
 
 subclass!(Constant: Value, as_constant, LLVMIsAConstant);
@@ -18,6 +19,11 @@ impl<'m> Type<'m> {
     pub fn int(self, number: u64) -> Constant<'m> {
         // SAFETY: the type is live.
         unsafe { Constant::from_raw(LLVMConstInt(self.raw(), number, 0)) }
+    }
+
+    pub fn null(self) -> Constant<'m> {
+        // SAFETY: the type is live.
+        unsafe { Constant::from_raw(LLVMConstNull(self.raw())) }
     }
 
     pub fn poison(self) -> Constant<'m> {
@@ -64,6 +70,12 @@ impl<'m> Constant<'m> {
                 !LLVMIsAConstantDataSequential(self.raw()).is_null() && LLVMIsConstantString(self.raw()) != 0;
             is_text.then(|| borrow_bytes(LLVMGetAsString(self.raw(), &mut size), size))
         }
+    }
+
+    /// The bytes of an array or vector of numbers that is not all zeros. Empty for any other constant.
+    pub fn packed_data(self) -> &'m [u8] {
+        // SAFETY: the constant is live, and its context owns the bytes.
+        unsafe { amdgpu_rs_packed_data(self.raw()) }.bytes()
     }
 
     pub fn is_null(self) -> bool {

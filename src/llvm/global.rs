@@ -5,7 +5,7 @@ use llvm_sys::prelude::*;
 
 use super::sys::{Sink, Text, collect_string};
 use super::value::subclass;
-use super::{Constant, Type};
+use super::{Constant, Linkage, Type};
 
 unsafe extern "C" {
     fn amdgpu_rs_demangle(name: Text<'_>, sink: Sink<'_>);
@@ -62,6 +62,13 @@ impl<'m> GlobalVar<'m> {
     pub fn set_initializer(self, initializer: Constant<'m>) {
         // SAFETY: both are live.
         unsafe { LLVMSetInitializer(self.raw(), initializer.raw()) }
+    }
+
+    /// Makes it an external declaration.
+    pub fn drop_initializer(self) {
+        // SAFETY: the variable is live, and its context keeps the old initializer.
+        unsafe { LLVMSetInitializer(self.raw(), std::ptr::null_mut()) };
+        self.set_linkage(Linkage::External);
     }
 
     pub fn is_read_only(self) -> bool {

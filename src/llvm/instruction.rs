@@ -18,6 +18,7 @@ unsafe extern "C" {
     #[link_name = "LLVMGetConstOpcode"]
     fn expression_opcode(expression: LLVMValueRef) -> u32;
     fn amdgpu_rs_opcode_name(instruction: LLVMValueRef) -> Text<'static>;
+    fn amdgpu_rs_instruction_traits(instruction: LLVMValueRef) -> Traits;
     fn amdgpu_rs_describe_fence<'m>(fence: LLVMValueRef) -> Fence<'m>;
     fn amdgpu_rs_is_simple_load(value: LLVMValueRef) -> bool;
     fn amdgpu_rs_bundle_tag<'m>(call: LLVMValueRef, operand: u32, first: &mut u32) -> Text<'m>;
@@ -136,6 +137,11 @@ impl<'m> Instruction<'m> {
                 opcode => opcode,
             }
         }
+    }
+
+    pub fn traits(self) -> Traits {
+        // SAFETY: the instruction is live.
+        unsafe { amdgpu_rs_instruction_traits(self.raw()) }
     }
 
     pub fn block(self) -> Block<'m> {
@@ -259,6 +265,15 @@ impl<'m> Call<'m> {
         // SAFETY: it is a live call, and the shim checks its callee and the index.
         operands.for_each(|operand| unsafe { amdgpu_rs_ignore_bundle_operand(self.raw(), operand) });
     }
+}
+
+/// The twin of `Traits` in shim/ir.cpp.
+#[repr(C)]
+pub struct Traits {
+    /// Numbers that tell most instructions with the same operands apart, and mean nothing else.
+    pub operation: [u32; 5],
+    /// Zeros without debug info.
+    pub line_and_column: [u32; 2],
 }
 
 /// The twin of `Fence` in shim/ir.cpp.

@@ -4,10 +4,10 @@ use std::ffi::CStr;
 
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
-use llvm_sys::{LLVMDLLStorageClass, LLVMLinkage, LLVMVisibility};
+use llvm_sys::{LLVMDLLStorageClass, LLVMLinkage, LLVMUnnamedAddr, LLVMVisibility};
 
 use super::sys::Text;
-use super::{Global, GlobalVar};
+use super::{Function, Global, GlobalVar};
 
 unsafe extern "C" {
     fn amdgpu_rs_is_interposable(global: LLVMValueRef) -> bool;
@@ -15,7 +15,10 @@ unsafe extern "C" {
     fn amdgpu_rs_is_hidden(global: LLVMValueRef) -> bool;
     fn amdgpu_rs_comdat_name<'m>(global: LLVMValueRef) -> Text<'m>;
     fn amdgpu_rs_section_name<'m>(global: LLVMValueRef) -> Text<'m>;
-    // llvm-sys returns an enum here, which is unsound on an LLVM with more linkages.
+    fn amdgpu_rs_rename_comdat(global: LLVMValueRef, name: Text<'_>);
+    // llvm-sys returns enums here, which is unsound on an LLVM with more values.
+    #[link_name = "LLVMGetUnnamedAddress"]
+    fn unnamed_address(global: LLVMValueRef) -> u32;
     #[link_name = "LLVMGetLinkage"]
     fn linkage(global: LLVMValueRef) -> u32;
 }
@@ -95,6 +98,18 @@ impl<'m> Global<'m> {
         Some(unsafe { amdgpu_rs_comdat_name(self.raw()) }.bytes()).filter(|name| !name.is_empty())
     }
 
+    /// Moves it to a comdat of this name, if it is in one and is no alias.
+    pub fn rename_comdat(self, name: &[u8]) {
+        // SAFETY: the global is live, and LLVM copies the name. The old comdat stays in the module.
+        unsafe { amdgpu_rs_rename_comdat(self.raw(), Text::new(name)) }
+    }
+
+    /// Whether it may share its address with another that has the same contents.
+    pub fn has_unnamed_address(self) -> bool {
+        // SAFETY: the global is live.
+        unsafe { unnamed_address(self.raw()) == LLVMUnnamedAddr::LLVMGlobalUnnamedAddr as u32 }
+    }
+
     pub fn section(self) -> Option<&'m [u8]> {
         // SAFETY: the global is live, and its context owns the name.
         Some(unsafe { amdgpu_rs_section_name(self.raw()) }.bytes()).filter(|name| !name.is_empty())
@@ -119,6 +134,13 @@ impl<'m> Global<'m> {
 impl GlobalVar<'_> {
     pub fn set_section(self, section: &CStr) {
         // SAFETY: the variable is live, and LLVM copies the name.
+        unsafe { LLVMSetSection(self.raw(), section.as_ptr()) }
+    }
+}
+
+impl Function<'_> {
+    pub fn set_section(self, section: &CStr) {
+        // SAFETY: the function is live, and LLVM copies the name.
         unsafe { LLVMSetSection(self.raw(), section.as_ptr()) }
     }
 }

@@ -7,15 +7,20 @@ use llvm_sys::prelude::*;
 use super::sys::{Sink, Text, collect_bytes, collect_string};
 use super::{Global, Module, Standalone};
 
-type Choose = extern "C" fn(*const c_void, usize, LLVMValueRef, LLVMValueRef) -> bool;
+/// The twin of `Callbacks` in shim/linking.cpp.
+#[repr(C)]
+struct Callbacks {
+    state: *const c_void,
+    prepare: extern "C" fn(*const c_void, usize, LLVMModuleRef),
+    is_wanted: extern "C" fn(*const c_void, usize, LLVMValueRef, LLVMValueRef) -> bool,
+}
 
 unsafe extern "C" {
     fn amdgpu_rs_link(
         into: LLVMModuleRef,
         modules: *const Text<'_>,
         count: usize,
-        state: *const c_void,
-        is_wanted: Choose,
+        callbacks: Callbacks,
         failure: Sink<'_>,
     );
     fn amdgpu_rs_write_bare_bitcode(module: LLVMModuleRef, with_use_order: bool, sink: Sink<'_>);
@@ -25,9 +30,16 @@ unsafe extern "C" {
 /// What a link needs to be told.
 pub trait Link {
     fn modules(&self) -> &[Vec<u8>];
+    /// Edits the module at this position once it has been read.
+    fn prepare(&self, position: usize, module: &Module<'_>);
     /// Whether to take a definition from the module at this position, given the global that has its name so far.
     fn wants(&self, module: usize, offered: Global<'_>, present: Option<Global<'_>>) -> bool;
     fn finish(&self, module: &Module<'_>);
+}
+
+extern "C" fn prepare<L: Link>(link: *const c_void, position: usize, module: LLVMModuleRef) {
+    // SAFETY: it is the link that `link_afterwards` lent, and the shim leaves the module alone during the call.
+    unsafe { Module::lend(module, |module| (*link.cast::<L>()).prepare(position, module)) }
 }
 
 extern "C" fn choose<L: Link>(
@@ -53,10 +65,10 @@ impl Module<'_> {
         // SAFETY: the module is live when deferred edits run, and no handle into it is left.
         self.defer(move || unsafe {
             let modules: Vec<Text<'_>> = link.modules().iter().map(Text::new).collect();
-            let state = (&raw const link).cast();
-            let failure = collect_string(|sink| {
-                amdgpu_rs_link(raw, modules.as_ptr(), modules.len(), state, choose::<L>, sink)
-            });
+            let callbacks =
+                Callbacks { state: (&raw const link).cast(), prepare: prepare::<L>, is_wanted: choose::<L> };
+            let failure =
+                collect_string(|sink| amdgpu_rs_link(raw, modules.as_ptr(), modules.len(), callbacks, sink));
             Module::lend(raw, |module| match failure.as_str() {
                 "" => link.finish(module),
                 _ => module.error(&format!(

@@ -80,6 +80,14 @@ impl<'m> Module<'m> {
         Metadata(unsafe { LLVMMDNodeInContext2(self.context(), raw, operands.len()) }, PhantomData)
     }
 
+    pub fn metadata_string(&self, text: &[u8]) -> Metadata<'m> {
+        // SAFETY: the context is live, and copies the text.
+        Metadata(
+            unsafe { LLVMMDStringInContext2(self.context(), text.as_ptr().cast(), text.len()) },
+            PhantomData,
+        )
+    }
+
     /// A node of `i32` constants.
     pub fn number_node(&self, numbers: &[u64]) -> Metadata<'m> {
         self.number_node_of_width(32, numbers)

@@ -78,7 +78,7 @@ pub use registration::{
 };
 pub use source_files::SourceFile;
 pub use standalone::{ContextNames, Standalone};
-pub use time_trace::{log_time, phase};
+pub use time_trace::{Span, cpu_time, log_time, phase};
 pub use types::Type;
 pub use used_lists::UsedList;
 pub use value::Value;

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::ffi::CStr;
 
+use itertools::chain;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use rustc_hash::FxHashSet;
@@ -83,6 +84,16 @@ impl<'m> Module<'m> {
             linked_list(LLVMGetFirstGlobalAlias(self.raw), LLVMGetNextGlobalAlias)
                 .map(|raw| Alias::from_raw(raw))
         }
+    }
+
+    /// Functions first, then variables, aliases and ifuncs.
+    pub fn globals(&self) -> impl Iterator<Item = Global<'m>> + use<'m> {
+        chain!(
+            self.functions().map(|function| function.global()),
+            self.variables().map(|variable| variable.global()),
+            self.aliases().map(|alias| alias.global()),
+            self.ifuncs(),
+        )
     }
 
     pub fn find_global(&self, name: &[u8]) -> Option<Global<'m>> {

@@ -76,7 +76,7 @@ impl<Words> Diagnostic<Words> {
         self.severity == Severity::Error
     }
 
-    fn map<'a, Other>(&'a self, convert: impl Fn(&'a Words) -> Other) -> Diagnostic<Other> {
+    pub fn map<'a, Other>(&'a self, convert: impl Fn(&'a Words) -> Other) -> Diagnostic<Other> {
         let &Diagnostic { class, severity, line, column, cookie, size, limit, .. } = self;
         let texts = [&self.pass, &self.name, &self.function, &self.file, &self.directory, &self.message];
         let [pass, name, function, file, directory, message] = texts.map(convert);

@@ -46,6 +46,13 @@ impl<'m> Module<'m> {
         });
     }
 
+    /// Whether its object will have debug info.
+    pub fn emits_debug_info(&self) -> bool {
+        // SAFETY: the module is live.
+        let tracks_only_locations = unsafe { amdgpu_rs_tracks_only_locations(self.raw()) };
+        !tracks_only_locations && self.named_metadata().iter().any(|name| name == b"llvm.dbg.cu")
+    }
+
     /// Strips debug info that only places remarks, and is not written to the object.
     pub fn drop_location_tracking(&self) {
         // SAFETY: the module is live. Such debug info has no intrinsics, so no instruction goes.

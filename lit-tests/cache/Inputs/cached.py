@@ -39,6 +39,11 @@ class Done:
         return int(found[1]), int(found[2])
 
     @property
+    def reasons(self):
+        """Why each unit was compiled, by its first kernel."""
+        return dict(re.findall(r"unit of '(.*?)'.* was compiled in [\d.]+ s, because (.*) \(gfx90a\)", self.errors))
+
+    @property
     def misses(self):
         return self.counts[1]
 
@@ -101,4 +106,5 @@ def link(inputs, *flags, cache="cache", **variables):
 
 
 def entries(cache="cache"):
-    return sorted(Path(cache).glob("entries-*/*"))
+    """Of units, without the records that explain misses."""
+    return sorted(path for path in Path(cache).glob("entries-*/*") if b"debug_path" not in path.read_bytes())

@@ -35,6 +35,9 @@ USES = [
     "mailbox",
     "post#(x)",
     "pause#()",
+    "twice([=](U i) { return i * x; })",
+    "twice([=](U i) { static U calls; static SHARED volatile U row[4]; return calls += row[i] = i * x; })",
+    "heavy(x)",
 ]
 
 
@@ -65,6 +68,8 @@ class Program:
         self.overrides_data, self.has_static_mailbox = r.random() < 0.5, r.random() < 0.3
         # Most programs make no pointer call, which would put most of their kernels into one unit.
         self.calls_pointers = r.random() < 0.4
+        # With so much shared code, kernels are packed.
+        self.weight = 400 if r.random() < 0.25 else 2
         for _ in range(7):
             kind = r.choice(["inline", "static", "strong", "weak", "weak", "alias", "weak alias"])
             helper = Helper(kind, r.choice(["", "", NOINLINE]), r.choice(SOURCES), self.body())
@@ -77,10 +82,9 @@ class Program:
         """Helpers call only earlier ones."""
         r = self.random
         callees = range(len(self.helpers) if earlier is None else earlier)
-        forms = ["f@(x + 1)", "f@(2)", "f@(x) + remember(f@)"] + [
-            "apply(f@, x)",
-            "f@(x) + recall(x)",
-        ] * self.calls_pointers
+        forms = ["f@(x + 1)", "f@(2)", "f@(x) + remember(f@)"]
+        forms += [f"({{ Function p = f@, q = p; {use}; }})" for use in ("x", "q(x)", "U(q == remembered)")]
+        forms += ["apply(f@, x)", "f@(x) + recall(x)"] * self.calls_pointers
         calls = [
             r.choice(forms).replace("@", str(callee))
             for callee in r.sample(callees, min(len(callees), r.randint(0, 2)))
@@ -97,14 +101,18 @@ class Program:
             helper.override = (source, self.body(earlier)) if is_wanted else ()
 
     def add_kernel(self):
-        self.kernels[f"k{len(self.kernels)}"] = [self.random.choice(SOURCES), self.body()]
+        """Some differ from another only in their names."""
+        is_twin = self.kernels and self.random.random() < 0.3
+        body = self.random.choice(list(self.kernels.values()))[1] if is_twin else f"{self.body()} + heavy(2)"
+        self.kernels[f"k{len(self.kernels)}"] = [self.random.choice(SOURCES), body]
         self.kernels = dict(self.random.sample(list(self.kernels.items()), len(self.kernels)))
 
     def edit(self):
         """Returns the most units that may miss in all compiles together, if the edit has a bound."""
         r = self.random
         helper = r.choice(self.helpers)
-        match r.choice(["callee", "constant", "table", "type", "kernel", "new kernel", "lines", "override", "data"]):
+        edits = ["callee", "constant", "table", "type", "kernel", "new kernel", "lines", "override", "data", "name"]
+        match r.choice(edits):
             case "callee":
                 helper.body += f" + {r.randint(1, 999)}"
             case "constant":
@@ -115,7 +123,10 @@ class Program:
                 self.type = r.choice(TYPES)
             case "kernel":
                 self.kernels[r.choice(list(self.kernels))][1] += f" + {r.randint(1, 999)}"
-                return 1
+                return 1 if self.weight < 10 else 2
+            case "name":
+                name = r.choice(list(self.kernels))
+                self.kernels[f"{r.choice('az')}{name}"] = self.kernels.pop(name)
             case "new kernel":
                 self.add_kernel()
             case "lines":
@@ -137,6 +148,8 @@ DEVICE U apply(Function f, U x);
 inline DEVICE U ticket() {{ static U next = 40; return next++; }}
 template <int N> struct Tickets {{ static DEVICE {NOINLINE} U next() {{ static U count; return count += N + 1; }} }};
 inline DEVICE U shared_sum(U x) {{ static SHARED volatile U row[8]; row[x % 8] = x; return row[x % 8] + 1; }}
+template <class F> DEVICE {NOINLINE} U twice(F f) {{ return f(1) + f(2); }}
+static DEVICE {NOINLINE} U heavy(U x) {{ {"".join(f"x = (x ^ x >> 7) * {n * 2 + 3};" for n in range(self.weight))} return x; }}
 struct Shape {{ DEVICE virtual U area(U x) {{ return x + CONSTANT; }} }};
 struct Square : Shape {{ DEVICE U area(U x) override {{ return x * x + ticket(); }} }};
 struct Circle : Shape {{ DEVICE U area(U x) override; }};

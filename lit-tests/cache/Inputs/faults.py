@@ -111,7 +111,7 @@ os.mkfifo("jobserver")
 jobserver = os.open("jobserver", os.O_RDWR | os.O_NONBLOCK)
 make = {"TEST_FAULT": "worker-hangs", "MAKEFLAGS": f"-j2 --jobserver-auth=fifo:{Path('jobserver').absolute()}"}
 # Enough for a second worker, even to make their keys.
-MANY = "".join(f"KERNEL k{number}(int *p) {{ *p = {number}; }}\n" for number in range(500))
+MANY = "".join(f"KERNEL k{number}(int *p) {{ {'*p += 1; ' * 50} *p = {number}; }}\n" for number in range(300))
 bitcode = hip(MANY, "-fgpu-rdc", "-emit-llvm", "-c", "-O0", cache=None).output
 in_clang = clang_command(write(MANY, ".hip"), "-c")
 in_lld = [f"{BINDIR}/ld.lld", *LINK, f"--load-pass-plugin={PLUGIN}", bitcode]

@@ -82,6 +82,15 @@ void amdgpu_rs_begin_time_trace(Text Name) { timeTraceProfilerBegin(Name.str(), 
 
 void amdgpu_rs_end_time_trace() { timeTraceProfilerEnd(); }
 
+// Null if there is no trace.
+TimeTraceProfilerEntry *amdgpu_rs_begin_span(Text Name) {
+  return timeTraceAsyncProfilerBegin(Name.str(), "");
+}
+
+void amdgpu_rs_end_span(TimeTraceProfilerEntry *Span) { timeTraceProfilerEnd(Span); }
+
+bool amdgpu_rs_traces_time() { return timeTraceProfilerEnabled(); }
+
 bool amdgpu_rs_flag_is_given(Text Name) { return givenFlag(Name); }
 
 bool amdgpu_rs_bool_flag(Text Name, bool *Value) { return readFlag(Name, Value); }

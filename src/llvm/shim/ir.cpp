@@ -19,6 +19,11 @@ struct Fence {
   Text Scope;
 };
 
+// The twin of `Traits` in instruction.rs.
+struct Traits {
+  uint32_t Opcode, Predicate, Flags, Type, Bits, Line, Column;
+};
+
 // From LLVM 23, a module's assembly is a list of fragments, each with a GPU and features of its
 // own.
 [[maybe_unused]] static void appendAssembly(const std::string &Whole, Sink Out) {
@@ -33,6 +38,23 @@ extern "C" {
 
 Text amdgpu_rs_opcode_name(LLVMValueRef V) {
   return toText(unwrap<Instruction>(V)->getOpcodeName());
+}
+
+Traits amdgpu_rs_instruction_traits(Instruction *I) {
+  auto *Compare = dyn_cast<CmpInst>(I);
+  const DebugLoc &Place = I->getDebugLoc();
+  return {I->getOpcode(),
+          Compare ? uint32_t(Compare->getPredicate()) : I->isVolatile(),
+          I->getRawSubclassOptionalData(),
+          I->getType()->getTypeID(),
+          I->getType()->getScalarSizeInBits(),
+          Place ? Place.getLine() : 0,
+          Place ? Place.getCol() : 0};
+}
+
+Text amdgpu_rs_packed_data(Constant *C) {
+  auto *Packed = dyn_cast<ConstantDataSequential>(C);
+  return toText(Packed ? Packed->getRawDataValues() : "");
 }
 
 void amdgpu_rs_demangle(Text Name, Sink Out) { Out.append(demangle(Name.str())); }
@@ -146,6 +168,14 @@ bool amdgpu_rs_is_hidden(LLVMValueRef G) { return unwrap<GlobalValue>(G)->hasHid
 Text amdgpu_rs_comdat_name(LLVMValueRef G) {
   const Comdat *Group = unwrap<GlobalValue>(G)->getComdat();
   return toText(Group ? Group->getName() : "");
+}
+
+void amdgpu_rs_rename_comdat(GlobalValue *G, Text Name) {
+  if (auto *Object = dyn_cast<GlobalObject>(G); Object && Object->hasComdat()) {
+    Comdat *New = G->getParent()->getOrInsertComdat(Name.str());
+    New->setSelectionKind(Object->getComdat()->getSelectionKind());
+    Object->setComdat(New);
+  }
 }
 
 Text amdgpu_rs_section_name(LLVMValueRef G) { return toText(unwrap<GlobalValue>(G)->getSection()); }

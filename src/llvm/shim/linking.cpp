@@ -10,28 +10,33 @@
 
 using namespace llvm;
 
-using Choose = bool (*)(void *State, size_t Position, GlobalValue *Offered, GlobalValue *Present);
+// The twin of `Callbacks` in linking.rs.
+struct Callbacks {
+  void *State;
+  void (*Prepare)(void *State, size_t Position, Module *From);
+  bool (*IsWanted)(void *State, size_t Position, GlobalValue *Offered, GlobalValue *Present);
+};
 
-static Error moveIn(IRMover &Mover, Text Bitcode, size_t Position, void *State, Choose IsWanted) {
+static Error moveIn(IRMover &Mover, Text Bitcode, size_t Position, Callbacks Ask) {
   Module &Into = Mover.getModule();
   auto From = parseBitcodeFile({Bitcode.str(), "unit"}, Into.getContext());
   if (!From)
     return From.takeError();
+  Ask.Prepare(Ask.State, Position, From->get());
   std::vector<GlobalValue *> Wanted;
   for (GlobalValue &Offered : (*From)->global_values())
     if (!Offered.isDeclaration() &&
-        IsWanted(State, Position, &Offered, Into.getNamedValue(Offered.getName())))
+        Ask.IsWanted(Ask.State, Position, &Offered, Into.getNamedValue(Offered.getName())))
       Wanted.push_back(&Offered);
   return Mover.move(std::move(*From), Wanted, nullptr, /*IsPerformingImport=*/false);
 }
 
 extern "C" {
 
-void amdgpu_rs_link(Module *Into, const Text *Modules, size_t Count, void *State, Choose IsWanted,
-                    Sink Failure) {
+void amdgpu_rs_link(Module *Into, const Text *Modules, size_t Count, Callbacks Ask, Sink Failure) {
   IRMover Mover(*Into);
   for (size_t I = 0; I < Count; ++I)
-    if (Error Failed = moveIn(Mover, Modules[I], I, State, IsWanted))
+    if (Error Failed = moveIn(Mover, Modules[I], I, Ask))
       return Failure.append(toString(std::move(Failed)));
 }
 

@@ -142,6 +142,11 @@ impl<'m> Reader<'_, 'm> {
     }
 }
 
+pub fn has_pointer_call(function: Function<'_>) -> bool {
+    let mut callees = function.instructions().filter_map(Instruction::as_call).map(Call::callee);
+    callees.any(|callee| callee.as_constant().is_none() && !callee.is_inline_asm())
+}
+
 /// The function behind any aliases and casts, and whether no linker can redirect those aliases.
 pub fn named_function(mut value: Value<'_>) -> Option<(Function<'_>, bool)> {
     let mut is_final = true;

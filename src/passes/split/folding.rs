@@ -5,27 +5,19 @@
 
 use amdgpu_rs_core::model::calls::Role;
 
-use crate::llvm::{Call, ClonedModule, Function, Instruction, Module};
+use crate::llvm::{ClonedModule, Function, Module};
 use crate::passes::read;
-
-fn is_pointer_call(call: Call<'_>) -> bool {
-    call.callee().as_constant().is_none() && !call.callee().is_inline_asm()
-}
-
-fn has_pointer_call(function: &Function<'_>) -> bool {
-    function.instructions().filter_map(Instruction::as_call).any(is_pointer_call)
-}
 
 fn may_fold(module: &Module<'_>) -> bool {
     let is_target = |function: Function<'_>| {
         read::role(function) == Role::Callable && !function.is_declaration() && function.is_used_as_pointer()
     };
-    module.functions().any(is_target) && module.functions().any(|function| has_pointer_call(&function))
+    module.functions().any(is_target) && module.functions().any(read::has_pointer_call)
 }
 
 /// Returns whether any call changed.
 fn fold_calls(module: &Module<'_>) -> bool {
-    let callers: Vec<_> = module.functions().filter(has_pointer_call).collect();
+    let callers: Vec<_> = module.functions().filter(|&function| read::has_pointer_call(function)).collect();
     callers.into_iter().map(Function::fold_callees).sum::<usize>() > 0
 }
 

@@ -4,7 +4,7 @@ use amdgpu_rs_core::model::calls::{FuncId, Role};
 use amdgpu_rs_core::model::symbol_graph::SymbolId;
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use index_vec::IndexVec;
-use itertools::{Itertools, chain};
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assembly::Assembly;
@@ -27,13 +27,7 @@ pub struct Symbols<'m> {
 
 impl<'m> Symbols<'m> {
     pub(super) fn new(module: &Module<'m>, internalizes: bool) -> Self {
-        let globals: IndexVec<SymbolId, Global<'m>> = chain!(
-            module.functions().map(|function| function.global()),
-            module.variables().map(|variable| variable.global()),
-            module.aliases().map(|alias| alias.global()),
-            module.ifuncs(),
-        )
-        .collect();
+        let globals: IndexVec<SymbolId, Global<'m>> = module.globals().collect();
         let ids = globals.iter_enumerated().map(|(id, &global)| (global, id)).collect();
         let listed: FxHashSet<Global<'m>> = used_globals(module, UsedList::Linker).collect();
         // Another member of its comdat could keep a function exported.

@@ -57,6 +57,10 @@ pub enum Reason {
     OnTheWay,
     Printf,
     Section,
+    /// Kernels are small beside this function or table, which they share.
+    SharedWork,
+    /// Kernels are too small and too many to be worth a unit each.
+    Small,
     Startup,
     TargetFeatures,
 }
@@ -137,6 +141,13 @@ impl Node {
 }
 
 impl SymbolGraph {
+    /// What a module that holds `symbol` holds too: its callees, and the constants that it reads.
+    pub fn held_with(&self, symbol: SymbolId) -> impl Iterator<Item = SymbolId> {
+        let is_held =
+            |id: &&SymbolId| self.nodes[**id].is_copied_data() || self.nodes[**id].kind == Kind::Foldable;
+        self.nodes[symbol].calls.iter().chain(self.nodes[symbol].mentions.iter().filter(is_held)).copied()
+    }
+
     pub fn keep_together(&mut self, symbol: SymbolId, cause: SymbolId, reason: Reason) {
         self.constraints.push(Constraint { symbol, cause, reason });
     }

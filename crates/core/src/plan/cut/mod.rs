@@ -17,7 +17,9 @@
 //!    a pointer call and its targets, a constructor and its variables, LDS and a kernel that reaches it, and the
 //!    callers of a function that is too large to copy.
 //! 2. `Groups` closes those pairs under union. What calls a symbol that cannot be copied joins its group.
-//! 3. `place` makes a unit for each group with a kernel, and copies into it all that the group calls. Any other group
+//! 3. `packing` joins the groups of kernels that are small beside what each of their units would repeat. It goes by
+//!    the forecast of `inlining`.
+//! 4. `place` makes a unit for each group with a kernel, and copies into it all that the group calls. Any other group
 //!    gets a home only if it is mentioned or must be emitted: where a copy of it is, or else beside a user if it is
 //!    local, or else in one of two last units, for other code and for data.
 //!
@@ -31,20 +33,47 @@
 //!   through a pointer is there as the original.
 //! - A unit declares exactly what it uses and does not hold.
 //!
-//! No rule looks at the size of the module or at the number of kernels. So an edit regroups only the kernels that
-//! reach what it changed, and the others keep their keys.
+//! Only packing looks at more than a kernel reaches. So an edit regroups only the kernels that reach what it changed,
+//! or that are packed with those, and the others keep their keys.
 
 pub mod check;
 pub(super) mod constraints;
+mod inlining;
+mod packing;
 mod place;
 #[cfg(test)]
 mod tests;
 
 use fixedbitset::FixedBitSet;
+use index_vec::IndexVec;
 use thiserror::Error;
 
 use super::groups::{self, Groups};
 use crate::model::symbol_graph::{Holding, Reason, SymbolGraph, SymbolId};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Inlining {
+    Always,
+    #[default]
+    ByCost,
+    Never,
+}
+
+/// What a definition holds. None of it bears on whether a cut is valid.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Body {
+    /// How long it takes to compile, in instructions that outlast the first passes.
+    pub work: u64,
+    pub inlining: Inlining,
+    /// Its size does not tell whether it is inlined: it has a loop to unroll, or is optimized for size.
+    pub is_unsure: bool,
+    /// A hash of its name, without the parts that unrelated edits change.
+    pub name: u64,
+    /// A hash of its contents.
+    pub digest: u64,
+    /// The most threads in a block, if it is a kernel or may be called from outside.
+    pub largest_block: u32,
+}
 
 /// What the module says of its symbols, each set by `SymbolId`.
 #[derive(Clone, Debug, Default)]
@@ -59,6 +88,13 @@ pub struct Facts {
     pub keeps_unused: bool,
     /// Kernels that share a function share a unit, if it costs this much together with its callees.
     pub large_cost: u64,
+    pub bodies: IndexVec<SymbolId, Body>,
+}
+
+impl Facts {
+    pub fn body(&self, id: SymbolId) -> Body {
+        self.bodies.get(id).copied().unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -67,8 +103,11 @@ pub struct Unit {
     pub held: Vec<(SymbolId, Holding)>,
     /// By ascending id. A function is both copied and declared if the unit uses its address.
     pub declared: Vec<SymbolId>,
-    /// The functions held here that have users in other units too, by ascending id.
+    /// The functions held here whose users in other units bear on whether and how they are inlined, by ascending id.
     pub used_elsewhere: Vec<SymbolId>,
+    /// Those that may stay functions, and that other units run in larger blocks than any kernel here has; each with
+    /// that size, by ascending id.
+    pub larger_blocks: Vec<(SymbolId, u32)>,
     pub kernels: Vec<SymbolId>,
     /// Why it has more than one kernel.
     pub causes: Vec<(SymbolId, Reason)>,
@@ -81,6 +120,8 @@ pub struct Cut {
     pub units: Vec<Unit>,
     /// The definitions that a unit other than their home refers to.
     pub shared: FixedBitSet,
+    /// Of each body, together with all that it calls.
+    pub digests: IndexVec<SymbolId, u64>,
 }
 
 #[derive(Debug, Error, PartialEq, Eq)]
@@ -95,5 +136,13 @@ pub fn plan(graph: &mut SymbolGraph, facts: &Facts) -> Result<Cut, TooMuchCopyin
     constraints::confine_droppable_code(graph, facts);
     groups::pin_users_of_confined(graph);
     constraints::add(graph, facts);
-    place::place(graph, &Groups::new(graph), facts, MOST_GROWTH * graph.nodes.len() + FREE_COPIES)
+    let (forecast, most_copies) =
+        (inlining::forecast(graph, facts), MOST_GROWTH * graph.nodes.len() + FREE_COPIES);
+    let packs = packing::pack(graph, &Groups::new(graph), facts, &forecast, most_copies)?;
+    for pack in &packs {
+        pack.kernels
+            .iter()
+            .for_each(|&kernel| graph.keep_together(kernel, pack.kernels[0], Reason::OnTheWay));
+    }
+    place::place(graph, &Groups::new(graph), facts, forecast, &packs, most_copies)
 }

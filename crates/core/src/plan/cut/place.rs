@@ -1,20 +1,28 @@
 //! Gives each group that must exist once a home, and each unit what its contents need.
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 
 use index_vec::{IndexVec, index_vec};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::inlining::Forecast;
+use super::packing::Pack;
 use super::{Cut, Facts, TooMuchCopying, Unit};
 use crate::model::symbol_graph::{Holding, Kind, Reason, SymbolGraph, SymbolId};
-use crate::plan::groups::{GroupId, Groups, no_symbols};
+use crate::plan::groups::{GroupId, Groups, flood, no_symbols};
 use crate::plan::holdings::held_and_declared;
 
 struct Placer<'a> {
     graph: &'a SymbolGraph,
     groups: &'a Groups,
     facts: &'a Facts,
+    forecast: Forecast,
+    /// The largest block in which each function may run.
+    largest_blocks: IndexVec<SymbolId, u32>,
+    /// By the first kernel of each pack.
+    pack_causes: FxHashMap<SymbolId, (SymbolId, Reason)>,
     /// One for each group with a kernel, one for other code, and one for data.
     held: Vec<FxHashSet<SymbolId>>,
     homes: IndexVec<GroupId, Option<usize>>,
@@ -37,10 +45,9 @@ impl Placer<'_> {
             }
             self.copies_left = self.copies_left.checked_sub(1).ok_or(TooMuchCopying)?;
             self.first_holder[id].get_or_insert(unit);
-            pending.extend(&nodes[id].calls);
+            pending.extend(self.graph.held_with(id));
             for &mentioned in &nodes[id].mentions {
                 let node = &nodes[mentioned];
-                pending.extend((node.is_copied_data() || node.kind == Kind::Foldable).then_some(mentioned));
                 if node.is_definition() && !node.is_copied_data() && self.first_mentioner[mentioned].is_none()
                 {
                     self.first_mentioner[mentioned] = Some(unit);
@@ -91,30 +98,48 @@ impl Placer<'_> {
         let own_users = self.count_users(sorted.iter().copied());
         let is_used_elsewhere = |id: &SymbolId| {
             let is_retained_copy = !is_at_home(*id) && self.facts.retained.contains(id.index());
-            nodes[*id].kind == Kind::Function && (is_retained_copy || own_users.get(id) < all_users.get(id))
+            is_retained_copy || own_users.get(id) < all_users.get(id)
         };
-        let kernels = sorted.iter().copied().filter(|&id| nodes[id].kind == Kind::Entry).collect_vec();
-        let causes = kernels
-            .get(1)
+        let may_stay = sorted
             .iter()
-            .flat_map(|&&id| &self.groups.all[self.groups.group_of[id]].causes)
             .copied()
-            .collect_vec();
+            .filter(|&id| nodes[id].kind == Kind::Function && !self.forecast.inlined.contains(id.index()));
+        let kernels = sorted.iter().copied().filter(|&id| nodes[id].kind == Kind::Entry).collect_vec();
+        let own_block = kernels.iter().map(|&id| self.largest_blocks[id]).max().unwrap_or(u32::MAX);
+        let blocks = may_stay.clone().map(|id| (id, self.largest_blocks[id]));
+        let bound =
+            kernels.get(1).into_iter().flat_map(|&id| &self.groups.all[self.groups.group_of[id]].causes);
+        let causes = kernels.iter().filter_map(|id| self.pack_causes.get(id)).chain(bound);
+        let causes = causes.copied().filter(|cause| cause.1 != Reason::OnTheWay).collect();
         Unit {
             held,
             declared,
-            used_elsewhere: sorted.iter().copied().filter(is_used_elsewhere).collect(),
+            used_elsewhere: may_stay.filter(is_used_elsewhere).collect(),
+            larger_blocks: blocks.filter(|&(_, block)| block > own_block).collect(),
             kernels,
-            causes: causes.into_iter().filter(|cause| cause.1 != Reason::OnTheWay).collect(),
+            causes,
             cost: sorted.iter().map(|&id| nodes[id].cost).sum(),
         }
     }
+}
+
+fn largest_blocks(graph: &SymbolGraph, facts: &Facts) -> IndexVec<SymbolId, u32> {
+    let (mut blocks, mut seen) = (index_vec![0; graph.nodes.len()], no_symbols(graph));
+    let starts =
+        graph.nodes.indices().map(|id| (facts.body(id).largest_block, id)).filter(|start| start.0 > 0);
+    for (block, start) in starts.sorted_by_key(|start| Reverse(start.0)) {
+        let reached = flood(&mut seen, [start], |id| graph.nodes[id].calls.iter().copied());
+        reached.into_iter().for_each(|id| blocks[id] = block);
+    }
+    blocks
 }
 
 pub fn place(
     graph: &SymbolGraph,
     groups: &Groups,
     facts: &Facts,
+    forecast: Forecast,
+    packs: &[Pack],
     most_copies: usize,
 ) -> Result<Cut, TooMuchCopying> {
     let nodes = &graph.nodes;
@@ -129,6 +154,9 @@ pub fn place(
         graph,
         groups,
         facts,
+        forecast,
+        largest_blocks: largest_blocks(graph, facts),
+        pack_causes: packs.iter().map(|pack| (pack.kernels[0], pack.cause)).collect(),
         held: vec![FxHashSet::default(); launched.len() + 2],
         homes: index_vec![None; groups.all.len()],
         first_holder: nowhere(),
@@ -161,5 +189,5 @@ pub fn place(
             views.chain(&unit.declared).filter(|&&id| nodes[id].is_definition()).map(|id| id.index()),
         );
     }
-    Ok(Cut { units, shared })
+    Ok(Cut { units, shared, digests: placer.forecast.digests })
 }
