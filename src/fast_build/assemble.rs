@@ -6,18 +6,21 @@ use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Fallback;
 use super::checksums::Checksums;
 use super::cut::CutModule;
 use super::units::Unit;
+use super::{BuildStage, Fallback, Job};
 use crate::llvm::{Diagnostic, Global, Linkage, Module};
+
+/// A link has the same effect.
+const SECTION_FLAGS: [&[u8]; 2] = [b"-ffunction-sections", b"-fdata-sections"];
 
 /// As the symbol table spells it.
 fn in_object(name: &[u8]) -> Vec<u8> {
     name.strip_prefix(b"\x01").unwrap_or(name).to_vec()
 }
 
-fn rules(cut: &CutModule<'_>, checksums: &Checksums<'_>, units: &[Unit]) -> Rules {
+fn rules(cut: &CutModule<'_>, checksums: &Checksums<'_>, units: &[Unit], job: &Job) -> Rules {
     let globals = &cut.symbols.globals;
     let shared = |is_chosen: &dyn Fn(SymbolId) -> bool| {
         let defined = cut
@@ -36,6 +39,8 @@ fn rules(cut: &CutModule<'_>, checksums: &Checksums<'_>, units: &[Unit]) -> Rule
             .iter()
             .map(|unit| unit.compiled.global_copies.iter().map(|name| in_object(name)).collect())
             .collect(),
+        keeps_copies_apart: job.step == BuildStage::Link
+            || job.configuration.iter().any(|word| SECTION_FLAGS.contains(&&word[..])),
         checksums: checksums.real.clone(),
     }
 }
@@ -60,9 +65,12 @@ pub fn object(
     cut: &CutModule<'_>,
     checksums: &Checksums<'_>,
     units: &[Unit],
+    job: &Job,
 ) -> Result<Vec<u8>, Fallback> {
-    let object =
-        merge(&units.iter().map(|unit| &unit.compiled.output).collect_vec(), &rules(cut, checksums, units))?;
+    let object = merge(
+        &units.iter().map(|unit| &unit.compiled.output).collect_vec(),
+        &rules(cut, checksums, units, job),
+    )?;
     if !cut.hidden.is_clear() && Placeholders::are_in(&object) {
         return Err(Fallback::Module("the name of a symbol is part of its code or data"));
     }

@@ -12,12 +12,16 @@ use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
 use super::names::stem;
-use crate::llvm::{Constant, Function, GlobalVar, Instruction, Module, Opcode, Value};
+use crate::llvm::{Block, Constant, Function, GlobalVar, Instruction, MetadataKind, Module, Opcode, Value};
 use crate::passes::symbols::Symbols;
 
 pub const BLOCK_SIZES: &str = "amdgpu-flat-work-group-size";
 /// Writing and reading so many bytes of a table takes about as long as compiling an instruction.
 const BYTES_PER_WORK: u64 = 1024;
+/// A loop with more is unrolled only in part.
+const MOST_TRIPS: u64 = 1024;
+/// Nested loops are not unrolled beyond about this, and sums of it cannot overflow.
+const MOST_WORK: u64 = 1 << 20;
 
 /// The least and the most threads in a block that runs the function, if it says.
 pub fn block_sizes(function: Function<'_>) -> Option<(u32, u32)> {
@@ -51,6 +55,15 @@ fn is_scaffolding(instruction: Instruction<'_>) -> bool {
     }
 }
 
+/// How many copies the optimizer makes of the loop that this branch closes, if a pragma asks for them.
+fn unrolled_copies(back_edge: Instruction<'_>, header: Block<'_>, loop_kind: MetadataKind) -> Option<u64> {
+    let mut hints =
+        back_edge.attachment(loop_kind)?.operands().filter_map(|hint| Some(hint?.operands().next()??.text()));
+    hints.find(|hint| hint.starts_with(b"llvm.loop.unroll.") && !hint.ends_with(b"disable"))?;
+    let test = header.last().condition().filter(|test| test.operation() == Some(Opcode::IntCompare))?;
+    test.operand(1).as_u64().filter(|trips| (1..=MOST_TRIPS).contains(trips))
+}
+
 pub struct Bodies {
     pub all: IndexVec<SymbolId, Body>,
     /// A digest of each function's places in the source.
@@ -60,6 +73,7 @@ pub struct Bodies {
 struct Reader<'a, 'm> {
     module: &'a Module<'m>,
     symbols: &'a Symbols<'m>,
+    loop_kind: MetadataKind,
     names: IndexVec<SymbolId, u64>,
     constants: FxHashMap<Constant<'m>, u64>,
     /// Of the function that is being read.
@@ -111,8 +125,8 @@ impl<'m> Reader<'_, 'm> {
             () => Inlining::ByCost,
         };
         let mut body = Body { inlining, is_unsure: has("optsize") || has("cold"), ..Body::default() };
-        let (mut digest, mut lines, mut blocks) =
-            (FxHasher::default(), FxHasher::default(), FxHashSet::default());
+        let (mut digest, mut lines) = (FxHasher::default(), FxHasher::default());
+        let mut work_before = FxHashMap::default();
         (inlining as u8, block_sizes(function), function.string_attribute("amdgpu-waves-per-eu"))
             .hash(&mut digest);
         function.source_line().hash(&mut lines);
@@ -120,8 +134,7 @@ impl<'m> Reader<'_, 'm> {
         self.positions.extend(function.parameters().zip(1..));
         let keeps_slots = !optimizes || has("optnone");
         for block in function.blocks() {
-            blocks.insert(block);
-            body.is_unsure |= block.last().successors().any(|next| blocks.contains(&next));
+            work_before.insert(block, body.work);
             for instruction in block.instructions() {
                 body.work += u64::from(keeps_slots || !is_scaffolding(instruction));
                 let traits = instruction.traits();
@@ -130,6 +143,13 @@ impl<'m> Reader<'_, 'm> {
                 instruction.operands().for_each(|operand| self.operand(operand).hash(&mut digest));
                 self.positions.insert(instruction.value(), self.positions.len() + 1);
             }
+            for (header, before) in
+                block.last().successors().filter_map(|next| Some((next, *work_before.get(&next)?)))
+            {
+                let copies = unrolled_copies(block.last(), header, self.loop_kind).filter(|_| !keeps_slots);
+                let unrolled = before + copies.unwrap_or(1) * (body.work - before);
+                (body.work, body.is_unsure) = (body.work.max(unrolled.min(MOST_WORK)), true);
+            }
         }
         (Body { digest: digest.finish(), ..body }, lines.finish())
     }
@@ -137,8 +157,14 @@ impl<'m> Reader<'_, 'm> {
 
 pub fn read<'m>(module: &Module<'m>, symbols: &Symbols<'m>, optimizes: bool) -> Bodies {
     let names = symbols.globals.iter().map(|global| stable_name(&global.name())).collect();
-    let mut reader =
-        Reader { module, symbols, names, constants: FxHashMap::default(), positions: FxHashMap::default() };
+    let mut reader = Reader {
+        module,
+        symbols,
+        loop_kind: module.metadata_kind("llvm.loop"),
+        names,
+        constants: FxHashMap::default(),
+        positions: FxHashMap::default(),
+    };
     let read = |id: SymbolId| {
         let global = symbols.globals[id];
         let contents = global.as_variable().and_then(|variable| Some((variable, variable.initializer()?)));

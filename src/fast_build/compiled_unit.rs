@@ -35,9 +35,9 @@ impl CompiledUnit {
         rmp_serde::to_vec_named(self).expect("a vector takes any bytes")
     }
 
-    /// A message may spell a name in ways that only its writer knows, such as demangled.
+    /// LLVM's own classes of diagnostics have names as they are. A plain one may spell them otherwise, such as demangled.
     pub fn needs_real_names(&self) -> bool {
-        self.diagnostics.iter().any(|diagnostic| Placeholders::are_in(diagnostic.message.as_bytes()))
+        self.diagnostics.iter().any(|said| said.is_plain() && Placeholders::are_in(said.message.as_bytes()))
     }
 
     /// In all but the output.

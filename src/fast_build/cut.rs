@@ -1,6 +1,5 @@
 //! From a module to its units, and to what an uncut compile would do with each symbol.
 
-use amdgpu_rs_core::model::calls::Role;
 use amdgpu_rs_core::model::symbol_graph::{Kind, SymbolGraph, SymbolId};
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use amdgpu_rs_core::plan::cut::{self, Cut, Facts, check::check};
@@ -10,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::bodies::{self, Bodies};
 use super::report::count;
 use super::{BuildStage, Fallback, Job, names, unit_names, unused_pointers};
-use crate::llvm::{Global, Host, Linkage, Module, Opcode, UsedList, Value};
+use crate::llvm::{Global, Host, Linkage, Module, UsedList};
 use crate::passes::read;
 use crate::passes::symbols::{self, CopiedConstants, Policy, Reading, Symbols, used_globals};
 
@@ -38,20 +37,6 @@ pub struct CutModule<'m> {
     /// The members of each of `UsedList::BOTH`.
     pub used: [FixedBitSet; 2],
     new_names: FxHashMap<SymbolId, Vec<u8>>,
-}
-
-/// Whether it is a function whose address a kernel stores outside its own variables, where the optimizer leaves it.
-fn is_handed_out(global: Global<'_>) -> bool {
-    let stores = global
-        .as_function()
-        .into_iter()
-        .flat_map(|function| function.users().filter_map(Value::as_instruction));
-    stores.filter(|store| store.opcode() == Opcode::Store && store.operand(0) == global.value()).any(
-        |store| {
-            read::role(store.function()) == Role::Kernel
-                && unused_pointers::slot_of(store.operand(1)).is_none()
-        },
-    )
 }
 
 impl<'m> CutModule<'m> {
@@ -165,7 +150,9 @@ impl<'m> CutModule<'m> {
         Facts {
             bodies,
             retained: set(&|id, _| self.is_retained(id)),
-            droppable: set(&|id, global| self.is_dropped_if_unused(id) && !is_handed_out(global)),
+            droppable: set(&|id, global| {
+                self.is_dropped_if_unused(id) && !unused_pointers::is_handed_out(global)
+            }),
             local: set(&|_, global| global.linkage().is_local()),
             in_lds: set(&|_, global| {
                 global.address_space() == LDS_ADDRESS_SPACE && !self.optimizer.step.writes_bitcode()

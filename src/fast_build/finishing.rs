@@ -20,8 +20,6 @@ pub fn widen_blocks(module: &Module<'_>, contents: &Contents) {
         };
         if let Some((least, _)) = block_sizes(function).filter(|(_, most)| most < largest) {
             function.set_string_attribute(BLOCK_SIZES, &format!("{least},{largest}"));
-            // The back end derives it from the block.
-            function.remove_string_attribute("amdgpu-waves-per-eu");
         }
     }
 }

@@ -161,7 +161,7 @@ impl<'a, 'm> History<'a, 'm> {
         }
     }
 
-    fn change_of(&self, id: SymbolId, is_new: bool) -> String {
+    fn change_of(&self, id: SymbolId, is_new: bool, has_same_code: bool) -> String {
         let (global, verb) = (self.cut.symbols.globals[id], if is_new { "is new" } else { "changed" });
         let is_literal = global.linkage() == Linkage::Private;
         let text =
@@ -176,7 +176,7 @@ impl<'a, 'm> History<'a, 'm> {
             return format!("the {kind} {} {verb}", self.cut.quoted(id));
         };
         let shown = String::from_utf8_lossy(text);
-        match Path::new(OsStr::from_bytes(text)).is_file() {
+        match has_same_code && text.contains(&b'/') && Path::new(OsStr::from_bytes(text)).is_file() {
             true => format!(
                 "__FILE__ is now \"{shown}\", which -fmacro-prefix-map can make the same in each checkout"
             ),
@@ -228,7 +228,8 @@ impl<'a, 'm> History<'a, 'm> {
         let known = known.collect_vec();
         let changed =
             known.iter().filter(|(_, [_, contents, ..])| !contents).sorted_by_key(|(_, [name, ..])| !name);
-        let changed = some_of(changed.map(|&(id, [name, ..])| self.change_of(id, !name)));
+        let has_same_code = changed.clone().all(|(id, _)| !cut.graph.nodes[*id].has_code());
+        let changed = some_of(changed.map(|&(id, [name, ..])| self.change_of(id, !name, has_same_code)));
         let moved = known.iter().find(|(_, [.., lines, _])| !lines);
         let called = known.iter().find(|(_, [.., callers])| !callers);
         match (moved, called) {

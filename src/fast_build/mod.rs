@@ -118,7 +118,7 @@ fn build_units(
         let built = if job.step.writes_bitcode() {
             Built::Bitcode(OptimizedUnits::new(cut, checksums, &mut units))
         } else {
-            let object = phase("cache: merge", || assemble::object(module, cut, checksums, &units))?;
+            let object = phase("cache: merge", || assemble::object(module, cut, checksums, &units, job))?;
             let figures = units.iter_mut().filter_map(|unit| unit.compiled.report.take());
             Built::Object(object, job.needs_report().then(|| report::of_module(module, figures).into()))
         };

@@ -2,13 +2,17 @@
 //!
 //! The optimizer's first passes would do the same. Left in, such an address ties together all kernels that have it.
 
-use rustc_hash::FxHashSet;
+use std::iter::successors;
 
-use crate::llvm::{Function, Instruction, MetadataKind, Module, Opcode, Value};
+use amdgpu_rs_core::model::calls::Role;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::llvm::{Function, Global, Instruction, MetadataKind, Module, Opcode, Value};
 use crate::passes::read;
 
 /// The stack slot that a pointer leads into.
-pub fn slot_of(pointer: Value<'_>) -> Option<Value<'_>> {
+fn slot_of(pointer: Value<'_>) -> Option<Value<'_>> {
     read::bases(pointer).last().filter(|base| base.operation() == Some(Opcode::Alloca))
 }
 
@@ -85,9 +89,43 @@ pub fn clear(module: &Module<'_>) {
         module.functions().filter(|function| writers.contains(function) && read::has_pointer_call(*function));
     callers.collect::<Vec<_>>().into_iter().for_each(|function| _ = function.fold_callees());
 
-    for (write, _) in writes.into_iter().filter(|&(_, slot)| is_unused(slot, noundef)) {
+    let mut unused = FxHashMap::default();
+    for (write, _) in writes
+        .into_iter()
+        .filter(|&(_, slot)| *unused.entry(slot).or_insert_with(|| is_unused(slot, noundef)))
+    {
         // A copy of no bytes may have any source.
         let cleared = if write.opcode() == Opcode::Store { 0..1 } else { 1..3 };
         cleared.for_each(|index| write.set_operand(index, write.operand(index).ty().null().value()));
     }
+}
+
+/// The only value that the slot from which this is loaded ever holds.
+fn reloaded(value: Value<'_>) -> Option<Value<'_>> {
+    let slot = (value.operation() == Some(Opcode::Load))
+        .then(|| value.operand(0))
+        .filter(|&slot| slot_of(slot).is_some())?;
+    let store = slot.users().filter(|user| user.operation() != Some(Opcode::Load)).exactly_one().ok()?;
+    (store.operation() == Some(Opcode::Store) && store.operand(1) == slot).then(|| store.operand(0))
+}
+
+/// The front end passes a kernel's pointer through two slots.
+fn is_from_parameter<'m>(pointer: Value<'m>, kernel: Function<'m>) -> bool {
+    let mut origins =
+        successors(read::bases(pointer).last(), |&base| read::bases(reloaded(base)?).last()).take(3);
+    origins.any(|origin| kernel.parameters().contains(&origin))
+}
+
+/// Whether it is a function whose address outlasts the optimizer, since a kernel always stores it to its caller's memory.
+pub fn is_handed_out(global: Global<'_>) -> bool {
+    let users = global
+        .as_function()
+        .into_iter()
+        .flat_map(|function| function.users().filter_map(Value::as_instruction));
+    users.filter(|user| user.opcode() == Opcode::Store && user.operand(0) == global.value()).any(|store| {
+        let kernel = store.function();
+        read::role(kernel) == Role::Kernel
+            && kernel.blocks().next() == Some(store.block())
+            && is_from_parameter(store.operand(1), kernel)
+    })
 }

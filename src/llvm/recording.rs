@@ -76,6 +76,11 @@ impl<Words> Diagnostic<Words> {
         self.severity == Severity::Error
     }
 
+    /// It is only a text.
+    pub fn is_plain(&self) -> bool {
+        self.class == DiagnosticClass::Plain
+    }
+
     pub fn map<'a, Other>(&'a self, convert: impl Fn(&'a Words) -> Other) -> Diagnostic<Other> {
         let &Diagnostic { class, severity, line, column, cookie, size, limit, .. } = self;
         let texts = [&self.pass, &self.name, &self.function, &self.file, &self.directory, &self.message];

@@ -73,6 +73,12 @@ LARGE = "".join(f"KERNEL {name}(int *p) {{ volatile int frame[99]; frame[*p] = 1
 done = hip(LARGE, "-Wframe-larger-than=64", "-O0")
 assert re.findall(r"exceeds limit \(64\) in '(\w+)'", done.errors) == ["left", "right"] and len(done.reasons) == 1
 
+UNMET = 'KERNEL __attribute__((amdgpu_waves_per_eu(8))) NAME() { asm volatile("" ::: "v100"); }'
+done = hip(UNMET.replace("NAME", "left") + UNMET.replace("NAME", "right"), "-Werror", "-Wno-error=pass-failed")
+uncut = hip(UNMET.replace("NAME", "left") + UNMET.replace("NAME", "right"), cache=None)
+assert re.findall("warning: .*", done.errors) == re.findall("warning: .*", uncut.errors) and len(done.reasons) == 1
+assert "'right'" in done.errors
+
 # A name that a flag has stays what it is, and so does data that looks like a placeholder.
 PAIR = "".join(f"KERNEL {name}(int *p) {{ *p = *p + 1 - 1; }}\n" for name in ("left", "right"))
 assert len(hip(PAIR, "-mllvm=-force-attribute=left:optnone", "-mllvm=-force-attribute=left:noinline").reasons) == 2

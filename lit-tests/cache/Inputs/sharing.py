@@ -1,6 +1,6 @@
 import re
 
-from cached import entries, hip
+from cached import compile, entries, hip
 from emulator import Device
 from linked import kernels
 from llvm_tools import run
@@ -36,7 +36,14 @@ assert hip(HELPER + callers(90).replace("+ 17;", "+ 170;") + ALONE, "-O1").misse
 assert hip(HELPER + callers(91) + ALONE, "-O1").misses <= 2
 some = ["k0", "k17", "k89"]
 assert list(results(cold, some)) == list(results(hip(HELPER + callers(90), "-O1", cache=None), some))
-# So are many that share nothing, but not a few.
+# A wrapper or a loop does not hide how large a helper is.
+LARGE = f"static DEVICE unsigned large(unsigned x) {{ {rounds(250)} return x; }}"
+WRAPPED = LARGE + "static DEVICE __attribute__((always_inline)) unsigned helper(unsigned x) { return large(x); }"
+ROLLED = f'{NOINLINE} unsigned helper(unsigned x) {{ _Pragma("unroll") for (int i = 0; i < 60; i++) {{ {rounds(2)} }} return x; }}'
+for helper in WRAPPED, ROLLED:
+    assert sum(hip(helper + callers(12)).counts) == 2
+assert "large" in run("llvm-nm", hip(WRAPPED + callers(2)).output)
+# Many kernels that share nothing are packed too, but a few are not.
 TINY = "KERNEL k{0}(int *p) {{ *p = {0}; }}\n"
 assert hip("".join(map(TINY.format, range(200)))).misses < 30
 assert sum(hip("".join(map(TINY.format, range(30)))).counts) == 31
@@ -51,6 +58,12 @@ assert len(cached.reasons) == 5 and len(cached.bytes) < 1.05 * len(uncut.bytes)
 assert re.findall(r"inner|helper", run("llvm-nm", cached.output)) == ["inner", "helper"]
 assert cached.bytes.count((0x7AB1E).to_bytes(4, "little")) == cached.bytes.count(b"some text") == 1
 assert list(results(cached, ["k0", "k4"])) == list(results(uncut, ["k0", "k4"]))
+# A linker can still drop each copy that has a section of its own.
+UNUSED = f"""DEVICE int missing(); {NOINLINE} int bad() {{ return missing(); }} DEVICE int unused() {{ return bad(); }}
+{NOINLINE} int good(int x) {{ return x * x; }} KERNEL k(int *p) {{ *p = good(*p); }}"""
+bitcode = hip(UNUSED, *RDC, cache=None).output
+sectioned = compile(run("llvm-dis", bitcode, "-o", "-"), "-ffunction-sections").output
+run("ld.lld", "-shared", "--no-undefined", "--gc-sections", sectioned, "-o", "collected.co")
 # Functions whose addresses are compared are not folded.
 ALIKE = "".join(f"namespace n{n} {{ {NOINLINE} int f(int x) {{ return x; }} }}" for n in range(2))
 ALIKE += "KERNEL k(int *p) { int (*volatile a)(int) = n0::f, (*volatile b)(int) = n1::f; *p = a == b; }"
@@ -72,8 +85,9 @@ HUNGRY = f"""{NOINLINE} void hungry(volatile float *p) {{
 }}
 KERNEL __attribute__((amdgpu_flat_work_group_size(1, 64))) small(float *p) {{ hungry(p); }}
 KERNEL large(float *p) {{ hungry(p); }}"""
-cached, uncut = [kernels(hip(HUNGRY, cache=cache).output) for cache in ("cache", None)]
-assert cached == uncut, (cached, uncut)
+for source in HUNGRY, HUNGRY.replace("KERNEL", "KERNEL __attribute__((amdgpu_waves_per_eu(8)))"):
+    cached, uncut = [kernels(hip(source, cache=cache).output) for cache in ("cache", None)]
+    assert cached == uncut, (cached, uncut)
 
 # An address that nothing uses, or that is only called or handed out, ties no kernels.
 PICK = "static DEVICE inline int dot(int x) { return x * x; } typedef int (*Dot)(int); struct Traits { Dot f; int n; };\n"
@@ -90,6 +104,12 @@ for number, use in enumerate(
     for flags in [], ["-g"], RDC:
         assert sum(hip(source, *flags).counts) == 4, (use, flags)
     assert number == 4 or list(results(hip(source), ["k1"])) == [[54 if number == 2 else 50]]
+
+# A store that the optimizer removes keeps nothing alive.
+DEAD = f"""DEVICE int missing(int); {NOINLINE} int inner(int x) {{ return missing(x); }} static DEVICE bool on() {{ return false; }}
+inline DEVICE int f(int x) {{ return inner(x); }} static DEVICE int (*unread)(int);
+KERNEL a(int (**p)(int)) {{ if (on()) *p = f; }} KERNEL b() {{ unread = f; }}"""
+assert "inner" not in run("llvm-nm", hip(DEAD).output)
 
 # Callers elsewhere do not matter to a function that is inlined anyway, so another source hits.
 SHARED = """template <int N> inline __attribute__((always_inline)) DEVICE int stir(int x) { while (x > N) x /= 3; return x; }

@@ -10,6 +10,7 @@ use index_vec::index_vec;
 use object::elf::*;
 use rustc_hash::FxHashMap;
 
+use super::Rules;
 use super::model::*;
 
 const CODE: &str = ".text.amdgpu.rs.copy.";
@@ -130,10 +131,11 @@ fn rule_out(inputs: &Inputs<'_>, is_copy: &mut IndexVec<SectionId, bool>) {
     exported.filter_map(Symbol::section).for_each(|section| is_copy[section] = false);
 }
 
-pub fn fold(inputs: &mut Inputs<'_>) {
+pub fn fold(inputs: &mut Inputs<'_>, rules: &Rules) {
     let mut is_copy = IndexVec::new();
     for section in &mut inputs.sections {
         let name = final_name(&section.format);
+        section.is_apart = name.is_some() && rules.keeps_copies_apart;
         section.format.name = name.unwrap_or(section.format.name);
         is_copy.push(
             name.is_some() && section.group.is_none() && section.link.is_none() && !section.is_discarded,

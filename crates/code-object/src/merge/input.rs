@@ -173,6 +173,7 @@ impl<'a, 'i> Reader<'a, 'i> {
             group: None,
             relocations: Vec::new(),
             is_discarded: false,
+            is_apart: false,
         }))
     }
 

@@ -43,6 +43,7 @@ struct Key<'a> {
     link: Option<SectionId>,
     /// A linker gives each constant of a section the alignment of the whole.
     constants_align: Option<u64>,
+    apart: Option<SectionId>,
 }
 
 impl<'a> Output<'a> {
@@ -113,7 +114,7 @@ impl<'a> Layout<'a> {
             let group = section.group.filter(|&group| remaining_groups[group]);
             let constants_align = format.flags.contains(SHF_MERGE).then_some(section.align);
             let output_id = *by_key
-                .entry(Key { format, group, link, constants_align })
+                .entry(Key { format, group, link, constants_align, apart: section.is_apart.then_some(id) })
                 .or_insert_with(|| layout.outputs.push(Output::new(format, group)));
             let is_comment =
                 format.name == b".comment" && !format.is_loaded() && section.relocations.is_empty();

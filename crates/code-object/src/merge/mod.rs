@@ -31,7 +31,7 @@ pub fn merge(objects: &[impl AsRef<[u8]>], rules: &Rules) -> Result<Vec<u8>, Mer
     real_names.apply(&mut inputs);
     resolve::resolve(&mut inputs, rules)?;
     prune::prune(&mut inputs, rules)?;
-    fold::fold(&mut inputs);
+    fold::fold(&mut inputs, rules);
     let note = note::merge(&inputs)?;
     let layout = layout::lay_out(&inputs, note, rules)?;
     write::write(&inputs, &layout)

@@ -41,6 +41,8 @@ pub struct Section<'a> {
     pub group: Option<GroupId>,
     pub relocations: Vec<Relocation<SymbolId>>,
     pub is_discarded: bool,
+    /// It is joined with no other.
+    pub is_apart: bool,
 }
 
 /// What sections must share to be joined.

@@ -17,6 +17,8 @@ pub struct Rules {
     /// For each object, the global definitions that are its private copies. Its own references go to them, and
     /// they become local. Only if no object has the original does the first copy stay global.
     pub copies: Vec<HashSet<Vec<u8>>>,
+    /// Each copy that stays is in a section of its own, which a linker can drop.
+    pub keeps_copies_apart: bool,
     /// From placeholders to the real MD5s of files in DWARF 5 line tables. Other MD5s stay.
     pub checksums: HashMap<[u8; 16], [u8; 16]>,
 }

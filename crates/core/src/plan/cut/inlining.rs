@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::{Body, Facts, Inlining};
 use crate::model::symbol_graph::{SymbolGraph, SymbolId};
-use crate::plan::groups::{no_symbols, reversed};
+use crate::plan::groups::no_symbols;
 
 /// The inliner takes about 500 instructions on this target, and fewer at a call that is seldom made.
 const ALWAYS_INLINED_WORK: u64 = 300;
@@ -35,11 +35,17 @@ fn callees_first(graph: &SymbolGraph) -> impl Iterator<Item = Vec<SymbolId>> {
 }
 
 pub fn forecast(graph: &SymbolGraph, facts: &Facts) -> Forecast {
-    let (nodes, callers) = (&graph.nodes, reversed(graph, |node| node.calls.iter().copied()));
+    let (nodes, order) = (&graph.nodes, callees_first(graph).collect::<Vec<_>>());
+    // What must be inlined goes first, and hands its calls to each of its callers.
+    let mut callers = index_vec![0_u32; nodes.len()];
+    for &id in order.iter().flatten().rev() {
+        let count = if facts.body(id).inlining == Inlining::Always { callers[id] } else { 1 };
+        nodes[id].calls.iter().for_each(|&callee| callers[callee] = callers[callee].saturating_add(count));
+    }
     let (mut inlined, mut outlined) = (no_symbols(graph), no_symbols(graph));
     // Each body with what is inlined into it.
     let mut grown = index_vec![Body::default(); nodes.len()];
-    for cycle in callees_first(graph) {
+    for cycle in order {
         let grow = |&id: &SymbolId| {
             let mut body = facts.body(id);
             for &callee in &nodes[id].calls {
@@ -59,7 +65,7 @@ pub fn forecast(graph: &SymbolGraph, facts: &Facts) -> Forecast {
                 Inlining::Never => (false, true),
                 Inlining::ByCost if body.work <= ALWAYS_INLINED_WORK => (!body.is_unsure, false),
                 // A function's only call is inlined at any size.
-                Inlining::ByCost => (false, callers[id].len() > 1),
+                Inlining::ByCost => (false, callers[id] > 1),
             };
             inlined.set(id.index(), is_inlined);
             outlined.set(id.index(), is_outlined);

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inlining::Forecast;
 use super::packing::Pack;
-use super::{Cut, Facts, TooMuchCopying, Unit};
+use super::{Cut, Facts, Inlining, TooMuchCopying, Unit};
 use crate::model::symbol_graph::{Holding, Kind, Reason, SymbolGraph, SymbolId};
 use crate::plan::groups::{GroupId, Groups, flood, no_symbols};
 use crate::plan::holdings::held_and_declared;
@@ -100,6 +100,20 @@ impl Placer<'_> {
             let is_retained_copy = !is_at_home(*id) && self.facts.retained.contains(id.index());
             is_retained_copy || own_users.get(id) < all_users.get(id)
         };
+        // Other units call a large function through the wrappers that they must inline, too.
+        let is_wrapper = |id: &SymbolId| self.facts.body(*id).inlining == Inlining::Always;
+        let (mut wrappers, mut behind) = (
+            sorted.iter().copied().filter(is_wrapper).filter(is_used_elsewhere).collect_vec(),
+            FxHashSet::default(),
+        );
+        while let Some(wrapper) = wrappers.pop() {
+            wrappers.extend(
+                nodes[wrapper].calls.iter().filter(|&&callee| behind.insert(callee) && is_wrapper(&callee)),
+            );
+        }
+        let is_called_elsewhere = |id: &SymbolId| {
+            is_used_elsewhere(id) || behind.contains(id) && self.forecast.outlined.contains(id.index())
+        };
         let may_stay = sorted
             .iter()
             .copied()
@@ -114,7 +128,7 @@ impl Placer<'_> {
         Unit {
             held,
             declared,
-            used_elsewhere: may_stay.filter(is_used_elsewhere).collect(),
+            used_elsewhere: may_stay.filter(is_called_elsewhere).collect(),
             larger_blocks: blocks.filter(|&(_, block)| block > own_block).collect(),
             kernels,
             causes,
