@@ -13,8 +13,6 @@ COMMAND = Path(shutil.which("amdgpu-rs"))
 ARCHIVE = COMMAND.with_name("libamdgpu_rs.a")
 HOME = Path("my home").absolute()
 HOME.mkdir()
-# ccache has the shim's objects from cargo's build.
-os.environ |= {"CXX": "ccache g++", "CCACHE_DIR": subprocess.getoutput("ccache --get-config cache_dir")}
 os.environ["HOME"] = str(HOME)
 
 

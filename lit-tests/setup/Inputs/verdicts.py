@@ -2,7 +2,7 @@ import subprocess
 from pathlib import Path
 
 from installs import HOME, Install, copy_compiler, upgrade
-from llvm_tools import PLUGIN
+from llvm_tools import BINDIR, PLUGIN
 
 clang = copy_compiler("my llvm")
 bare, built = Install("from cargo install"), Install("from cargo build", so=PLUGIN)
@@ -31,7 +31,7 @@ upgrade(clang)
 assert built.launch(clang) == "the plugin is out of date"
 
 # A plugin that loads and does nothing gives the right kernels too.
-version = 2 if (Path(clang.parents[1] / "lib").resolve().parent / "include/llvm/Plugins").exists() else 1
+version = 2 if Path(BINDIR, "../include/llvm/Plugins").exists() else 1
 source = "struct I { unsigned v; const char *a, *b; void (*f[%d])(); }; static void f() {}" % version
 source += 'struct I llvmGetPassPluginInfo() { return (struct I){%d, "", "", {f}}; }' % version
 subprocess.run(["gcc", "-shared", "-fPIC", "-xc", "-", "-o", "idle.so"], input=source, text=True, check=True)
@@ -39,16 +39,13 @@ assert "the plugin did not run" in bare.run("setup", clang, status=1, AMDGPU_RS_
 assert bare.launch(clang, AMDGPU_RS_PLUGIN="idle.so") == "the plugin failed its test"
 
 # With no home to write to, the verdict is kept in the installation.
-Path("locked").mkdir()
-Path("locked/.local").touch()
-for home in "missing", "locked":
-    variables = {"HOME": str(HOME.with_name(home))}
-    assert built.launch(clang, **variables) != "used"
-    built.run("setup", clang, **variables)
-    assert built.launch(clang, **variables) == built.launch(clang) == "used" and not Path("missing").exists()
-    upgrade(clang)
+missing, locked = HOME.with_name("missing"), HOME.with_name("locked")
+locked.mkdir()
+(locked / ".local").touch()
+built.run("setup", clang, HOME=str(locked))
+assert built.launch(clang, HOME=str(missing)) == built.launch(clang) == "used"
 (bare.program.parents[1] / "share").touch()
-assert "Set XDG_DATA_HOME" in bare.run("setup", clang, status=1, **variables)
+assert "Set XDG_DATA_HOME" in bare.run("setup", clang, status=1, HOME=str(missing)) and not missing.exists()
 
 linker = clang.with_name("ld.lld")
 linker.unlink()

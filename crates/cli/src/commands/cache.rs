@@ -36,7 +36,7 @@ fn as_text(folder: &Path, limit: SizeLimit, Stats { entries, bytes }: Stats, cou
     let reasons = reasons.map(|(reason, count)| format!("  {count:>6}  {}\n", printable(reason))).join("");
     format!(
         "Folder   {folder}\nEntries  {entries}\nSize     {size}\nLimit    {limit}\n\n\
-         Units of device code\n{units}Host objects\n{hosts}Compiles without the cache: {total}\n{reasons}"
+         Units of device code\n{units}Host objects\n{hosts}Fallbacks to the ordinary path: {total}\n{reasons}"
     )
 }
 

@@ -17,7 +17,7 @@ struct Kernel {
     code: Vec<u8>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Kernels(BTreeMap<String, Kernel>);
 
 /// The one in a host object or a library.

@@ -72,12 +72,14 @@ pub fn first_lines(error: &impl Display) -> String {
 pub struct Trial<'a> {
     clang: &'a Path,
     folder: PathBuf,
+    /// Of a plain compile without the plugin.
+    stock: Kernels,
 }
 
 impl<'a> Trial<'a> {
     /// Fails if the compiler cannot compile HIP at all.
     pub fn new(clang: &'a Path, work: &Path) -> Result<Self> {
-        let trial = Self { clang, folder: work.join("trial") };
+        let trial = Self { clang, folder: work.join("trial"), stock: Kernels::default() };
         fs::create_dir(&trial.folder)
             .and_then(|()| fs::write(trial.folder.join(SOURCE), include_str!("sample.hip")))
             .with_context(|| format!("cannot write to '{}'", work.display()))?;
@@ -87,8 +89,7 @@ impl<'a> Trial<'a> {
                 first_lines(&error)
             )
         };
-        trial.stock(Mode::Plain).map_err(complain)?;
-        Ok(trial)
+        Ok(Self { stock: trial.stock(Mode::Plain).map_err(complain)?, ..trial })
     }
 
     /// The output's code object.
@@ -163,9 +164,9 @@ impl<'a> Trial<'a> {
     }
 
     pub fn run(&self, mode: Mode, plugin: &Path) -> Verdict {
-        let stock = match self.stock(mode) {
+        let is_plain = matches!(mode, Mode::Plain | Mode::Launcher);
+        let stock = match if is_plain { Ok(self.stock.clone()) } else { self.stock(mode) } {
             Ok(stock) => stock,
-            Err(error) if mode == Mode::Plain => return Verdict::Fails(first_lines(&error)),
             Err(error) => return Verdict::Untested(format!("{}\n{TOOLS}", first_lines(&error))),
         };
         let checked =
