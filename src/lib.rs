@@ -1,10 +1,11 @@
 //! An LLVM pass plugin for AMD GPUs. docs/architecture.md is the map of this crate.
 //!
-//! Dependencies point one way: `plugin -> hosts -> fast_build -> passes -> {codegen -> llvm, report -> core}`.
+//! Dependencies point one way: `plugin -> hosts -> host_cache -> fast_build -> passes -> {codegen -> llvm, report -> core}`.
 
 mod codegen;
 mod fast_build;
 mod fault_injection;
+mod host_cache;
 mod hosts;
 #[allow(unsafe_code)]
 mod llvm;

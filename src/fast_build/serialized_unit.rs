@@ -59,7 +59,7 @@ pub struct Hidden {
 
 /// Replaces the numbers in `!srcloc`, which are offsets into the source, by their positions in the returned list.
 /// Positions count from 1, since 0 stands for no place.
-fn renumber_cookies(module: &Module<'_>) -> Vec<u64> {
+pub fn renumber_cookies(module: &Module<'_>) -> Vec<u64> {
     let (kind, mut cookies, mut positions) =
         (module.metadata_kind("srcloc"), Vec::new(), FxHashMap::default());
     let holders = module

@@ -19,7 +19,7 @@ use crate::llvm::{
 };
 use crate::passes::Request;
 
-const NAME: PassName = PassName { in_pipelines: "amdgpu-rs-cache", in_logs: "amdgpu-rs::CachedBuild" };
+pub const NAME: PassName = PassName { in_pipelines: "amdgpu-rs-cache", in_logs: "amdgpu-rs::CachedBuild" };
 
 /// The optimized units of a compile to bitcode. They wait here while the host's pipeline runs on an emptied module,
 /// and are linked into it at the end.
@@ -54,6 +54,27 @@ struct CachedBuild {
     pipeline: Pipeline,
 }
 
+/// Without the program's name.
+pub fn compiler_words(machine: Machine<'_>) -> Vec<String> {
+    machine.compiler_arguments().into_iter().skip_while(|word| !word.starts_with('-')).collect()
+}
+
+pub fn has_other_threads() -> bool {
+    fs::read_dir("/proc/self/task").map_or(0, Iterator::count) != 1
+}
+
+pub fn sort_arguments(
+    words: &[String],
+    is_link: bool,
+    module: &Module<'_>,
+) -> Result<flags::Arguments, Fallback> {
+    let arguments = flags::sort(words, is_link, &module.input_path())?;
+    if let Some(other) = arguments.plugins.iter().find(|path| !own_file::is_loaded_by(Path::new(path))) {
+        return Err(Fallback::Argument(format!("the other plugin '{other}'")));
+    }
+    flags::check_llvm_options(&tool::given_flags()).map(|()| arguments)
+}
+
 /// `None` if the cache is off.
 pub fn element(
     tool: Tool,
@@ -64,7 +85,7 @@ pub fn element(
     let (settings, is_link) = (checked.cache.clone()?, tool == Tool::Linker);
     let words = match is_link {
         true => Command::own()?.text_words().into_iter().skip(1).collect(),
-        false => machine.compiler_arguments().into_iter().skip_while(|word| !word.starts_with('-')).collect(),
+        false => compiler_words(machine),
     };
     let pass = CachedBuild {
         settings,
@@ -98,21 +119,13 @@ impl CachedBuild {
 
     fn check_host(&self) -> Result<(), Fallback> {
         // lld's threads are idle during a link's optimization. Nothing is known of a program that embeds clang.
-        if !self.is_link && fs::read_dir("/proc/self/task").map_or(0, Iterator::count) != 1 {
+        if !self.is_link && has_other_threads() {
             return Err(Fallback::Threads);
         }
         if self.target[0].split('-').nth(2) != Some("amdhsa") {
             return Err(Fallback::Module("its target is not amdgcn-amd-amdhsa"));
         }
         Ok(())
-    }
-
-    fn arguments(&self, module: &Module<'_>) -> Result<flags::Arguments, Fallback> {
-        let arguments = flags::sort(&self.words, self.is_link, &module.input_path())?;
-        if let Some(other) = arguments.plugins.iter().find(|path| !own_file::is_loaded_by(Path::new(path))) {
-            return Err(Fallback::Argument(format!("the other plugin '{other}'")));
-        }
-        flags::check_llvm_options(&tool::given_flags()).map(|()| arguments)
     }
 
     /// Units are edited one by one, and then reported on together.
@@ -136,7 +149,7 @@ impl CachedBuild {
         } else {
             self.check_requests().map(|()| self.requests.clone())?
         };
-        let arguments = self.arguments(module)?;
+        let arguments = sort_arguments(&self.words, self.is_link, module)?;
         Ok(Job {
             step,
             processor: self.target[1].clone(),

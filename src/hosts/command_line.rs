@@ -6,7 +6,10 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::{fs, iter, process};
 
+use amdgpu_rs_cache::settings::DRIVER_VARIABLE;
 use itertools::Itertools;
+
+use super::environment;
 
 pub struct Command {
     /// With response files expanded.
@@ -21,8 +24,11 @@ impl Command {
     }
 
     /// The outermost clang above this process. The new offload driver puts clang-linker-wrapper and a
-    /// second clang between the user's and the linker.
+    /// second clang between the user's and the linker. The launcher, which runs a driver's jobs itself, writes its command down.
     pub fn driver() -> Option<Self> {
+        if let Some(file) = environment::get(DRIVER_VARIABLE) {
+            return Self::read(file.as_ref(), PathBuf::new());
+        }
         let ancestors = iter::successors(parent(process::id()), |&process| parent(process));
         ancestors.map_while(Self::of).take_while(|command| command.program_is("clang")).last()
     }
@@ -55,13 +61,15 @@ impl Command {
     }
 
     fn of(process: u32) -> Option<Self> {
-        let line = fs::read(format!("/proc/{process}/cmdline")).ok()?;
+        let executable = fs::read_link(format!("/proc/{process}/exe")).unwrap_or_default();
+        Self::read(format!("/proc/{process}/cmdline").as_ref(), executable)
+    }
+
+    fn read(file: &Path, executable: PathBuf) -> Option<Self> {
+        let line = fs::read(file).ok()?;
         // An empty word may be a flag's value.
         let words = line.strip_suffix(b"\0").unwrap_or(&line).split(|&byte| byte == 0);
-        Some(Command {
-            words: words.flat_map(|word| expand(OsStr::from_bytes(word))).collect(),
-            executable: fs::read_link(format!("/proc/{process}/exe")).unwrap_or_default(),
-        })
+        Some(Command { words: words.flat_map(|word| expand(OsStr::from_bytes(word))).collect(), executable })
     }
 
     pub fn program_is(&self, kind: &str) -> bool {

@@ -10,7 +10,7 @@ use super::pipeline::Pipeline;
 use super::settings::Settings;
 use super::skip::Reason;
 use super::tool::Tool;
-use super::{cached_build, environment, pass_list};
+use super::{cached_build, cached_host, environment, pass_list};
 use crate::llvm::{Element, Machine, Point, tool, version};
 use crate::passes::link_order;
 
@@ -69,6 +69,7 @@ impl ExtensionPoints {
     pub fn passes_at(&self, point: Point, machine: Machine<'_>) -> Vec<Element> {
         let passes = match point {
             _ if is_amdgcn(machine) => self.choose(point, machine),
+            Point::CompileStart if self.tool == Tool::Compiler => self.at_start_of_host_code(machine),
             Point::CompileEnd if self.tool == Tool::Compiler => self.for_host_code(machine),
             _ => Vec::new(),
         };
@@ -134,6 +135,12 @@ impl ExtensionPoints {
             Ok(settings) => settings.pipeline(self.tool, point == Point::LinkLowering, machine).1,
             Err(bad) => vec![bad.element()],
         }
+    }
+
+    fn at_start_of_host_code(&self, machine: Machine<'_>) -> Vec<Element> {
+        let cached =
+            |settings| cached_host::element(machine, settings, !self.for_host_code(machine).is_empty());
+        self.settings(machine).ok().and_then(cached).into_iter().collect()
     }
 
     /// The other settings are for the device's half of the compile to check.

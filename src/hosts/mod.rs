@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod cached_build;
+mod cached_host;
 mod checked_settings;
 mod command_line;
 mod compile_step;

@@ -84,6 +84,12 @@ impl Module<'_> {
         collect_bytes(|sink| unsafe { amdgpu_rs_write_bare_bitcode(self.raw(), false, sink) })
     }
 
+    /// The same, with the order of its use lists.
+    pub fn bare_bitcode_with_use_order(&self) -> Vec<u8> {
+        // SAFETY: the module is live.
+        collect_bytes(|sink| unsafe { amdgpu_rs_write_bare_bitcode(self.raw(), true, sink) })
+    }
+
     /// When the pass has ended.
     pub fn erase_named_metadata(&self, name: Vec<u8>) {
         let raw = self.raw();

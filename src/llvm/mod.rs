@@ -72,7 +72,7 @@ pub use machine::Machine;
 pub use memory_instructions::{MemoryInstruction, MemoryOperand};
 pub use metadata::{Metadata, MetadataKind};
 pub use module::Module;
-pub use recording::Diagnostic;
+pub use recording::{Diagnostic, Listener};
 pub use registration::{
     Changed, Element, NO_OP_SPELLING, Offer, Pass, PassName, Plugin, PluginInfo, Point, Refusal,
 };

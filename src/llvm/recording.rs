@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
 use llvm_sys::prelude::LLVMModuleRef;
@@ -16,6 +17,13 @@ unsafe extern "C" {
         filter: LLVMModuleRef,
         state: *const c_void,
         hear: extern "C" fn(*const c_void, &RawDiagnostic<'_>),
+    );
+    fn amdgpu_rs_tap_diagnostics(
+        module: LLVMModuleRef,
+        state: *mut c_void,
+        hear: extern "C" fn(*mut c_void, &RawDiagnostic<'_>),
+        resume: extern "C" fn(*mut c_void),
+        end: extern "C" fn(*mut c_void),
     );
     fn amdgpu_rs_replay_diagnostic(module: LLVMModuleRef, diagnostic: &RawDiagnostic<'_>);
 }
@@ -120,7 +128,48 @@ pub(super) unsafe fn record(
     unsafe { amdgpu_rs_record_diagnostics(module, filter, ptr::from_ref(list).cast(), hear) }
 }
 
+/// Hears the diagnostics that the host is about to show.
+pub trait Listener {
+    fn hear(&mut self, diagnostic: Diagnostic);
+    /// The host has shown the last one.
+    fn resume(&mut self);
+    /// The host has taken its handler away. clang does so as soon as its back end has closed the output.
+    fn end(self: Box<Self>);
+}
+
+/// `None` once it has panicked.
+type Listening = Option<Box<dyn Listener>>;
+
+fn tell(state: *mut c_void, news: impl FnOnce(&mut dyn Listener)) {
+    // SAFETY: it is the state that `listen` made, and the host gives one diagnostic at a time.
+    let state = unsafe { &mut *state.cast::<Listening>() };
+    if state
+        .as_mut()
+        .is_some_and(|listener| catch_unwind(AssertUnwindSafe(|| news(&mut **listener))).is_err())
+    {
+        *state = None;
+    }
+}
+
 impl Module<'_> {
+    /// The listener outlasts the running pass.
+    pub fn listen(&self, listener: Box<dyn Listener>) {
+        extern "C" fn hear(state: *mut c_void, diagnostic: &RawDiagnostic<'_>) {
+            tell(state, |listener| listener.hear(diagnostic.map(|text| text.to_lossy_string())));
+        }
+        extern "C" fn resume(state: *mut c_void) {
+            tell(state, |listener| listener.resume());
+        }
+        extern "C" fn end(state: *mut c_void) {
+            // SAFETY: the state came from `Box::into_raw`, and the shim ends it once.
+            let state = unsafe { Box::from_raw(state.cast::<Listening>()) };
+            _ = catch_unwind(AssertUnwindSafe(|| state.map(|listener| listener.end())));
+        }
+        let state = Box::into_raw(Box::<Listening>::new(Some(listener)));
+        // SAFETY: the module is live, and its context takes the state.
+        unsafe { amdgpu_rs_tap_diagnostics(self.raw(), state.cast(), hear, resume, end) }
+    }
+
     /// The host's handler applies its own flags, as if the diagnostic were new.
     pub fn replay(&self, diagnostic: &Diagnostic) {
         // SAFETY: the module is live, and the texts outlive the call.

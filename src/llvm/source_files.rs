@@ -13,6 +13,7 @@ unsafe extern "C" {
         state: *mut c_void,
         hear: extern "C" fn(*mut c_void, SourceFile<'_>),
     );
+    fn amdgpu_rs_set_checksum(file: LLVMMetadataRef, digits: Text<'_>);
 }
 
 /// The twin of `SourceFile` in shim/source_files.cpp.
@@ -37,6 +38,12 @@ impl<'m> SourceFile<'m> {
 }
 
 impl<'m> Module<'m> {
+    /// For a module that is only to be written: its context no longer finds the file by its fields.
+    pub fn set_checksum(&self, file: SourceFile<'m>, digits: &str) {
+        // SAFETY: the file is live, and LLVM copies the digits.
+        unsafe { amdgpu_rs_set_checksum(file.node, Text::new(digits)) }
+    }
+
     pub fn source_files(&self) -> Vec<SourceFile<'m>> {
         extern "C" fn hear(files: *mut c_void, file: SourceFile<'_>) {
             // SAFETY: it is the vector below, and the module's context owns the file's texts.

@@ -12,6 +12,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
 const ABOUT: &str = "\
+In front of a compiler, as in 'amdgpu-rs hipcc -c k.hip', it runs that command's jobs side by side,
+with the plugin and its cache, and has the compiler's exit status.
+
 A PATH is a code object, a bundle, a host object, an archive, a library, a program, a JSON report,
 or a folder of these.
 
@@ -56,9 +59,9 @@ const COMPLETIONS: &str = "\
 Example:
   amdgpu-rs completions bash > ~/.local/share/bash-completion/completions/amdgpu-rs";
 
-/// Reports, compares and gates the kernels in HIP binaries
+/// Speeds up HIP builds, and reports, compares and gates the kernels in their binaries
 #[derive(Parser)]
-#[command(name = "amdgpu-rs", version, after_help = ABOUT)]
+#[command(name = "amdgpu-rs", version, override_usage = "amdgpu-rs <COMMAND>\n       amdgpu-rs <COMPILER> [ARGUMENT]...", after_help = ABOUT)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,

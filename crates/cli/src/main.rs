@@ -9,8 +9,9 @@ mod terminal;
 
 use std::process::ExitCode;
 
+use amdgpu_rs_launcher::Invocation;
 use arguments::{Arguments, Command};
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, Parser, Subcommand};
 
 const FAILED_CHECK: u8 = 1;
 /// clap exits with the same for a bad flag.
@@ -44,6 +45,10 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
 }
 
 fn main() -> ExitCode {
+    let is_subcommand = |word: &str| word == "help" || Command::has_subcommand(word);
+    if let Some(invocation) = Invocation::read(std::env::args_os().skip(1), is_subcommand) {
+        return amdgpu_rs_launcher::launch(invocation);
+    }
     run(Arguments::parse().command).unwrap_or_else(|error| {
         terminal::error(&error.to_string());
         UNUSABLE_INPUT.into()

@@ -6,6 +6,7 @@ mod containers;
 mod decompress;
 mod descriptor;
 mod elf;
+mod host_object;
 mod lines;
 mod merge;
 mod metadata;
@@ -14,6 +15,7 @@ mod target;
 
 pub use containers::{ContainerError, Found, GpuCode, Piece, Window, find};
 pub use descriptor::Descriptor;
+pub use host_object::{is_whole_object, replace_checksums, replace_section};
 pub use lines::{LineError, SourceLine, defined_functions, source_lines};
 pub use merge::{InputError, MergeError, Placeholders, Rules, copy_section, merge};
 pub use metadata::{Argument, KernelMetadata};

@@ -30,6 +30,10 @@ pub enum Kind {
 
 const BUNDLERS: [&str; 3] = ["clang-offload-bundler", "clang-offload-packager", "llvm-offload-binary"];
 
+pub fn is_our_plugin(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|name| name.starts_with("libamdgpu_rs"))
+}
+
 impl Job {
     pub fn program_name(&self) -> &str {
         self.words[0].rsplit('/').next().unwrap_or_default()
@@ -70,6 +74,16 @@ impl Job {
         self.is_compile() && self.value("-x").is_some_and(|language| language.starts_with("hip"))
     }
 
+    /// As in clang, the last action wins.
+    pub fn writes_object(&self) -> bool {
+        let actions =
+            ["-emit-obj", "-S", "-E", "-fsyntax-only", "-emit-llvm", "-emit-llvm-bc", "-emit-llvm-only"];
+        self.words
+            .iter()
+            .rfind(|word| actions.contains(&word.as_str()))
+            .is_some_and(|word| word == "-emit-obj")
+    }
+
     pub fn kind(&self) -> Kind {
         let name = self.program_name();
         if self.is_compile() && self.value("-triple").is_some_and(is_amdgpu) {
@@ -103,9 +117,7 @@ impl Job {
     /// The copy of our plugin that the user's own flags have it load.
     pub fn plugin(&self) -> Option<&Path> {
         let flags = ["-fpass-plugin=", "--load-pass-plugin=", "--device-linker=--load-pass-plugin="];
-        let is_ours =
-            |path: &&str| path.rsplit('/').next().is_some_and(|name| name.starts_with("libamdgpu_rs"));
-        flags.into_iter().flat_map(|flag| self.values(flag)).find(is_ours).map(Path::new)
+        flags.into_iter().flat_map(|flag| self.values(flag)).find(|path| is_our_plugin(path)).map(Path::new)
     }
 
     /// Adds what the driver would add for the plugin's two flags.

@@ -147,6 +147,37 @@ struct Recorder final : DiagnosticHandler {
   }
 };
 
+// Stands before the host's handler, until the host puts another in its place.
+struct Tap final : DiagnosticHandler {
+  std::unique_ptr<DiagnosticHandler> Hosts;
+  Recorder Listener;
+  void (*Resume)(void *), (*End)(void *);
+
+  ~Tap() override { End(Listener.State); }
+
+  bool isAnalysisRemarkEnabled(StringRef Pass) const override {
+    return Hosts->isAnalysisRemarkEnabled(Pass);
+  }
+  bool isMissedOptRemarkEnabled(StringRef Pass) const override {
+    return Hosts->isMissedOptRemarkEnabled(Pass);
+  }
+  bool isPassedOptRemarkEnabled(StringRef Pass) const override {
+    return Hosts->isPassedOptRemarkEnabled(Pass);
+  }
+  bool isAnyRemarkEnabled() const override { return Hosts->isAnyRemarkEnabled(); }
+
+  bool handleDiagnostics(const DiagnosticInfo &Info) override {
+    Hosts->HasErrors |= HasErrors;
+    auto *Remark = dyn_cast<DiagnosticInfoOptimizationBase>(&Info);
+    if (Remark && (!Remark->isEnabled() || Remark->isVerbose()))
+      return Hosts->handleDiagnostics(Info);
+    Listener.handleDiagnostics(Info);
+    bool IsHandled = Hosts->handleDiagnostics(Info);
+    Resume(Listener.State);
+    return IsHandled;
+  }
+};
+
 // The function that a diagnostic is about may be one that the optimizer made.
 Function &subject(Module &M, Module &Scratch, StringRef Name) {
   if (Function *F = M.getFunction(Name); F && !F->isDeclaration())
@@ -194,6 +225,18 @@ void amdgpu_rs_record_diagnostics(Module *M, Module *Filter, void *State,
   Handler->State = State;
   Handler->Hear = Hear;
   M->getContext().setDiagnosticHandler(std::move(Handler), /*RespectFilters=*/true);
+}
+
+void amdgpu_rs_tap_diagnostics(Module *M, void *State, void (*Hear)(void *, const Recorded *),
+                               void (*Resume)(void *), void (*End)(void *)) {
+  auto Handler = std::make_unique<Tap>();
+  Handler->Hosts = M->getContext().getDiagnosticHandler();
+  Handler->HasErrors = Handler->Hosts->HasErrors;
+  Handler->Listener.State = State;
+  Handler->Listener.Hear = Hear;
+  Handler->Resume = Resume;
+  Handler->End = End;
+  M->getContext().setDiagnosticHandler(std::move(Handler));
 }
 
 void amdgpu_rs_replay_diagnostic(Module *M, const Recorded *Entry) {

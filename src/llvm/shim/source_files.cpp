@@ -1,5 +1,6 @@
 // The files that debug info has an MD5 of.
 
+#include "expose.h"
 #include "shim.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -9,6 +10,10 @@
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
+
+namespace {
+EXPOSE(DIFile, Checksum);
+}
 
 // The twin of `SourceFile` in source_files.rs.
 struct SourceFile {
@@ -41,4 +46,16 @@ extern "C" void amdgpu_rs_source_files(Module *M, void *State, void (*Hear)(void
                    toText(File->getChecksum()->Value)});
     for_each(Nodes[Done]->operands(), Add);
   }
+}
+
+// A file has its checksum twice: as an operand, and as a member.
+extern "C" void amdgpu_rs_set_checksum(DIFile *File, Text Digits) {
+  MDString *Old = File->getRawChecksum()->Value;
+  MDString *New = MDString::get(File->getContext(), Digits.str());
+  for (unsigned Index = File->getNumOperands(); Index--;)
+    if (File->getOperand(Index) == Old) {
+      File->replaceOperandWith(Index, New);
+      break;
+    }
+  member(Checksum{}, *File)->Value = New;
 }

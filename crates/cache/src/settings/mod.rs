@@ -22,6 +22,11 @@ use crate::{Counts, Store};
 pub const FOLDER_VARIABLE: &str = "AMDGPU_RS_CACHE";
 pub const SIZE_VARIABLE: &str = "AMDGPU_RS_CACHE_SIZE";
 pub const TIMEOUT_VARIABLE: &str = "AMDGPU_RS_TIMEOUT";
+pub const JOBS_VARIABLE: &str = "AMDGPU_RS_JOBS";
+/// From the launcher to the plugin: the object that this compile writes for the host, and that is to be cached.
+pub const HOST_OBJECT_VARIABLE: &str = "AMDGPU_RS_HOST_OBJECT";
+/// Likewise: a file with the driver's command, in the form of /proc/PID/cmdline.
+pub const DRIVER_VARIABLE: &str = "AMDGPU_RS_DRIVER_COMMAND";
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
 
@@ -109,7 +114,7 @@ impl Settings {
             folder,
             limit: variables.parse(SIZE_VARIABLE, size::parse)?.unwrap_or_default(),
             verifies: variables.switch("AMDGPU_RS_CACHE_VERIFY")?,
-            jobs: variables.parse("AMDGPU_RS_JOBS", parse_jobs)?,
+            jobs: variables.parse(JOBS_VARIABLE, parse_jobs)?,
             remote: remote::read(&variables)?,
         }))
     }

@@ -36,17 +36,19 @@ pub struct Cores {
     cores: Vec<usize>,
     /// For the one worker that a compile may always run.
     own: Option<Lock>,
+    /// The launcher holds that lock.
+    is_lent: bool,
 }
 
 impl Cores {
-    pub fn join(folder: PathBuf, cores: Vec<usize>) -> Option<Self> {
+    pub fn join(folder: PathBuf, cores: Vec<usize>, is_lent: bool) -> Option<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(&folder).ok()?;
         // The name is predictable, so another user could have made it first.
         let metadata = fs::symlink_metadata(&folder).ok()?;
         if !metadata.is_dir() || metadata.uid() != rustix::process::geteuid().as_raw() {
             return None;
         }
-        let mut this = Self { folder, cores, own: None };
+        let mut this = Self { folder, cores, own: None, is_lent };
         this.lock_own();
         Some(this)
     }
@@ -64,7 +66,7 @@ impl Cores {
     }
 
     fn lock_own(&mut self) {
-        if self.own.is_none() {
+        if self.own.is_none() && !self.is_lent {
             let lock = self.free("core").chain(self.free("guest")).next();
             self.own = lock;
         }
@@ -77,7 +79,7 @@ impl Cores {
 
     pub fn try_acquire(&mut self) -> Option<Lock> {
         self.lock_own();
-        self.own.as_ref()?;
+        (self.own.is_some() || self.is_lent).then_some(())?;
         self.free("core").nth(self.guests())
     }
 }

@@ -2,16 +2,19 @@
 //!
 //! The `jobserver` crate needs `unsafe` to connect, and trusts any pipes that have the right numbers.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::{Read, Write};
-use std::os::unix::ffi::OsStrExt;
+use std::io::{self, Read, Write};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::process;
 use std::sync::Arc;
 
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{CWD, Mode, OFlags};
+
+/// What the smallest pipe holds.
+const MOST_TOKENS: usize = 4096;
 
 pub struct Jobserver(Arc<File>);
 
@@ -68,6 +71,21 @@ fn path_of_descriptors(pair: &[u8]) -> Option<PathBuf> {
 }
 
 impl Jobserver {
+    /// A new one, which lasts as long as this handle, and the `MAKEFLAGS` that name it.
+    pub fn start(path: &Path, tokens: usize) -> io::Result<(Self, OsString)> {
+        rustix::fs::mkfifoat(CWD, path, Mode::RUSR | Mode::WUSR)?;
+        let escaped = path
+            .as_os_str()
+            .as_bytes()
+            .iter()
+            .flat_map(|byte| b"\\ \t".contains(byte).then_some(b'\\').into_iter().chain([*byte]));
+        let make_flags =
+            OsString::from_vec(b"--jobserver-auth=fifo:".iter().copied().chain(escaped).collect());
+        let this = Self::connect(&make_flags).ok_or_else(io::Error::last_os_error)?;
+        (&*this.0).write_all(&vec![b'+'; tokens.min(MOST_TOKENS)])?;
+        Ok((this, make_flags))
+    }
+
     pub fn connect(make_flags: &OsStr) -> Option<Self> {
         let words = words(make_flags.as_bytes());
         // Variables follow `--`. Of several jobservers, the last is the innermost make's.

@@ -6,12 +6,18 @@ mod load;
 mod memory;
 
 use std::ffi::OsString;
+use std::io;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cores::{Cores, Lock};
 use jobserver::{Jobserver, Token};
+
+use crate::settings::JOBS_VARIABLE;
+
+/// Set for the launcher's jobs, each of which has its first slot from the launcher.
+const LENT_VARIABLE: &str = "AMDGPU_RS_SLOT_IS_LENT";
 
 /// What decides the number of workers.
 #[derive(Clone, Debug)]
@@ -20,6 +26,8 @@ pub struct Machine {
     pub jobs: Option<NonZeroUsize>,
     /// `MAKEFLAGS`, which may name a jobserver.
     pub make_flags: OsString,
+    /// Another process holds this compile's own slot.
+    pub is_lent: bool,
     /// The numbers of the cores that this process may use.
     pub cores: Vec<usize>,
     /// Where this user's compiles keep their locks on cores.
@@ -33,6 +41,7 @@ impl Machine {
         Self {
             jobs,
             make_flags: std::env::var_os("MAKEFLAGS").unwrap_or_default(),
+            is_lent: std::env::var_os(LENT_VARIABLE).is_some(),
             cores: cores::usable(),
             // Not under `TMPDIR`, which differs between builds that share the cores.
             lock_folder: format!("/tmp/amdgpu-rs-cores-{}", rustix::process::geteuid().as_raw()).into(),
@@ -74,7 +83,7 @@ impl Slots {
     pub fn new(machine: Machine, worker_memory: u64) -> Self {
         let source = (machine.jobs.map(Source::Jobs))
             .or_else(|| Jobserver::connect(&machine.make_flags).map(Source::Jobserver))
-            .or_else(|| Cores::join(machine.lock_folder, machine.cores).map(Source::Cores))
+            .or_else(|| Cores::join(machine.lock_folder, machine.cores, machine.is_lent).map(Source::Cores))
             .unwrap_or(Source::Nothing);
         let (implicit, extra) = Default::default();
         Self { source, root: machine.root, worker_memory, memory_when_idle: None, implicit, extra }
@@ -84,10 +93,27 @@ impl Slots {
         self.worker_memory = bytes;
     }
 
+    /// The variables for child processes that each run in one of these slots, and may take further ones under the same
+    /// limit. A fixed number becomes a jobserver in `folder`. No slot may be out.
+    pub fn lend(&mut self, folder: &Path) -> io::Result<Vec<(&'static str, OsString)>> {
+        let mut variables = vec![(LENT_VARIABLE, "1".into())];
+        if let Source::Jobs(jobs) = self.source {
+            let (jobserver, make_flags) = Jobserver::start(&folder.join("jobserver"), jobs.get() - 1)?;
+            self.source = Source::Jobserver(jobserver);
+            variables.extend([("MAKEFLAGS", make_flags), (JOBS_VARIABLE, OsString::new())]);
+        }
+        Ok(variables)
+    }
+
+    /// Whether a slot is a guess from the moment's load, and not a grant.
+    pub fn goes_by_idle_cores(&self) -> bool {
+        matches!(self.source, Source::Cores(_))
+    }
+
     /// What limits the workers, for a log.
     pub fn source(&self) -> &'static str {
         match self.source {
-            Source::Jobs(_) => "AMDGPU_RS_JOBS",
+            Source::Jobs(_) => JOBS_VARIABLE,
             Source::Jobserver(_) => "the jobserver",
             Source::Cores(_) => "idle cores",
             Source::Nothing => "an unusable lock folder",

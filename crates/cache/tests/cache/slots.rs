@@ -13,7 +13,14 @@ use crate::{CHILD, rerun};
 
 fn machine(folder: &Path, cores: usize) -> Machine {
     let (lock_folder, root) = (folder.join("locks"), folder.into());
-    Machine { jobs: None, make_flags: "".into(), cores: (0..cores).collect(), lock_folder, root }
+    Machine {
+        jobs: None,
+        make_flags: "".into(),
+        is_lent: false,
+        cores: (0..cores).collect(),
+        lock_folder,
+        root,
+    }
 }
 
 fn all(slots: &mut Slots) -> Vec<Slot> {

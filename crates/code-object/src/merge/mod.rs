@@ -19,6 +19,7 @@ mod write;
 
 pub use error::{InputError, MergeError};
 pub use fold::copy_section;
+pub(crate) use line_table::checksum_offsets;
 pub use rename::Placeholders;
 pub use rules::Rules;
 
