@@ -18,6 +18,7 @@ set_target_properties(AmdgpuRs::Plugin PROPERTIES
 
 set(AMDGPU_RS_CACHE "" CACHE STRING
   "Compile kernels in parallel and from a cache: a folder for it, or ON for one in the build folder")
+option(AMDGPU_RS_LAUNCHER "Compile and link the targets that link AmdgpuRs::HIP through the amdgpu-rs command" OFF)
 
 # One word of a SHELL: option inside a generator expression.
 function(_amdgpu_rs_option_text result text)
@@ -44,6 +45,9 @@ function(_amdgpu_rs_define_hip_target)
     get_filename_component(folder "${AMDGPU_RS_CACHE}" ABSOLUTE BASE_DIR "${CMAKE_BINARY_DIR}")
     _amdgpu_rs_option_text(folder "${folder}")
     string(APPEND flags " \"-fplugin-arg-amdgpu-rs-cache=${folder}\"")
+  elseif(AMDGPU_RS_LAUNCHER AND NOT AMDGPU_RS_CACHE STREQUAL "")
+    # The launcher's cache is on unless it is told otherwise.
+    string(APPEND flags " -fplugin-arg-amdgpu-rs-cache=OFF")
   endif()
   set(flags "SHELL:--start-no-unused-arguments ${flags} --end-no-unused-arguments")
   # Projects from before CMake's HIP language compile HIP as C++.
@@ -64,7 +68,17 @@ function(_amdgpu_rs_require_major compiler version)
   endif()
 endfunction()
 
-# Checks the compiler of each target under `folder` that links AmdgpuRs::HIP.
+# The command comes before the target's own launchers, so that ccache knows of the plugin.
+function(_amdgpu_rs_use_launcher target language)
+  _amdgpu_rs_find_command(command)
+  get_property(launchers TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
+  set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER "${command}" ${launchers})
+  # Older CMakes have no launcher for the links of HIP alone.
+  get_property(rule TARGET ${target} PROPERTY RULE_LAUNCH_LINK)
+  set_property(TARGET ${target} PROPERTY RULE_LAUNCH_LINK "${rule} \"${command}\"")
+endfunction()
+
+# Checks the compiler of each target under `folder` that links AmdgpuRs::HIP, and gives it the launcher.
 function(_amdgpu_rs_check_users folder)
   get_directory_property(targets DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
@@ -78,12 +92,16 @@ function(_amdgpu_rs_check_users folder)
       get_directory_property(id DIRECTORY "${folder}" DEFINITION CMAKE_${language}_COMPILER_ID)
       get_directory_property(version DIRECTORY "${folder}" DEFINITION CMAKE_${language}_COMPILER_VERSION)
       if(id)
+        set(found_language ${language})
         break()
       endif()
     endforeach()
     get_target_property(type ${target} TYPE)
     if(id STREQUAL "Clang")
       _amdgpu_rs_require_major("${compiler}" "${version}")
+      if(AMDGPU_RS_LAUNCHER AND NOT type STREQUAL "INTERFACE_LIBRARY")
+        _amdgpu_rs_use_launcher(${target} ${found_language})
+      endif()
     elseif(NOT type STREQUAL "INTERFACE_LIBRARY")
       message(FATAL_ERROR "Target '${target}' links AmdgpuRs::HIP, but clang does not compile its HIP code. "
         "Call enable_language(HIP), or make clang the C++ compiler.")

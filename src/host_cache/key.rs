@@ -24,6 +24,8 @@ pub struct Keyed {
 type Hashed = ([u8; 32], Vec<u64>, Vec<[u8; 16]>);
 
 fn hash(module: &Module<'_>) -> Hashed {
+    // Bitcode lists the kinds of metadata that were ever asked for, as this one is when locations are dropped.
+    module.metadata_kind("heapallocsite");
     let (cookies, mut checksums) = (renumber_cookies(module), IndexSet::new());
     for file in module.source_files() {
         if let Some(checksum) = file.checksum() {

@@ -38,7 +38,8 @@ pub fn element(machine: Machine<'_>, checked: &CheckedSettings, has_passes: bool
 
 impl CachedHost {
     fn job(&self, module: &Module<'_>) -> Result<HostJob, Fallback> {
-        if compile_step::action(&self.words) != Some("-emit-obj") || !self.target[0].contains("linux") {
+        let writes_in_place = self.words.iter().any(|word| word == "-fno-temp-file");
+        if compile_step::action(&self.words) != Some("-emit-obj") || !writes_in_place {
             return Err(Fallback::NoObject);
         }
         if let Some(flag) = compile_step::late_work(&self.words) {

@@ -32,7 +32,8 @@ const HIP_FLAGS: [&str; 7] = [
     "--offload-link",
     "--offload-new-driver",
 ];
-const NO_CODE_FLAGS: [&str; 8] = ["-E", "-M", "-MM", "-fsyntax-only", "--version", "--help", "-###", "-cc1"];
+const NO_CODE_FLAGS: &str = "-E -M -MM -fsyntax-only -### -cc1 --help --version -dumpversion -dumpmachine \
+    --short-version --cxxflags --ldflags";
 /// Besides those that start with `-X`. Their values may look like flags or like sources.
 const TAKE_VALUES: [&str; 9] = ["-o", "-MF", "-MT", "-MQ", "-D", "-U", "-I", "-include", "-mllvm"];
 /// How flags start with which the driver has work of its own, besides running the jobs.
@@ -231,7 +232,8 @@ impl Invocation {
 
     /// `Ok` if only the driver can tell.
     pub(crate) fn screen(&self) -> Result<(), PassThrough> {
-        if self.own_words().any(|word| NO_CODE_FLAGS.contains(&word)) || self.arguments.is_empty() {
+        let no_code: Vec<&str> = NO_CODE_FLAGS.split(' ').collect();
+        if self.own_words().any(|word| no_code.contains(&word)) || self.arguments.is_empty() {
             Err(PassThrough::NoCode)
         } else if !self.may_be_hip() {
             Err(PassThrough::NotHip)

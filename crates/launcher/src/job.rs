@@ -105,11 +105,6 @@ impl Job {
         }
     }
 
-    /// Whether it may generate code for a GPU, or optimize it.
-    pub fn works_on_device_code(&self) -> bool {
-        matches!(self.kind(), Kind::DeviceCompile | Kind::DeviceLink | Kind::LinkerWrapper)
-    }
-
     pub fn outputs(&self) -> impl Iterator<Item = &str> {
         self.values("-o").chain(self.values("-output=").filter(|_| self.kind() == Kind::Bundler))
     }

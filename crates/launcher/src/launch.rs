@@ -187,14 +187,18 @@ impl Launch {
         let printed =
             compiler::dry_run(&self.invocation.compiler, flags, &self.invocation.arguments, folder)?;
         Ok(printed.ok_or(PassThrough::Refused).and_then(|printed| {
-            let listing =
-                Listing::read(&String::from_utf8_lossy(&printed.errors)).ok_or(PassThrough::Unreadable)?;
+            let text = String::from_utf8_lossy(&printed.errors).into_owned();
+            let listing = Listing::read(&text).ok_or(PassThrough::Unreadable)?;
             let links_device = |job: &Job| matches!(job.kind(), Kind::DeviceLink | Kind::LinkerWrapper);
-            // Before 16, a driver that only prints its jobs exits with 0 after an error.
+            // An older driver that only prints its jobs exits with 0 after an error.
             if listing.messages.contains("error: ") {
                 Err(PassThrough::Refused)
             } else if listing.jobs.is_empty() {
-                Err(if printed.errors.is_empty() { PassThrough::Unreadable } else { PassThrough::NoCode })
+                Err(if text.contains("clang version") {
+                    PassThrough::NoCode
+                } else {
+                    PassThrough::Unreadable
+                })
             } else if listing.jobs.iter().any(|job| job.compiles_hip() || links_device(job)) {
                 Ok((listing, printed))
             } else {
@@ -210,6 +214,12 @@ impl Launch {
         let folder = folder.map_err(|error| format!("cannot make a temporary folder: {error}"))?;
         let (mut listing, mut printed) = match self.listing(&[], folder.path())? {
             Ok(read) => read,
+            // Should the command succeed after all, its passes must have run.
+            Err(reason @ PassThrough::Refused) if !self.passes().trim().is_empty() => {
+                self.count(reason);
+                let plugin = self.plugin(|| Ok(real_clang(&self.invocation.compiler)?))?;
+                return Ok(self.leave_to_driver(plugin.as_deref()));
+            }
             Err(reason) => return self.pass_through(reason),
         };
         self.invocation.learn_settings(&listing);
@@ -232,9 +242,7 @@ impl Launch {
         let plan = match planned {
             Ok(plan) => plan,
             Err(reason) => {
-                if reason != Unplanned::OneLink {
-                    self.count(format_args!("not side by side: {reason}"));
-                }
+                self.count(format_args!("not side by side: {reason}"));
                 return Ok(self.leave_to_driver(plugin.as_deref()));
             }
         };

@@ -64,9 +64,6 @@ pub enum Unplanned {
     Script,
     #[error("a very long link")]
     LongCommand,
-    /// There is nothing to gain.
-    #[error("one link")]
-    OneLink,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -125,8 +122,12 @@ fn length(job: &Job) -> usize {
 fn check(jobs: &[Job]) -> Result<(), Unplanned> {
     let compiles = || jobs.iter().filter(|job| job.is_compile());
     let is_shared = |flag: &&str| !compiles().filter_map(|job| job.value(flag)).all_unique();
-    let is_stream =
-        |job: &Job| job.outputs().chain(job.words.last().map(|word| &**word)).any(|file| file == "-");
+    let is_stream = |job: &Job| {
+        let mut files = job.outputs().chain(job.words.last().map(|word| &**word));
+        files.any(|file| {
+            file == "-" || ["/dev/std", "/dev/fd/", "/proc/"].iter().any(|start| file.starts_with(start))
+        })
+    };
     if let Some(flag) = LEFT_TO_DRIVER.into_iter().find(|flag| compiles().any(|job| has_like(job, flag))) {
         Err(Unplanned::Flag(flag))
     } else if let Some(flag) =
@@ -141,8 +142,6 @@ fn check(jobs: &[Job]) -> Result<(), Unplanned> {
         Err(Unplanned::NotText)
     } else if jobs.iter().any(|job| !job.is_compile() && length(job) > LONGEST_COMMAND) {
         Err(Unplanned::LongCommand)
-    } else if compiles().count() == 0 && jobs.iter().filter(|job| job.works_on_device_code()).count() < 2 {
-        Err(Unplanned::OneLink)
     } else {
         Ok(())
     }
@@ -181,11 +180,12 @@ impl<'a> Planner<'a> {
 
     /// The driver writes a few files itself, and hipcc unpacks archives. Both delete them again.
     fn check_files(&mut self, job: &Job) -> Result<(), Unplanned> {
+        let known = self.written.iter().map(|written| written.0).chain(job.outputs());
+        let known = known.filter(|file| self.is_temporary(file)).collect_vec();
         for word in &job.words {
-            let known = self.written.iter().map(|written| written.0).chain(job.outputs());
-            let known: usize =
-                known.filter(|file| self.is_temporary(file)).map(|file| word.matches(file).count()).sum();
-            if word.matches(self.surroundings.folder).count() <= known && !word.starts_with("/tmp/hipcc") {
+            let named = word.matches(self.surroundings.folder).count();
+            let explained = || known.iter().map(|file| word.matches(file).count()).sum::<usize>();
+            if (named == 0 || named <= explained()) && !word.starts_with("/tmp/hipcc") {
                 continue;
             }
             match (word.ends_with(".mcin"), self.script) {
@@ -201,14 +201,16 @@ impl<'a> Planner<'a> {
         if job.kind() == Kind::Other {
             return (0..self.plan.steps.len()).collect();
         }
-        let is_named = |file: &str| {
-            job.words.iter().any(|word| word == file || self.is_temporary(file) && word.contains(file))
+        let temporaries = job.words.iter().filter(|word| self.is_temporary(word)).collect_vec();
+        let is_named = |file: &str| match self.is_temporary(file) {
+            true => temporaries.iter().any(|word| word.contains(file)),
+            false => job.outputs().contains(&file) || !job.is_compile() && job.has(file),
         };
         let writers = self.written.iter().filter(|(file, _)| is_named(file)).map(|written| written.1);
         writers.chain(self.barrier).sorted().dedup().collect()
     }
 
-    /// From clang 20 on, the driver's default hashes a source's path as it was given. Relocatable code of two checkouts
+    /// In clang 22, the driver's default hashes a source's path as it was given. Relocatable code of two checkouts
     /// would then have the same names for its static kernels and variables.
     fn distinguish_checkout(&self, job: &mut Job) {
         let is_relative = job.words.last().is_some_and(|source| !source.starts_with('/'));

@@ -10,8 +10,8 @@ SHARED = """#pragma once
 struct Row {{ int cells[{cells}]; }};
 __device__ inline int mix(int x) {{ return x * {in_device_header}; }}{header_lines}
 inline int on_host(int x) {{ return x + {in_host_header}; }}
-__device__ constexpr int width() {{ return {constant}; }}
-__device__ inline auto deduced() {{ return ({deduced}){{}}; }}
+constexpr int width() {{ return {constant}; }}
+__attribute__((host)) __device__ inline auto deduced() {{ return ({deduced}){{}}; }}
 """
 MAIN = """{header}#include "shared.h"
 __device__ int table[{table}];

@@ -24,7 +24,8 @@ assert done.errors.count("amdgpu-rs setup hipcc") == 1, done
 assert "fill" in run([LAUNCHER, "report", "app"]).output
 assert counts()["fallbacks"] == {"no plugin": 1, "not HIP": 2}
 ours = take("main.o")
-run(["make", "HIPCC=hipcc", "main.o"])
+# clang 15 leaves folders there.
+run(["make", "HIPCC=hipcc", "main.o"], TMPDIR=Path.cwd())
 assert ours == take("main.o")
 
 Path("bin").mkdir()

@@ -19,9 +19,9 @@ HOME, TEMPORARIES, CACHE = (Path(name).absolute() for name in ("home", "temporar
 HEADER = f'#include "{Path(__file__).resolve().parents[2]}/toolchains/Inputs/hip.h"\n'
 SOURCE = f"""{HEADER}
 static __device__ int bias;
+void *variable() {{ return &bias; }}
 static __global__ void scale(int *p) {{ *p = *p * 2 + bias; }}
 void *kernel() {{ return (void *)scale; }}
-void *variable() {{ return &bias; }}
 int zeros[100];
 int sum(int *p, int n) {{ int s = 0; for (int i = 0; i < n; ++i) s += p[i]; return s; }}
 """
@@ -45,7 +45,7 @@ def environment(**variables):
 
 def run(command, may_fail=False, cwd=None, stdin=None, **variables):
     done = subprocess.run(
-        command, env=environment(**variables), cwd=cwd, input=stdin, capture_output=True, text=True, timeout=300
+        command, env=environment(**variables), cwd=cwd, input=stdin, capture_output=True, text=True, timeout=60
     )
     assert may_fail or done.returncode == 0, f"{command} exited {done.returncode}:\n{done.stdout}{done.stderr}"
     assert_no_temporaries()

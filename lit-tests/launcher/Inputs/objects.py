@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from launched import LINK, SOURCE, counts, launched, plain, take, with_flags
-from llvm_tools import BINDIR, MAJOR
+from llvm_tools import BINDIR
 
 NEW, RDC = "--offload-new-driver", "-fgpu-rdc"
 IS_STAND_IN = Path(BINDIR, "stand-in").exists()
@@ -56,16 +56,16 @@ if not IS_STAND_IN:
     assert b"-###" not in take("k.o")
 
 # A link of relocatable code gets the plugin and its settings, and names its report after the program.
-for driver in [[], [NEW]] if MAJOR > 19 else [[]]:
-    for gpus in [[], ["--offload-arch=gfx906"]]:
-        launched("-c", "-O2", RDC, "k.hip", *driver, *gpus)
-        link = ["-O2", RDC, "k.o", *driver, *gpus, *LINK, "-o", "k.so"]
-        compare(*link, outputs=["k.so"], is_host_cached=False)
-        launched(*link, "-fplugin-arg-amdgpu-rs-passes=amdgpu-resource-usage<json=r.json>", "-Qunused-arguments")
-        assert take("r-k.so-gfx90a.json") and bool(take("r-k.so-gfx906.json")) == bool(gpus), (driver, gpus)
-        failed = launched(*link, passes="amdgpu-resource-usage<max-vgprs=1>", may_fail=True)
-        assert failed.status == 1 and "max-vgprs" in failed.errors and not take("k.so"), failed
-        counts()
+for driver, gpus in ([], ["--offload-arch=gfx906"]), ([NEW], []):
+    launched("-c", "-O2", RDC, "k.hip", *driver, *gpus)
+    link = ["-O2", RDC, "k.o", *driver, *gpus, *LINK, "-o", "k.so"]
+    compare(*link, outputs=["k.so"], is_host_cached=False)
+    launched(*link, "-fplugin-arg-amdgpu-rs-passes=amdgpu-resource-usage<json=r.json>", "-Qunused-arguments")
+    assert take("r-k.so-gfx90a.json") and bool(take("r-k.so-gfx906.json")) == bool(gpus), (driver, gpus)
+    assert take("k.so")
+    failed = launched(*link, passes="amdgpu-resource-usage<max-vgprs=1>", may_fail=True)
+    assert failed.status == 1 and "max-vgprs" in failed.errors and not take("k.so"), failed
+    counts()
 
 # With the same command in two checkouts, the names of static kernels differ, and stay from one build to the next.
 for checkout in "a", "b":

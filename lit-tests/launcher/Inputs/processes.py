@@ -14,6 +14,8 @@ WAITS = '#if __gfx906__\n#include "gfx906"\n#elif __gfx90a__\n#include "gfx90a"\
 Path("k.hip").write_text(WAITS + SOURCE)
 for job in JOBS:
     os.mkfifo(job)
+# lit ignores it, and the launcher would too.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def start(*flags, **variables):
@@ -23,7 +25,7 @@ def start(*flags, **variables):
 
 def reach(job):
     """Waits until the job is at its header. It goes on when the result is closed."""
-    for _ in range(6000):
+    for _ in range(3000):
         try:
             return open(os.open(job, os.O_WRONLY | os.O_NONBLOCK), "w")
         except OSError as error:
@@ -38,7 +40,7 @@ def assert_runs(launcher, count):
 
 
 def finish(launcher, status=0):
-    errors = launcher.communicate(timeout=300)[1].decode()
+    errors = launcher.communicate(timeout=30)[1].decode()
     assert launcher.returncode == status, (launcher.returncode, errors)
     assert (take("k.o") is not None) == (status == 0)
     assert_no_temporaries()

@@ -28,15 +28,15 @@ def on(half, text):
 USUAL = ["-c", "k.hip", "-MD", "--offload-arch=gfx906"]
 Path("device.h").touch()
 WARNS = SOURCE + on("device", '#warning device\n#include "device.h"') + on("host", "#warning host")
-said = compare(WARNS, *USUAL, "-Lunused", "-MP")
-assert [said.count(text) for text in ("warning: device", "warning: host", "-Lunused")] == [2, 1, 1], said
+said = compare(WARNS, *USUAL, "-Wl,unused", "-MP")
+assert [said.count(text) for text in ("warning: device", "warning: host", "-Wl,unused")] == [2, 1, 1], said
 
 # The driver stops at the first job that fails, and the later ones leave no trace.
 assert "warning: host" not in compare(WARNS + on("device", "#error device"), *USUAL, status=1)
 assert "warning: device" in compare(WARNS + on("host", "#error host"), *USUAL, status=1)
 compare(WARNS + on("host", '#include "missing.h"'), *USUAL, status=1)
 compare(WARNS, *USUAL, "--no-such-flag", status=1)
-compare(WARNS, *USUAL, "-Lunused", "-Werror=unused-command-line-argument", status=1)
+compare(WARNS, *USUAL, "-Wl,unused", "-Werror=unused-command-line-argument", status=1)
 Path("other.hip").write_text("#warning other\n")
 Path("c.c").write_text("#warning c\n")
 compare("#error first\n", "-c", "k.hip", "other.hip", "-xc", "c.c", files=["other.o", "c.o"], status=1)
@@ -88,7 +88,7 @@ def on_terminal(command):
 
 Path("k.hip").write_text(WARNS)
 for flags in [[], ["-fno-color-diagnostics"]]:
-    command = [CLANG, *HIP, *USUAL, "-Lunused", *flags]
+    command = [CLANG, *HIP, *USUAL, "-Wl,unused", *flags]
     shown = on_terminal([LAUNCHER, *command])
     assert shown == on_terminal(command), shown
     # The build of clang 23 here has no colours of its own.

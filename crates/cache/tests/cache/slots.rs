@@ -27,6 +27,21 @@ fn all(slots: &mut Slots) -> Vec<Slot> {
     iter::from_fn(|| slots.try_acquire()).collect()
 }
 
+#[test]
+fn lent_slots_come_under_one_limit() {
+    let folder = tempfile::Builder::new().prefix("a b").tempdir().unwrap();
+    for jobs in [0, 3] {
+        let mut launcher = Slots::new(Machine { jobs: jobs.try_into().ok(), ..machine(folder.path(), 3) }, 0);
+        let lent = launcher.lend(folder.path()).unwrap();
+        let make_flags = lent.into_iter().find(|variable| variable.0 == "MAKEFLAGS").unwrap_or_default().1;
+        let mut job = Slots::new(Machine { make_flags, is_lent: true, ..machine(folder.path(), 3) }, 0);
+        let mut jobs: Vec<Slot> = all(&mut launcher);
+        assert_eq!((jobs.len(), all(&mut job).len()), (3, 1));
+        jobs.truncate(1);
+        assert_eq!(all(&mut job).len(), 3);
+    }
+}
+
 /// A jobserver's FIFO with three tokens.
 fn fifo(path: &Path) -> File {
     mkfifoat(CWD, path, Mode::RWXU).unwrap();

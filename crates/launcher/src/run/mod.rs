@@ -80,6 +80,7 @@ pub struct Runner<'p> {
     states: Vec<State<'p>>,
     /// The number of steps that have been reported or passed over.
     reported: usize,
+    first_failure: Option<usize>,
 }
 
 impl<'p> Runner<'p> {
@@ -91,7 +92,7 @@ impl<'p> Runner<'p> {
         signals: &'p Signals,
     ) -> Self {
         let states = plan.steps.iter().map(|_| State::Waiting).collect();
-        Runner { plan, driver, variables, share, signals, states, reported: 0 }
+        Runner { plan, driver, variables, share, signals, states, reported: 0, first_failure: None }
     }
 
     /// Returns the exit status.
@@ -111,6 +112,8 @@ impl<'p> Runner<'p> {
         self.plan.files.iter().try_for_each(|(path, contents)| fs::write(path, contents))?;
         loop {
             self.reap()?;
+            self.first_failure =
+                self.states.iter().position(|state| matches!(state, State::Ended(_, Some(_))));
             // Ctrl-C reaches the jobs too, and their deaths are not worth a message.
             if self.signals.has_come() {
                 return Ok(());
@@ -146,7 +149,7 @@ impl<'p> Runner<'p> {
     /// Whether the driver would come to it, as far as is known yet. It goes on to sources that are not HIP.
     fn is_wanted(&self, step: usize) -> bool {
         self.kind(step) == Some(Kind::OtherCompile) && self.plan.steps[step].waits_for.is_empty()
-            || !self.states[..step].iter().any(|state| matches!(state, State::Ended(_, Some(_))))
+            || self.first_failure.is_none_or(|failed| step <= failed)
     }
 
     /// What needs no slot comes first. Beside another job, the host's comes next, since no workers can shorten it.
@@ -226,6 +229,7 @@ impl<'p> Runner<'p> {
                     && let Err(error) = files::copy_dependencies(written, target)
                 {
                     failure.get_or_insert(Failure::of(format!("error opening '{target}': {error}")));
+                    self.first_failure = self.first_failure.into_iter().chain([self.reported]).min();
                 }
                 let notes = failure.iter().flat_map(|failure| &failure.notes);
                 notes.for_each(|note| messages::driver_error(self.driver, note));
