@@ -1,7 +1,6 @@
 //! What is kept of the host's compile.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use amdgpu_rs_code_object::replace_checksums;
 use serde::{Deserialize, Serialize};
@@ -18,7 +17,6 @@ pub struct HostObject {
     /// The numbers of `!srcloc` and the files' checksums that those two have, by their positions in the key.
     pub cookies: Vec<u64>,
     pub checksums: Vec<[u8; 16]>,
-    pub compile_time: Duration,
 }
 
 impl HostObject {

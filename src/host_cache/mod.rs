@@ -46,19 +46,13 @@ fn check_assembly(module: &Module<'_>) -> Result<(), Fallback> {
     }
 }
 
-fn remark(module: &Module<'_>, hit: Option<&HostObject>, is_remote: bool) {
-    let remark = match hit {
-        Some(hit) => Remark::new(RemarkKind::Passed, REMARK_NAME, "HostHit")
-            .text(if is_remote {
-                "the host's object came from the remote cache, "
-            } else {
-                "the host's object came from the cache, "
-            })
-            .field("SecondsSaved", format_args!("{:.1}", hit.compile_time.as_secs_f64()))
-            .text(" s saved"),
-        None => Remark::new(RemarkKind::Passed, REMARK_NAME, "HostMiss")
-            .text("the host's object is not in the cache"),
+fn remark(module: &Module<'_>, is_hit: bool, is_remote: bool) {
+    let (name, words) = match (is_hit, is_remote) {
+        (true, false) => ("HostHit", "came from the cache"),
+        (true, true) => ("HostHit", "came from the remote cache"),
+        (false, _) => ("HostMiss", "is not in the cache"),
     };
+    let remark = Remark::new(RemarkKind::Passed, REMARK_NAME, name).text("the host's object ").text(words);
     module.functions().find(|function| !function.is_declaration()).inspect(|&function| remark.emit(function));
 }
 
@@ -77,7 +71,7 @@ fn look_up(module: &Module<'_>, host: &Host<'_>, job: &HostJob, settings: &Setti
     let [host_hits, host_misses, host_remote_hits] = [is_hit, !is_hit, is_remote].map(u64::from);
     settings.count(&Counts { host_hits, host_misses, host_remote_hits, ..Counts::default() });
     log::info!("the host's object {}, with the key {}", if is_hit { "hits" } else { "misses" }, keyed.key);
-    remark(module, hit.as_ref(), is_remote);
+    remark(module, is_hit, is_remote);
     match hit {
         Some(hit) if !settings.verifies => {
             entries.finish().for_each(|fault| warn(&fault));

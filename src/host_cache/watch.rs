@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Instant;
 use std::{fs, process};
 
 use amdgpu_rs_code_object::is_whole_object;
@@ -28,7 +27,6 @@ pub struct Watch {
     /// To be verified.
     hit: Option<HostObject>,
     output: PathBuf,
-    start: Instant,
     diagnostics: Vec<Diagnostic>,
     /// After the last diagnostic.
     printed: Option<u64>,
@@ -43,8 +41,7 @@ impl Watch {
         hit: Option<HostObject>,
         output: PathBuf,
     ) -> Self {
-        let (start, diagnostics) = (Instant::now(), Vec::new());
-        Watch { keyed, entries, hit, output, start, diagnostics, printed: printed(), has_printed: false }
+        Watch { keyed, entries, hit, output, diagnostics: Vec::new(), printed: printed(), has_printed: false }
     }
 
     fn verify(&self, hit: &HostObject, object: &[u8]) {
@@ -82,8 +79,7 @@ impl Listener for Watch {
             (Some(object), Some(hit)) => self.verify(hit, &object),
             (Some(object), None) if !has_printed => {
                 let Keyed { key, cookies, checksums } = self.keyed;
-                let (diagnostics, compile_time) = (self.diagnostics, self.start.elapsed());
-                let entry = HostObject { object, diagnostics, cookies, checksums, compile_time };
+                let entry = HostObject { object, diagnostics: self.diagnostics, cookies, checksums };
                 self.entries.put(&key, &rmp_serde::to_vec(&entry).expect("a vector takes any bytes"));
             }
             _ => {

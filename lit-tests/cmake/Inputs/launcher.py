@@ -1,7 +1,6 @@
 import json
 import os
 
-from llvm_tools import PLUGIN
 from project import HIP, ROOT, WORK, Project, cache_counts, command, install
 
 
@@ -14,17 +13,12 @@ def counts():
 install()
 os.environ["HOME"] = str(WORK)
 
-os.environ["AMDGPU_RS_PLUGIN"] = PLUGIN
-text = "project(P LANGUAGES HIP)\nadd_executable(statistics main.hip kernels.hip)"
-unedited = Project("unedited", text, files=(ROOT / "examples").glob("*.h*"))
-unedited.configure(*HIP, "-DCMAKE_HIP_COMPILER_LAUNCHER=amdgpu-rs")
-assert "warning" not in unedited.build() and counts()["host_misses"] == 2
-assert "softmax" in command("amdgpu-rs", "report", unedited.binary / "statistics")
-command("cmake", "--build", unedited.binary, "--target", "clean")
-unedited.build()
-found = counts()
-assert found["host_hits"] > 0 and found["hits"] > 0 and found["host_misses"] == found["misses"] == 0, found
-del os.environ["AMDGPU_RS_PLUGIN"]
+examples = Project("examples", files=(ROOT / "examples").iterdir())
+examples.configure(*HIP, "-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_HIP_COMPILER_LAUNCHER=amdgpu-rs")
+log = examples.build()
+assert "warning" not in log and counts()["host_misses"] == 5, log
+for built in "statistics", "statistics_rdc", "kernels.hsaco":
+    assert "softmax" in command("amdgpu-rs", "report", examples.binary / built)
 
 SOURCE = f'#include "{ROOT}/lit-tests/toolchains/Inputs/hip.h"\n__global__ void k(int *p) {{ *p = 1; }}\n'
 TARGETS = """
