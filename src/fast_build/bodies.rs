@@ -13,6 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
 use super::names::stem;
 use crate::llvm::{Block, Constant, Function, GlobalVar, Instruction, MetadataKind, Module, Opcode, Value};
+use crate::passes::read;
 use crate::passes::symbols::Symbols;
 
 pub const BLOCK_SIZES: &str = "amdgpu-flat-work-group-size";
@@ -20,6 +21,9 @@ pub const BLOCK_SIZES: &str = "amdgpu-flat-work-group-size";
 const BYTES_PER_WORK: u64 = 1024;
 /// A loop with more is unrolled only in part.
 const MOST_TRIPS: u64 = 1024;
+const PARTIAL_COPIES: u64 = 8;
+/// The inliner expects no larger variable to fit into registers.
+const LARGEST_LOCAL: u64 = 256;
 /// Nested loops are not unrolled beyond about this, and sums of it cannot overflow.
 const MOST_WORK: u64 = 1 << 20;
 
@@ -60,8 +64,9 @@ fn unrolled_copies(back_edge: Instruction<'_>, header: Block<'_>, loop_kind: Met
     let mut hints =
         back_edge.attachment(loop_kind)?.operands().filter_map(|hint| Some(hint?.operands().next()??.text()));
     hints.find(|hint| hint.starts_with(b"llvm.loop.unroll.") && !hint.ends_with(b"disable"))?;
-    let test = header.last().condition().filter(|test| test.operation() == Some(Opcode::IntCompare))?;
-    test.operand(1).as_u64().filter(|trips| (1..=MOST_TRIPS).contains(trips))
+    let test = header.last().condition().filter(|test| test.operation() == Some(Opcode::IntCompare));
+    let trips = test.and_then(|test| test.operand(1).as_u64());
+    Some(trips.filter(|trips| (1..=MOST_TRIPS).contains(trips)).unwrap_or(PARTIAL_COPIES))
 }
 
 pub struct Bodies {
@@ -116,6 +121,11 @@ impl<'m> Reader<'_, 'm> {
         }
     }
 
+    fn is_small_local(&self, argument: Value<'m>) -> bool {
+        let ty = read::bases(argument).last().and_then(|base| base.as_instruction()?.allocated_type());
+        ty.and_then(|ty| self.module.size_of(ty)).is_some_and(|size| size <= LARGEST_LOCAL)
+    }
+
     /// Also returns the digest of its lines.
     fn function(&mut self, function: Function<'m>, optimizes: bool) -> (Body, u64) {
         let has = |name: &str| function.has_attribute(name);
@@ -129,6 +139,10 @@ impl<'m> Reader<'_, 'm> {
         let mut work_before = FxHashMap::default();
         (inlining as u8, block_sizes(function), function.string_attribute("amdgpu-waves-per-eu"))
             .hash(&mut digest);
+        body.has_pointer_parameter =
+            function.parameters().any(|parameter| parameter.ty().address_space().is_some());
+        body.gets_local = body.has_pointer_parameter
+            && function.calls().any(|call| call.operands().any(|argument| self.is_small_local(argument)));
         function.source_line().hash(&mut lines);
         self.positions.clear();
         self.positions.extend(function.parameters().zip(1..));

@@ -8,7 +8,7 @@ use llvm_sys::prelude::*;
 
 use super::sys::Text;
 use super::value::subclass;
-use super::{Block, Function, Module, Value};
+use super::{Block, Function, Module, Type, Value};
 
 unsafe extern "C" {
     fn amdgpu_rs_constant_gep_offset(module: LLVMModuleRef, gep: LLVMValueRef, offset: &mut i64) -> bool;
@@ -137,6 +137,12 @@ impl<'m> Instruction<'m> {
                 opcode => opcode,
             }
         }
+    }
+
+    /// Of an `alloca`.
+    pub fn allocated_type(self) -> Option<Type<'m>> {
+        // SAFETY: only a live `alloca` is asked.
+        (self.opcode() == Opcode::Alloca).then(|| unsafe { Type::from_raw(LLVMGetAllocatedType(self.raw())) })
     }
 
     pub fn traits(self) -> Traits {

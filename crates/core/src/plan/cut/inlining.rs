@@ -14,9 +14,11 @@ use crate::plan::groups::no_symbols;
 
 /// The inliner takes about 500 instructions on this target, and fewer at a call that is seldom made.
 const ALWAYS_INLINED_WORK: u64 = 300;
+/// It takes many times that to keep a caller's variables in registers.
+const INLINED_FOR_LOCALS_WORK: u64 = 3000;
 
 pub struct Forecast {
-    /// Inlined into each caller, however many there are.
+    /// Inlined into each caller, and alike whatever other callers there are.
     pub inlined: FixedBitSet,
     /// Likely to stay functions of their own.
     pub outlined: FixedBitSet,
@@ -37,10 +39,16 @@ fn callees_first(graph: &SymbolGraph) -> impl Iterator<Item = Vec<SymbolId>> {
 pub fn forecast(graph: &SymbolGraph, facts: &Facts) -> Forecast {
     let (nodes, order) = (&graph.nodes, callees_first(graph).collect::<Vec<_>>());
     // What must be inlined goes first, and hands its calls to each of its callers.
-    let mut callers = index_vec![0_u32; nodes.len()];
+    let (mut callers, mut gets_local) = (index_vec![0_u32; nodes.len()], no_symbols(graph));
     for &id in order.iter().flatten().rev() {
-        let count = if facts.body(id).inlining == Inlining::Always { callers[id] } else { 1 };
+        let body = facts.body(id);
+        let count = if body.inlining == Inlining::Always { callers[id] } else { 1 };
         nodes[id].calls.iter().for_each(|&callee| callers[callee] = callers[callee].saturating_add(count));
+        gets_local.set(id.index(), body.has_pointer_parameter && (body.gets_local || gets_local[id.index()]));
+        // It may pass the address on.
+        if gets_local[id.index()] {
+            gets_local.extend(nodes[id].calls.iter().map(|callee| callee.index()));
+        }
     }
     let (mut inlined, mut outlined) = (no_symbols(graph), no_symbols(graph));
     // Each body with what is inlined into it.
@@ -59,11 +67,14 @@ pub fn forecast(graph: &SymbolGraph, facts: &Facts) -> Forecast {
             body
         };
         for (&id, body) in cycle.iter().zip(cycle.iter().map(grow).collect::<Vec<_>>()) {
+            let limit = if gets_local[id.index()] { INLINED_FOR_LOCALS_WORK } else { ALWAYS_INLINED_WORK };
             let (is_inlined, is_outlined) = match body.inlining {
                 _ if cycle.len() > 1 || nodes[id].calls.contains(&id) => (false, true),
                 Inlining::Always => (true, false),
                 Inlining::Never => (false, true),
-                Inlining::ByCost if body.work <= ALWAYS_INLINED_WORK => (!body.is_unsure, false),
+                Inlining::ByCost if body.work <= limit => {
+                    (!body.is_unsure && body.work <= ALWAYS_INLINED_WORK, false)
+                }
                 // A function's only call is inlined at any size.
                 Inlining::ByCost => (false, callers[id] > 1),
             };

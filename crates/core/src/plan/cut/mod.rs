@@ -65,8 +65,12 @@ pub struct Body {
     /// How long it takes to compile, in instructions that outlast the first passes.
     pub work: u64,
     pub inlining: Inlining,
-    /// Its size does not tell whether it is inlined: it has a loop to unroll, or is optimized for size.
+    /// Its other callers matter however small it is: it has a loop, which is optimized before it is inlined and with what
+    /// all callers agree on, or it is cold or optimized for size.
     pub is_unsure: bool,
+    pub has_pointer_parameter: bool,
+    /// A call passes it a small local variable's address.
+    pub gets_local: bool,
     /// A hash of its name, without the parts that unrelated edits change.
     pub name: u64,
     /// A hash of its contents.

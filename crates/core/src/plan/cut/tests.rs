@@ -1,4 +1,5 @@
 use std::collections::BTreeSet;
+use std::iter::repeat_n;
 
 use itertools::Itertools;
 use proptest::collection::vec;
@@ -53,7 +54,7 @@ fn any_facts() -> impl Strategy<Value = Facts> {
     let body = (0..3000_u64, 0..3_usize, any::<(bool, u64, u64)>(), 0..3_u32).prop_map(
         |(work, inlining, (is_unsure, name, digest), largest_block)| {
             let inlining = [Inlining::Always, Inlining::ByCost, Inlining::Never][inlining];
-            Body { work, inlining, is_unsure, name, digest, largest_block }
+            Body { work, inlining, is_unsure, name, digest, largest_block, ..Body::default() }
         },
     );
     (set(), set(), set(), set(), any::<bool>(), 20..400_u64, vec(body, 0..40)).prop_map(
@@ -167,4 +168,16 @@ fn a_function_knows_the_larger_blocks_of_other_units() {
 fn too_many_copies_are_refused() {
     let chain = (1..=2000).map(|next| (0, Vec::from_iter((next < 2000).then_some(next)))).collect_vec();
     assert_eq!(plan(&mut program(&vec![(1, vec![0]); 1000], &chain), &large_from(100)), Err(TooMuchCopying));
+}
+
+#[test]
+fn a_helper_that_gets_its_callers_variables_is_expected_to_be_inlined() {
+    let units = |gets_local| {
+        let helper = Body { work: 1000, has_pointer_parameter: true, gets_local, ..Body::default() };
+        let bodies = repeat_n(Body::default(), 9).chain([helper]).collect();
+        checked(&program(&vec![(1, vec![0]); 9], &[(1, vec![])]), &Facts { bodies, ..large_from(100) })
+            .units
+            .len()
+    };
+    assert_eq!((units(true), units(false)), (9 + 1, 1 + 1));
 }
