@@ -18,10 +18,12 @@ endfunction()
 
 # amdgpu_rs_add_build_report(<name> [ALL] TARGETS <target>... [DIRECTORY <folder>] [BASELINE <path>]
 #                            [CONFIG <file>] [MAX_LDS <bytes>] [MAX_STACK <bytes>] [MAX_VGPRS <count>]
-#                            [MAX_SPILLS <count>] [MAX_VGPR_SPILLS <count>] [MIN_OCCUPANCY <waves>])
+#                            [MAX_SPILLS <count>] [MAX_VGPR_SPILLS <count>] [MIN_OCCUPANCY <waves>]
+#                            [ALLOW_UNREAD])
 function(amdgpu_rs_add_build_report name)
   set(budgets MAX_LDS MAX_STACK MAX_VGPRS MAX_SPILLS MAX_VGPR_SPILLS MIN_OCCUPANCY)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "ALL" "DIRECTORY;BASELINE;CONFIG;MAX_BANK_WAYS;${budgets}" "TARGETS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ALL;ALLOW_UNREAD" "DIRECTORY;BASELINE;CONFIG;MAX_BANK_WAYS;${budgets}"
+    "TARGETS")
   _amdgpu_rs_reject_leftovers(amdgpu_rs_add_build_report)
   if(DEFINED arg_MAX_BANK_WAYS)
     message(FATAL_ERROR "amdgpu_rs_add_build_report: built files do not show bank conflicts. "
@@ -70,6 +72,9 @@ function(amdgpu_rs_add_build_report name)
       list(APPEND checks "--${flag}=${arg_${budget}}")
     endif()
   endforeach()
+  if(checks AND arg_ALLOW_UNREAD)
+    list(APPEND checks --allow-unread)
+  endif()
 
   _amdgpu_rs_find_command(command)
   set(gate "")

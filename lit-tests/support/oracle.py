@@ -48,6 +48,12 @@ def as_of_llvm_23(waves, sgprs, flags):
     return min(waves, steps[min(most for most in steps if most >= sgprs)])
 
 
+def allotted_sgprs(code_object):
+    """Those of each kernel's descriptor, which has the back end's padding."""
+    text = run("llvm-objdump", "-D", "-j.rodata", code_object)
+    return {name: int(n) for name, n in re.findall(r"amdhsa_kernel (\S+).*?amdhsa_next_free_sgpr (\d+)", text, re.S)}
+
+
 def llc(ir, *flags):
     """What each kernel declares, with the occupancy that llc remarks on where that is a number."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -57,11 +63,15 @@ def llc(ir, *flags):
         done = subprocess.run(command, input=ir, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr[-3000:]
         declared = declared_in(code)
+        # Padding costs a wave only there.
+        may_be_cut = "[waves/SIMD]: 9" in done.stderr and any(re.match("-mcpu=gfx[89]", str(flag)) for flag in flags)
+        allotted = allotted_sgprs(code) if may_be_cut else {}
     waves = dict(re.findall(r"Function Name: (\S+)\n.*?Occupancy \[waves/SIMD\]: (\S+)", done.stderr, re.S))
+    sgprs = {name: max(figures["sgprs"], allotted.get(name, 0)) for name, figures in declared.items()}
     return {
         name: {
             "declared": figures,
-            "waves": as_of_llvm_23(int(waves[name]), figures["sgprs"], flags) if waves[name].isdigit() else None,
+            "waves": as_of_llvm_23(int(waves[name]), sgprs[name], flags) if waves[name].isdigit() else None,
         }
         for name, figures in declared.items()
     }

@@ -1,10 +1,10 @@
 ; RUN: %usage -passes='print<amdgpu-resource-usage>' -disable-output %s 2>&1 | FileCheck %s --strict-whitespace --match-full-lines
 ;      CHECK:Resource usage of blur.hip (2 kernels, gfx90a)
-; CHECK-NEXT:VGPRs  AGPRs  SGPRs   LDS  Stack  Spills  Waves  Limiter   GPU     Kernel
-; CHECK-NEXT:  104      0     39  2048    132       0    4/8  VGPRs     gfx90a  blur<3> [blur.hip:20]
-; CHECK-NEXT:    0      0      4     0      0       0    8/8  hardware  gfx90a  two\nlines
+; CHECK-NEXT:VGPRs  AGPRs  SGPRs   LDS  Stack  Spills  Code  Waves  Limiter   GPU     Kernel
+; CHECK-NEXT:  104      0     39  2048    132       0  {{ *[0-9]+}}  <=4/8  VGPRs     gfx90a  blur<3> [blur.hip:20]
+; CHECK-NEXT:    0      0      4     0      0       0     4  <=8/8  hardware  gfx90a  two\nlines
 ;      CHECK:blur<3> [blur.hip:20] (gfx90a)
-; CHECK-NEXT:   Waves   4 of 8 waves, limited by VGPRs; free 8 VGPRs for 5 waves
+; CHECK-NEXT:   Waves   <=4 of 8 waves, limited by VGPRs; free 8 VGPRs for 5 waves
 ; CHECK-NEXT:   VGPRs   blur<3> (32) -> gather [blur.hip:10] (104)
 ; CHECK-NEXT:   Stack   blur<3> (0 B) -> gather [blur.hip:10] (132 B)
 ; CHECK-NEXT:   Scratch 128 B: frame in gather: it is accessed as volatile; remove that
@@ -13,8 +13,8 @@
 
 ; RUN: %usage -passes='amdgpu-resource-usage<json=%t.json>' -pass-remarks-analysis=. -pass-remarks-output=%t.yaml -disable-output %s 2>&1 \
 ; RUN:   | FileCheck %s --check-prefix=REMARK --implicit-check-not=remark
-; REMARK: remark: blur.hip:20:0: blur<3>: 104 VGPRs, 0 AGPRs, 39 SGPRs, 2048 bytes of LDS, 132 bytes of stack (fixed), 4 waves, limited by VGPRs
-; REMARK: remark: blur.hip:20:0: blur<3>: Waves: 4 of 8 waves, limited by VGPRs; free 8 VGPRs for 5 waves
+; REMARK: remark: blur.hip:20:0: blur<3>: 104 VGPRs, 0 AGPRs, 39 SGPRs, 2048 bytes of LDS, 132 bytes of stack (fixed), <=4 waves, limited by VGPRs; {{[0-9]+}} bytes of code
+; REMARK: remark: blur.hip:20:0: blur<3>: Waves: <=4 of 8 waves, limited by VGPRs; free 8 VGPRs for 5 waves
 ; REMARK: remark: blur.hip:20:0: blur<3>: VGPRs: blur<3> (32) -> gather [blur.hip:10] (104)
 ; REMARK: remark: blur.hip:20:0: blur<3>: Stack:
 ; REMARK: remark: blur.hip:20:0: blur<3>: Scratch: 128 B: frame in gather

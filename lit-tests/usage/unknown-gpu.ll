@@ -6,7 +6,7 @@
 ; ASSERT: future.occupancy is None and future.declared.lds_bytes == 4096 and present.occupancy.waves == 8
 ; CHECK-DAG: warning: amdgpu-resource-usage: this release does not know the GPU 'gfx9999'
 ; CHECK-DAG: future: {{.*}} 4096 bytes of LDS, {{.*}}, unknown occupancy
-; CHECK-DAG: 4096 0 0 ? ? gfx9999 future
+; CHECK-DAG: 4096 0 0 {{[0-9]+}} ? ? gfx9999 future
 
 ; RUN: not %{on} -passes='amdgpu-resource-usage<min-occupancy=1>' %s 2>&1 | FileCheck %s --check-prefix=BUDGET
 ; RUN: not amdgpu-rs check --min-occupancy 1 %t.json 2>&1 | FileCheck %s --check-prefix=BUDGET

@@ -8,7 +8,7 @@ use amdgpu_rs_cache::SizeLimit;
 use amdgpu_rs_report::gate::budgets::Budgets;
 use amdgpu_rs_report::render::Layout;
 use amdgpu_rs_report::render::order::Order;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
 const ABOUT: &str = "\
@@ -29,6 +29,7 @@ const REPORT: &str = "\
 Examples:
   amdgpu-rs report build
   amdgpu-rs report libkernels.so --gpu gfx942 --kernel 'gemm*' --sort vgprs
+  amdgpu-rs report libkernels.so --sort code
   amdgpu-rs report libkernels.so --html kernels.html --json kernels.json
   amdgpu-rs report libkernels.so --csv - | head";
 
@@ -69,7 +70,7 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Show each kernel's registers, LDS, stack, spills and occupancy, worst first
+    /// Show each kernel's registers, LDS, stack, spills, size and occupancy, worst first
     #[command(after_help = REPORT)]
     Report(Report),
     /// Show what changed between two builds, worst first
@@ -129,13 +130,28 @@ pub struct Table {
 
 impl Table {
     pub fn layout(&self) -> Layout {
-        Layout { most_rows: self.length.most(), has_full_names: self.full_names, has_colour: true }
+        Layout {
+            most_rows: self.length.most(),
+            has_full_names: self.full_names,
+            has_colour: true,
+            has_code_totals: false,
+        }
     }
 }
 
 fn order() -> impl TypedValueParser<Value = Order> {
-    let named = |name: String| Order::NAMED.into_iter().find(|known| known.0 == name).unwrap_or_default().1;
-    PossibleValuesParser::new(Order::NAMED.map(|known| known.0)).map(named)
+    order_among(&Order::NAMED.map(|known| known.1))
+}
+
+fn order_among(orders: &[Order]) -> impl TypedValueParser<Value = Order> + use<> {
+    let value = |(name, order): (&'static str, Order)| match order {
+        Order::Code => PossibleValue::new(name).aliases(["code_bytes", "code-bytes", "size"]),
+        _ => PossibleValue::new(name),
+    };
+    let named =
+        move |name: String| Order::NAMED.into_iter().find(|&known| value(known).matches(&name, false));
+    PossibleValuesParser::new(Order::NAMED.into_iter().filter(|known| orders.contains(&known.1)).map(value))
+        .map(move |name| named(name).unwrap_or_default().1)
 }
 
 #[derive(Args)]
@@ -155,7 +171,7 @@ pub struct Report {
     /// Write one page that needs no other file
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
-    /// What comes first
+    /// What comes first; code also adds its totals by GPU and by template
     #[arg(long, value_name = "KEY", default_value = "worst", value_parser = order())]
     pub sort: Order,
     #[command(flatten)]
@@ -173,6 +189,9 @@ pub struct Diff {
     /// Print Markdown, as for a pull request
     #[arg(long)]
     pub markdown: bool,
+    /// What comes first; code is the most growth
+    #[arg(long, value_name = "KEY", default_value = "worst", value_parser = order_among(&[Order::Worst, Order::Code]))]
+    pub sort: Order,
     #[command(flatten)]
     pub selection: Selection,
     #[command(flatten)]
@@ -214,6 +233,9 @@ pub struct Check {
     /// Check only the launches of the settings file if there is no budget and no baseline
     #[arg(long, requires = "config")]
     pub allow_no_budget: bool,
+    /// Only warn of GPU code that gives no figures, such as bitcode or a missing kpack archive
+    #[arg(long)]
+    pub allow_unread: bool,
     #[command(flatten)]
     pub selection: Selection,
     #[command(flatten)]

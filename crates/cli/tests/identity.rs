@@ -19,8 +19,13 @@ fn kernel(name: &str, vgprs: u32) -> Kernel {
         declared: Figures { vgprs, sgprs: 8, ..Figures::default() },
         ..Kernel::default()
     };
-    let shape =
-        Shape { wave_size: 64, is_cu_mode: false, group_size: [1, 256], allotted: Allotted::Blocks(1) };
+    let shape = Shape {
+        wave_size: 64,
+        is_cu_mode: false,
+        group_size: [1, 256],
+        allotted: Allotted::Blocks(1),
+        allotted_sgprs: None,
+    };
     kernel.set_occupancy(occupancy::of(&kernel, shape, LaunchSize::default()));
     kernel
 }

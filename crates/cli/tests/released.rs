@@ -75,9 +75,10 @@ fn stored_reports_are_passed_on_whole() {
         let said = transcript(folder.path(), "report old.json --json new.json");
         let new = read(folder.path().join("new.json"));
         let mut old = read(stored().join(name));
-        if name == FIRST_RELEASE {
-            // That release did not know that the block's size bears on this kernel's waves.
-            old["kernels"][0]["bounds"]["occupancy"] = "at_most".into();
+        // Those releases did not know that some sizes of a block give each of these kernels fewer waves.
+        let report = old.pointer_mut(if part.is_empty() { "/reports/0" } else { "" }).unwrap();
+        for kernel in report["kernels"].as_array_mut().unwrap() {
+            kernel["bounds"]["occupancy"] = "at_most".into();
         }
         assert!(keeps(&old, new.pointer(part).unwrap()), "{name}: {said}");
     }

@@ -39,6 +39,24 @@ impl Descriptor {
         (self.rsrc1 & 0x3f) + 1
     }
 
+    /// Before gfx10: the granules of SGPRs that each wave is given.
+    pub fn sgpr_blocks(&self) -> u32 {
+        (self.rsrc1 >> 6 & 0xf) + 1
+    }
+
+    /// Where AGPRs share the file of VGPRs: the register at which they start.
+    pub fn first_agpr(&self) -> u32 {
+        4 * ((self.rsrc3 & 0x3f) + 1)
+    }
+
+    pub fn wave_size(&self) -> u32 {
+        if self.properties >> 10 & 1 == 1 { 32 } else { 64 }
+    }
+
+    pub fn uses_dynamic_stack(&self) -> bool {
+        self.properties >> 11 & 1 == 1
+    }
+
     /// From gfx10 on: whether a work-group stays on one compute unit.
     pub fn is_cu_mode(&self) -> bool {
         self.rsrc1 >> 29 & 1 == 0

@@ -13,7 +13,8 @@ mod metadata;
 mod read;
 mod target;
 
-pub use containers::{ContainerError, Found, GpuCode, Piece, Window, find};
+pub use containers::{ContainerError, FileKind, Found, GpuCode, KpackReference, Piece, Unread, Window, find};
+pub use decompress::is_out_of_memory;
 pub use descriptor::Descriptor;
 pub use host_object::{is_whole_object, replace_checksums, replace_section};
 pub use lines::{LineError, SourceLine, defined_functions, source_lines};

@@ -48,7 +48,7 @@ impl<'a, R: ReadRef<'a>> Elf<'a, R> {
             _ => return Err(LineError::Other("a section is compressed in an unknown way")),
         };
         let data = self.data.read_bytes_at(offset, size).map_err(|()| LineError::Other("it is cut short"))?;
-        Ok(Some((index, decompress(method, data, header.ch_size(LE))?.into())))
+        Ok(Some((index, decompress(method, data, Some(header.ch_size(LE)))?.into())))
     }
 
     /// Empty if there is none.

@@ -84,7 +84,12 @@ impl<'a> Metadata<'a> {
 }
 
 impl KernelMetadata<'_> {
-    /// Whether an argument shows that the launch adds LDS. Before version 5, HIP's kernels have no such argument.
+    /// Whether it has the hidden arguments of version 5. They come all together, and only if the kernel reads one.
+    pub fn has_hidden_arguments(&self) -> bool {
+        self.args.iter().any(|argument| argument.value_kind == "hidden_block_count_x")
+    }
+
+    /// Whether an argument shows that the launch adds LDS. A kernel may have that and no such argument.
     pub fn has_dynamic_lds(&self) -> bool {
         let kinds = ["dynamic_shared_pointer", "hidden_dynamic_lds_size"];
         self.args.iter().any(|argument| kinds.contains(&argument.value_kind))

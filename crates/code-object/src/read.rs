@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use amdgpu_rs_core::model::target::canonical_target_id;
-use object::elf::{ET_REL, SHT_SYMTAB};
+use object::elf::{ET_REL, SHT_SYMTAB, STT_FUNC};
 use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{LittleEndian as LE, ReadRef};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -37,6 +37,8 @@ pub enum ReadError {
 pub struct CodeObject<'a> {
     /// Of the code object format.
     pub version: u32,
+    /// False if it is for a graphics runtime.
+    pub is_hsa: bool,
     /// The ELF header's `e_flags`, which name the GPU and its features.
     pub flags: u32,
     /// Such as `amdgcn-amd-amdhsa--gfx90a:xnack-`, however the compiler spelled it. Version 3 has none.
@@ -53,10 +55,12 @@ pub struct Kernel<'a> {
     pub metadata: KernelMetadata<'a>,
     /// `None` if it has no symbol: the kernel is private, or it is local and the file was stripped.
     pub descriptor: Option<Descriptor>,
+    /// Its own code, without what it calls. `None` if that has no symbol.
+    pub code_bytes: Option<u64>,
 }
 
 /// By symbol, in the order of their addresses. Local kernels of several parts may share a name.
-type Descriptors<'a> = FxHashMap<&'a [u8], VecDeque<Descriptor>>;
+type Descriptors<'a> = FxHashMap<&'a [u8], VecDeque<(Descriptor, Option<u64>)>>;
 
 /// The metadata spells a symbol as the IR does. The symbol table may add `.L`, or name an unnamed one; this undoes that.
 fn spelling_in_metadata<'a>(symbol: &'a [u8], listed: &FxHashSet<&[u8]>) -> &'a [u8] {
@@ -67,31 +71,63 @@ fn spelling_in_metadata<'a>(symbol: &'a [u8], listed: &FxHashSet<&[u8]>) -> &'a 
     }
 }
 
+struct Function<'a> {
+    name: &'a [u8],
+    section: usize,
+    address: u64,
+    size: u64,
+    section_end: u64,
+}
+
+/// By name, in the order of their addresses. Assembly often states no size, and then a function runs up to the next.
+fn sizes<'a>(mut functions: Vec<Function<'a>>) -> FxHashMap<&'a [u8], VecDeque<u64>> {
+    let mut sizes = FxHashMap::<_, VecDeque<u64>>::default();
+    functions.sort_by_key(|it| (it.section, it.address));
+    for it in &functions {
+        let up_to_next = || {
+            let next =
+                functions.partition_point(|other| (other.section, other.address) <= (it.section, it.address));
+            let next = functions.get(next).filter(|next| next.section == it.section);
+            next.map_or(it.section_end, |next| next.address).saturating_sub(it.address)
+        };
+        sizes.entry(it.name).or_default().push_back(if it.size > 0 { it.size } else { up_to_next() });
+    }
+    sizes
+}
+
 fn descriptors<'a>(
     elf: &Elf<'a, impl ReadRef<'a>>,
     listed: &FxHashSet<&[u8]>,
 ) -> Result<Descriptors<'a>, ReadError> {
     let Elf { header, sections, symbols, .. } = elf;
-    let mut found = Vec::new();
+    let (mut found, mut functions) = (Vec::new(), Vec::new());
     for (index, symbol) in symbols.enumerate() {
         let name = symbols.symbol_name(LE, symbol)?;
-        let key = spelling_in_metadata(name, listed);
-        if !name.ends_with(b".kd") || !listed.contains(key) {
+        let key = name.ends_with(b".kd").then(|| spelling_in_metadata(name, listed));
+        let key = key.filter(|key| listed.contains(key));
+        if key.is_none() && symbol.st_type() != STT_FUNC {
             continue;
         }
         let Some(section_index) = symbols.symbol_section(LE, symbol, index)? else { continue };
         let section = sections.section(section_index)?;
         let start = if header.e_type(LE) == ET_REL { 0 } else { section.sh_addr(LE) };
+        let Some(key) = key else {
+            let (address, size) = (symbol.st_value(LE), symbol.st_size(LE));
+            let section_end = start.saturating_add(section.sh_size(LE));
+            functions.push(Function { name, section: section_index.0, address, size, section_end });
+            continue;
+        };
         let data = section.data(LE, elf.data)?;
         let offset = symbol.st_value(LE).checked_sub(start).and_then(|offset| usize::try_from(offset).ok());
         let descriptor = offset.and_then(|offset| data.get(offset..)?.first_chunk());
         let descriptor = descriptor.ok_or_else(|| ReadError::Descriptor(printable(name)))?;
-        found.push(((section_index.0, offset), key, Descriptor::parse(descriptor)));
+        found.push(((section_index.0, offset), key, name, Descriptor::parse(descriptor)));
     }
     found.sort_by_key(|(place, ..)| *place);
-    let mut descriptors = Descriptors::default();
-    for (_, key, descriptor) in found {
-        descriptors.entry(key).or_default().push_back(descriptor);
+    let (mut descriptors, mut sizes) = (Descriptors::default(), sizes(functions));
+    for (_, key, name, descriptor) in found {
+        let code_bytes = name.strip_suffix(b".kd").and_then(|name| sizes.get_mut(name)?.pop_front());
+        descriptors.entry(key).or_default().push_back((descriptor, code_bytes));
     }
     Ok(descriptors)
 }
@@ -107,8 +143,9 @@ fn pair_with_descriptors<'a>(
     // Kernels of one name are matched by order, which fails if any of them has lost its symbol.
     descriptors.retain(|symbol, namesakes| counts.get(symbol) == Some(&namesakes.len()));
     let pair = |metadata: KernelMetadata<'a>| {
-        let descriptor = descriptors.get_mut(unescaped(metadata.symbol)).and_then(VecDeque::pop_front);
-        Kernel { metadata, descriptor }
+        let found = descriptors.get_mut(unescaped(metadata.symbol)).and_then(VecDeque::pop_front);
+        let (descriptor, code_bytes) = found.unzip();
+        Kernel { metadata, descriptor, code_bytes: code_bytes.flatten() }
     };
     kernels.into_iter().map(pair).collect()
 }
@@ -158,7 +195,7 @@ impl<'a> CodeObject<'a> {
         let listed = kernels.iter().map(|kernel| unescaped(kernel.symbol)).collect();
         let kernels = pair_with_descriptors(kernels, descriptors(&elf, &listed)?);
         let comment = elf.section_named(b".comment").map_or(Ok(&[][..]), |found| found.1.data(LE, data))?;
-        Ok(Self { version, flags: header.e_flags(LE).0, target_id, kernels, printf_formats, comment })
+        Ok(Self { version, is_hsa, flags: header.e_flags(LE).0, target_id, kernels, printf_formats, comment })
     }
 
     /// The target, for version 3 too.

@@ -37,7 +37,8 @@ for gpu in ("gfx900", "gfx90a", "gfx942"):
     expect(gpu, [1, 2, 32, 32, 1, 16, 8, 2], True, "ds_read_b32")
 if MAJOR >= 20:
     expect("gfx950", [1, 2, 32, 64, 2, 32, 16, 4], True, "ds_read_b32")
-for gpu, instruction in (("gfx1030", "ds_read_b32"), ("gfx1100", "ds_load_b32")):
-    wave32 = expect(gpu, [1, 1, 16, 32, 1, 16, 8, 2], False, instruction)
-    assert wave32.reasons("pairs") == {"phases"} and len(wave32.conflicts("column")[0]["lanes"]["addresses"]) == 32
-expect("gfx1100", [1, 1, 16, 32, 1, 16, 8, 2], False, "ds_load_b32", flags=("-mwavefrontsize64",))
+wave32 = expect("gfx1030", [1, 1, 16, 32, 1, 16, 8, 2], False, "ds_read_b32")
+assert wave32.reasons("pairs") == {"phases"} and len(wave32.conflicts("column")[0]["lanes"]["addresses"]) == 32
+for gpu in ("gfx1100", "gfx1151", "gfx1201"):
+    expect(gpu, [1, 2, 32, 32, 1, 16, 8, 2], True, "ds_load_b32")
+expect("gfx1100", [1, 2, 32, 32, 1, 16, 8, 2], False, "ds_load_b32", flags=("-mwavefrontsize64",))

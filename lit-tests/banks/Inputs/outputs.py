@@ -69,8 +69,8 @@ said = compile("config=s.toml", "@square", "of 8 ways, over max-bank-ways=4", st
 assert "@column" not in said and CAVEAT not in said
 compile(
     "max-bank-ways=32",
-    "no table of phases is known for 'gfx1100'",
-    flags=["--no-offload-arch=gfx90a", "--offload-arch=gfx1100"],
+    "AMD has not published which lanes 'gfx1030' serves together",
+    flags=["--no-offload-arch=gfx90a", "--offload-arch=gfx1030"],
 )
 
 Path("more.ll").write_text(

@@ -26,6 +26,17 @@ def command(*words, status=0, says=(), **options):
     return done.stdout
 
 
+def outdate(path, edit=lambda kernel: None):
+    """Makes the command's JSON, or a short baseline, like that of the releases before descriptors were obeyed."""
+    stored = json.loads(Path(path).read_text())
+    for part in stored.get("reports", [stored]):
+        del part["revision"]
+        for kernel in part.get("kernels", part.get("baseline")):
+            del kernel["code_bytes"]
+            edit(kernel)
+    Path(path).write_text(json.dumps(stored))
+
+
 def reports(*words, **options):
     return json.loads(command("report", *words, "--json", "-", **options))["reports"]
 

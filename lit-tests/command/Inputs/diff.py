@@ -6,7 +6,7 @@ from oracle import expect
 
 
 def changes(old, new):
-    lines = command("diff", old, new).splitlines()[3:]
+    lines = command("diff", old, new).split("\nCode on")[0].splitlines()[3:]
     return [tuple(re.split(r"  +", line)[::2]) for line in lines]
 
 

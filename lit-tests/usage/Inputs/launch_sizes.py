@@ -30,14 +30,16 @@ def agrees_with_the_command(advised, *flags):
 
 # Five times 13,000 bytes fit 64 KiB, but five times 26 granules of 512 do not.
 unknown = advise(SOURCE, "-DBYTES=13000")
-expect(waves(unknown), {"staged": ("at_most", 8), "supplied": ("at_most", 8), "lean": ("exact", 8)})
+expect(waves(unknown), {"staged": ("at_most", 8), "supplied": ("at_most", 8), "lean": ("at_most", 8)})
+# Two groups of twelve waves fit on four SIMDs, and a third does not.
+expect(unknown.kernels["lean"]["occupancy"]["worst_block"], {"block": 768, "waves": 6})
 expect(unknown.lines("staged", "Block"), ["waves by block size: 1 at 64, 2 at 128, 4 at 256, 8 at 512, 8 at 1024"])
 agrees_with_the_command(unknown)
 gated = advise(SOURCE, "-DBYTES=13000", parameters="min-occupancy=5")
 assert "@staged" in gated.said.split("Resource usage of")[0], "a budget that passes on a best case says so"
 
 Path("launches.toml").write_text(
-    '[[kernel]]\nmatch = "*"\nblock = [16, 16]\n[[kernel]]\nmatch = "supplied"\ndynamic-lds = 30000\n'
+    '[[kernel]]\nmatch = "*"\nblock = [16, 16]\ndynamic-lds = 0\n[[kernel]]\nmatch = "supplied"\ndynamic-lds = 30000\n'
 )
 known = advise(SOURCE, "-DBYTES=13000", parameters="config=launches.toml")
 expect(waves(known), {"staged": ("exact", 4), "supplied": ("exact", 2), "lean": ("exact", 8)})

@@ -33,12 +33,6 @@ def in_whole_groups(waves, kernel, occupancy, cpu):
     return -(-(waves * simds // width * width) // simds)
 
 
-def is_cut_by_padding(ours, stock):
-    """The back end pads SGPRs to the most waves that a kernel can have, which we do not model. For 9 waves that
-    gives 65, which by LLVM 23's rule allow only 8."""
-    return MAJOR >= 23 and ours == 9 and stock["waves"] == 8 and stock["declared"]["sgprs"] <= 64
-
-
 def module(kernels):
     text = ""
     for name, kernel in kernels.items():
@@ -82,14 +76,12 @@ for target in TARGETS:
         expect(ours[name]["declared"], stock[name]["declared"], target, kernel)
         expect(ours[name]["needed"], stock[name]["declared"], target, kernel)
         occupancy = ours[name]["occupancy"]
-        if not is_cut_by_padding(occupancy["waves"], stock[name]):
-            expect(occupancy["waves"], in_whole_groups(stock[name]["waves"], kernel, occupancy, cpu), target, kernel)
+        expect(occupancy["waves"], in_whole_groups(stock[name]["waves"], kernel, occupancy, cpu), target, kernel)
         expect(occupancy["lds_granule"], granule, target)
         limiters_seen.update(ours[name]["occupancy"]["limiters"])
     for name, step in steps.items():
         waves = in_whole_groups(stock[f"{name}_leaner"]["waves"], kernels[name], ours[name]["occupancy"], cpu)
-        if not is_cut_by_padding(step["waves"], stock[f"{name}_leaner"]):
-            expect(step["waves"], waves, target, kernels[name], step)
+        expect(step["waves"], waves, target, kernels[name], step)
     steps_taken += len(steps)
 
 expect(limiters_seen, {"hardware", "vgprs", "sgprs", "lds", "workgroup_size", "waves_per_eu"})

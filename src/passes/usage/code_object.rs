@@ -4,7 +4,7 @@ use amdgpu_rs_code_object::{CodeObject, Descriptor, Kernel};
 use amdgpu_rs_core::model::usage::Declared;
 use itertools::Itertools;
 
-fn declared(Kernel { metadata, descriptor }: &Kernel<'_>) -> Declared {
+fn declared(Kernel { metadata, descriptor, code_bytes }: &Kernel<'_>) -> Declared {
     Declared {
         sgprs: metadata.sgpr_count,
         vgprs: metadata.vgpr_count,
@@ -17,6 +17,8 @@ fn declared(Kernel { metadata, descriptor }: &Kernel<'_>) -> Declared {
         vgpr_spills: metadata.vgpr_spill_count.unwrap_or(0),
         // A private kernel's descriptor has no symbol, so nothing is known of its padding.
         vgpr_blocks: descriptor.as_ref().map_or(1, Descriptor::vgpr_blocks),
+        sgpr_blocks: descriptor.as_ref().map_or(1, Descriptor::sgpr_blocks),
+        code_bytes: *code_bytes,
         preloaded_sgprs: descriptor.filter(Descriptor::preloads_arguments).map_or(0, |kd| kd.user_sgprs()),
     }
 }

@@ -28,12 +28,16 @@ fn summary(kernel: &Kernel) -> Remark {
         .field("StackBytes", declared.stack_bytes)
         .text(" bytes of stack (")
         .field("StackKind", if declared.dynamic_stack { "dynamic" } else { "fixed" });
-    let Some(occupancy) = occupancy else { return figures.text("), unknown occupancy") };
-    figures
-        .text(format!("), {}", phrases::bounded(kernel.occupancy_bound(), "")))
-        .field("Waves", occupancy.waves)
-        .text(" waves, limited by ")
-        .field("Limiter", phrases::limiters(occupancy))
+    let figures = match occupancy {
+        None => figures.text("), unknown occupancy"),
+        Some(occupancy) => figures
+            .text(format!("), {}", phrases::bounded(kernel.occupancy_bound(), "")))
+            .field("Waves", occupancy.waves)
+            .text(" waves, limited by ")
+            .field("Limiter", phrases::limiters(occupancy)),
+    };
+    let Some(bytes) = kernel.code_bytes else { return figures };
+    figures.text("; ").field("CodeBytes", bytes).text(" bytes of code")
 }
 
 pub fn emit(module: &Module<'_>, report: &Report) {

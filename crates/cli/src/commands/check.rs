@@ -28,7 +28,8 @@ fn warn_of_findings(build: &[Report], most: usize) {
 
 pub fn passes(arguments: &Check) -> Result<bool> {
     let reader = Reader::new(&arguments.selection, arguments.budgets())?;
-    let new = reader.read(&arguments.paths, arguments.baseline.as_slice(), Purpose::Describe)?;
+    let purpose = if arguments.allow_unread { Purpose::Describe } else { Purpose::Check };
+    let new = reader.read(&arguments.paths, arguments.baseline.as_slice(), purpose)?;
     reader.warn_of_unmatched(&[&new]);
     let old = arguments
         .baseline

@@ -1,9 +1,11 @@
+use std::cmp::Reverse;
 use std::slice::from_ref;
 
 use amdgpu_rs_report::gate::budgets::Budgets;
 use amdgpu_rs_report::gate::comparison::compare;
 use amdgpu_rs_report::model::Report;
 use amdgpu_rs_report::render::changes;
+use amdgpu_rs_report::render::order::Order;
 use amdgpu_rs_report::wording::phrases::about;
 use anyhow::Result;
 
@@ -23,5 +25,9 @@ pub fn run(arguments: &Diff) -> Result<()> {
     let render = if arguments.markdown { changes::markdown } else { changes::table };
     let mut comparison = compare(&old, &new);
     comparison.changes.retain(|change| reader.is_selected(&change.row().kernel.id));
+    comparison.add_up_code([&old, &new], |id| reader.is_selected(id));
+    if arguments.sort == Order::Code {
+        comparison.changes.sort_by_key(|change| Reverse(change.code_growth()));
+    }
     terminal::print(&render(&comparison, arguments.table.layout()))
 }

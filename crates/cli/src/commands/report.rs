@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use amdgpu_rs_report::gate::budgets::Budgets;
 use amdgpu_rs_report::output::{self, FileId, Staging, WriteError};
-use amdgpu_rs_report::render::{csv, html, order, table};
+use amdgpu_rs_report::render::{Layout, csv, html, order, table};
 use amdgpu_rs_report::stored;
 use amdgpu_rs_report::wording::phrases::about;
 use anyhow::{Result, bail};
@@ -66,7 +66,9 @@ pub fn run(arguments: &Report) -> Result<()> {
     }
     let rows = order::sorted(&reports, arguments.sort);
     if outputs.is_empty() {
-        return terminal::print(&table::render(&reports, &rows, arguments.table.layout()));
+        let layout =
+            Layout { has_code_totals: arguments.sort == order::Order::Code, ..arguments.table.layout() };
+        return terminal::print(&table::render(&reports, &rows, layout));
     }
 
     let render = |form: Form, out: &mut dyn Write| -> io::Result<()> {

@@ -3,25 +3,14 @@
 use amdgpu_rs_code_object::{
     CodeObject, ReadCache, ReadError, SourceLine, Window, defined_functions, source_lines,
 };
-use amdgpu_rs_report::analysis::occupancy::{self, Allotted, Shape};
+use amdgpu_rs_report::analysis::occupancy;
 use amdgpu_rs_report::model::{
-    Figures, Identity, Kernel, LaunchSize, PRODUCER, Report, Source, Spills, processor_of_target,
+    Identity, Kernel, LaunchSize, PRODUCER, Report, Source, Spills, processor_of_target,
 };
 use amdgpu_rs_report::names;
 
 use super::demangle;
-
-fn shape(kernel: &amdgpu_rs_code_object::Kernel<'_>) -> Shape {
-    let metadata = &kernel.metadata;
-    let threads = |sizes: [u64; 3]| sizes.into_iter().fold(1, u64::saturating_mul).try_into().ok();
-    let required = metadata.reqd_workgroup_size.and_then(threads).filter(|&threads| threads > 0);
-    Shape {
-        wave_size: metadata.wavefront_size,
-        is_cu_mode: kernel.descriptor.is_some_and(|descriptor| descriptor.is_cu_mode()),
-        group_size: required.map_or([1, metadata.max_flat_workgroup_size], |threads| [threads; 2]),
-        allotted: Allotted::Blocks(kernel.descriptor.map_or(1, |descriptor| descriptor.vgpr_blocks())),
-    }
-}
+use super::figures::{self, Rules};
 
 /// OpenCL's `.name` is the source's, which need not be the symbol.
 fn symbol_of<'a>(kernel: &amdgpu_rs_code_object::Kernel<'a>) -> &'a [u8] {
@@ -37,11 +26,19 @@ fn function((name, SourceLine { file, line }): (String, SourceLine)) -> Option<I
     })
 }
 
-/// May leave the demangled names empty.
-pub fn read(window: Window<'_>, module: &str, warnings: &mut Vec<String>) -> Result<Report, ReadError> {
+/// May leave the demangled names empty. `None` if it is for a graphics runtime.
+pub fn read(
+    window: Window<'_>,
+    module: &str,
+    warnings: &mut Vec<String>,
+) -> Result<Option<Report>, ReadError> {
     let data = &ReadCache::new(window.reader());
     let object = CodeObject::read(data)?;
+    if !object.is_hsa {
+        return Ok(None);
+    }
     let (target, llvm_version) = (object.target(), object.llvm_version());
+    let rules = Rules::new(&object, processor_of_target(&target), llvm_version.as_deref());
     let sources = (!object.kernels.is_empty())
         .then(|| source_lines(data, object.kernels.iter().map(symbol_of)))
         .transpose();
@@ -50,7 +47,7 @@ pub fn read(window: Window<'_>, module: &str, warnings: &mut Vec<String>) -> Res
         None
     });
     let kernel = |found: &amdgpu_rs_code_object::Kernel<'_>| {
-        let metadata = &found.metadata;
+        let (metadata, declared) = (&found.metadata, rules.declared(found));
         let symbol = symbol_of(found);
         let source = sources.as_ref().and_then(|sources| sources.get(symbol));
         let mut kernel = Kernel {
@@ -61,22 +58,18 @@ pub fn read(window: Window<'_>, module: &str, warnings: &mut Vec<String>) -> Res
                 spellings: None,
             },
             processor: processor_of_target(&target).to_owned(),
-            declared: Figures {
-                sgprs: metadata.sgpr_count,
-                vgprs: metadata.vgpr_count,
-                agprs: metadata.agpr_count.unwrap_or(0),
-                lds_bytes: metadata.group_segment_fixed_size,
-                stack_bytes: metadata.private_segment_fixed_size,
-                dynamic_stack: metadata.uses_dynamic_stack.unwrap_or(false),
-            },
+            declared,
+            noted: Some(figures::noted(metadata)).filter(|&noted| noted != declared),
+            code_bytes: found.code_bytes,
             has_dynamic_lds: metadata.has_dynamic_lds(),
+            may_have_dynamic_lds: !rules.shows_dynamic_lds(metadata),
             spills: Spills {
                 sgprs: metadata.sgpr_spill_count.unwrap_or(0),
                 vgprs: metadata.vgpr_spill_count.unwrap_or(0),
             },
             ..Kernel::default()
         };
-        kernel.set_occupancy(occupancy::of(&kernel, shape(found), LaunchSize::default()));
+        kernel.set_occupancy(occupancy::of(&kernel, rules.shape(found), LaunchSize::default()));
         kernel
     };
     let mut kernels: Vec<Kernel> = object.kernels.iter().map(kernel).collect();
@@ -96,5 +89,5 @@ pub fn read(window: Window<'_>, module: &str, warnings: &mut Vec<String>) -> Res
         let operators = || defined_functions(data, names::may_be_call_operator).unwrap_or_default();
         names::locate_bodies(&mut report, || operators().into_iter().filter_map(function).collect());
     }
-    Ok(report)
+    Ok(Some(report))
 }

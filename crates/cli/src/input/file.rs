@@ -6,15 +6,16 @@ use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use amdgpu_rs_code_object::{Found, GpuCode, Piece, Window, find};
+use amdgpu_rs_code_object::{FileKind, Found, GpuCode, KpackReference, Piece, Unread, Window, find};
 use amdgpu_rs_report::model::Report;
 use amdgpu_rs_report::stored::{self, Form, StoredError};
 use anyhow::{Result, anyhow, bail, ensure};
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::progress::Progress;
 use super::walk::Input;
-use super::{Purpose, code_object};
+use super::{Purpose, code_object, triton};
 use crate::terminal::quoted;
 
 /// The most that is read into memory, of a report or from a pipe.
@@ -28,6 +29,15 @@ pub struct Contents {
     pub copies: Vec<Report>,
     /// The files and members that hold some.
     pub bitcode: Vec<String>,
+    /// Some of that is surely GPU code, which has figures only in what is linked from it.
+    pub needs_link: bool,
+    /// A library or a program had GPU code.
+    pub has_linked_code: bool,
+    /// A sentence for each other place with GPU code that gives no figures.
+    pub unread: Vec<String>,
+    pub kpack_references: Vec<KpackReference>,
+    /// The libraries that a kpack archive has code for.
+    pub packed: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -36,28 +46,45 @@ impl Contents {
         self.reports.extend(other.reports);
         self.copies.extend(other.copies);
         self.bitcode.extend(other.bitcode);
+        self.needs_link |= other.needs_link;
+        self.has_linked_code |= other.has_linked_code;
+        self.unread.extend(other.unread);
+        self.kpack_references.extend(other.kpack_references);
+        self.packed.extend(other.packed);
         self.warnings.extend(other.warnings);
     }
 }
 
-/// Whether the file has a format that can hold GPU code.
+/// Whether the file has a format that can hold GPU code, or is Triton's description of some.
 pub fn is_binary(path: &Path) -> bool {
     let file = path.is_file().then(|| File::open(path).ok()).flatten();
     file.is_some_and(|file| Window::of_file(&file).is_ok_and(|window| !matches!(find(window), Ok(None))))
+        || triton::is_tritons(path)
 }
 
-fn read_piece(piece: &Piece<'_>, path: &Path) -> Result<Contents> {
+fn read_piece(piece: &Piece<'_>, path: &Path, kind: FileKind) -> Result<Contents> {
     let module = match &piece.member {
         Some(member) => format!("{}({member})", path.display()),
         None => path.display().to_string(),
     };
     let mut contents = Contents::default();
     let results = piece.read(|code| -> Result<()> {
+        let mut skip = |what: &str| contents.unread.push(format!("'{module}' {what}"));
         match code {
-            GpuCode::Bitcode => contents.bitcode.push(module.clone()),
-            GpuCode::Object(window) => {
-                let report = code_object::read(window, &module, &mut contents.warnings)?;
-                contents.reports.push(report);
+            GpuCode::Object(window) => match code_object::read(window, &module, &mut contents.warnings)? {
+                Some(report) => contents.reports.push(report),
+                None => skip("holds code for a graphics runtime, which this release cannot read"),
+            },
+            GpuCode::Unread(Unread::Aks2) => skip("is an AOTriton archive, which this release cannot read"),
+            GpuCode::Unread(Unread::Emptied) => {
+                skip("has a section for GPU code whose contents were taken out")
+            }
+            GpuCode::Unread(_) if matches!(kind, FileKind::Linked | FileKind::Kpack) => {
+                skip("holds SPIR-V or bitcode, which has no figures until a program loads it");
+            }
+            GpuCode::Unread(bitcode) => {
+                contents.needs_link |= bitcode == Unread::Bitcode;
+                contents.bitcode.push(module.clone());
             }
         }
         Ok(())
@@ -72,11 +99,11 @@ fn read_piece(piece: &Piece<'_>, path: &Path) -> Result<Contents> {
     }
 }
 
-fn read_pieces(pieces: &[Piece<'_>], path: &Path, done: impl Fn(u64) + Sync) -> Result<Contents> {
-    let read = |piece: &Piece<'_>| read_piece(piece, path).inspect(|_| done(piece.size()));
-    let mut all = Contents::default();
+fn read_pieces(found: &Found<'_>, path: &Path, done: impl Fn(u64) + Sync) -> Result<Contents> {
+    let read = |piece: &Piece<'_>| read_piece(piece, path, found.kind).inspect(|_| done(piece.size()));
+    let mut all = Contents { kpack_references: found.kpack_references.clone(), ..Contents::default() };
     // Collected first, so that the error is the same in every run.
-    for contents in pieces.par_iter().map(read).collect::<Vec<_>>() {
+    for contents in found.pieces.par_iter().map(read).collect::<Vec<_>>() {
         all.append(contents?);
     }
     Ok(all)
@@ -87,12 +114,34 @@ fn read_thin_member(path: &Path) -> Result<Contents> {
     let file = File::open(path)?;
     let found = find(Window::of_file(&file)?)?.unwrap_or_default();
     ensure!(found.elsewhere.is_empty(), "it is a thin archive itself");
-    read_pieces(&found.pieces, path, drop)
+    read_pieces(&found, path, drop)
+}
+
+/// What a kpack archive has for one library, which goes by `name` there.
+pub fn read_packed(archive: &Path, name: &str, library: &Path) -> Result<Option<Contents>> {
+    let file = File::open(archive)?;
+    let found = find(Window::of_file(&file)?)?.filter(|found| found.kind == FileKind::Kpack);
+    let mut found = found.ok_or_else(|| anyhow!("it is damaged, or has another format"))?;
+    found
+        .pieces
+        .retain_mut(|piece| piece.member.take().is_some_and(|it| KpackReference::library_of(&it) == name));
+    (!found.pieces.is_empty()).then(|| read_pieces(&found, library, drop)).transpose()
 }
 
 fn read_binary(found: &Found<'_>, input: &Input, progress: &Progress) -> Result<Contents> {
     progress.advance(input.size.saturating_sub(found.pieces.iter().map(Piece::size).sum()));
-    let mut contents = read_pieces(&found.pieces, &input.path, |bytes| progress.advance(bytes))?;
+    let mut contents = read_pieces(found, &input.path, |bytes| progress.advance(bytes))?;
+    // In a folder, loose bitcode may as well be the host's, or a device library.
+    contents.needs_link |= input.is_named && !contents.bitcode.is_empty();
+    match (found.kind, &mut contents.reports[..]) {
+        (FileKind::CodeObject, [report]) => triton::add_launch(report, &input.path, &mut contents.warnings)?,
+        (FileKind::Linked, [_, ..]) => contents.has_linked_code = true,
+        (FileKind::Kpack, _) => {
+            let members = found.pieces.iter().filter_map(|piece| piece.member.as_deref());
+            contents.packed = members.map(KpackReference::library_of).dedup().map_into().collect();
+        }
+        _ => {}
+    }
     for member in &found.elsewhere {
         let path = input.path.with_file_name("").join(OsStr::from_bytes(member));
         contents
@@ -115,7 +164,7 @@ fn read_report(window: Window<'_>, input: &Input, purpose: Purpose) -> Result<Co
         _ if is_too_large => bail!("it is no binary, and larger than the 1 GiB that a report may have"),
         Err(StoredError::Foreign) => {
             bail!(
-                "it holds no GPU code: it is no code object, bundle, ELF file, archive or whole resource report"
+                "it holds no GPU code: it is no code object, bundle, ELF or Windows file, archive or whole resource report"
             )
         }
         Ok((Form::ShortBaseline, _)) if input.is_named && purpose != Purpose::Compare => {

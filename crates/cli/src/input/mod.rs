@@ -2,8 +2,12 @@
 
 mod code_object;
 mod demangle;
+mod figures;
 mod file;
+mod kpack;
+mod memory;
 mod progress;
+mod triton;
 mod walk;
 
 use std::path::{Path, PathBuf};
@@ -27,6 +31,8 @@ use progress::Progress;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Describe,
+    /// GPU code that gives no figures is an error.
+    Check,
     /// As JSON or CSV, which have no labels.
     Export,
     /// A short baseline will do.
@@ -91,6 +97,7 @@ fn stored_warnings(report: &Report) -> impl Iterator<Item = String> {
 
 impl<'a> Reader<'a> {
     pub fn new(selection: &'a Selection, budgets: Budgets) -> Result<Self> {
+        memory::report_exhaustion()?;
         let kernels = Patterns::new(selection.kernel.iter().map(String::as_str))?;
         Ok(Reader { selection, kernels, settings: Settings::load(selection.config.as_deref(), budgets)? })
     }
@@ -99,7 +106,9 @@ impl<'a> Reader<'a> {
     pub fn read(&self, paths: &[PathBuf], others: &[PathBuf], purpose: Purpose) -> Result<Vec<Report>> {
         let inputs = walk::files(paths, others)?;
         let progress = Progress::new(inputs.iter().map(|input| input.size).sum());
-        let results: Vec<_> = inputs.par_iter().map(|input| file::read(input, purpose, &progress)).collect();
+        let mut results: Vec<_> =
+            inputs.par_iter().map(|input| file::read(input, purpose, &progress)).collect();
+        kpack::follow(&inputs, &mut results);
         drop(progress);
 
         let (mut all, mut errors) = (Contents::default(), Vec::new());
@@ -109,9 +118,11 @@ impl<'a> Reader<'a> {
                 Ok(mut contents) => {
                     contents.reports.iter_mut().chain(&mut contents.copies).for_each(|it| it.input = number);
                     if input.is_named
+                        && contents.kpack_references.is_empty()
                         && inputs.len() > 1
                         && contents.reports.is_empty()
                         && contents.bitcode.is_empty()
+                        && contents.unread.is_empty()
                     {
                         terminal::warn(&format!("{} holds no GPU code", quoted(&input.path)));
                     }
@@ -125,12 +136,20 @@ impl<'a> Reader<'a> {
         }
         add_copies(&mut all.reports, all.copies, purpose);
         let bitcode = bitcode_notice(&all.bitcode.into_iter().dedup().collect_vec());
+        let is_incomplete = !all.unread.is_empty() || all.needs_link && !all.has_linked_code;
+        let mut unread = all.unread.into_iter().dedup().chain(bitcode).collect_vec();
         if all.reports.is_empty() {
             let paths = paths.iter().map(|path| quoted(path)).join(", ");
-            bail!(bitcode.unwrap_or_else(|| format!("there is no GPU code in {paths}")));
+            let last = unread.pop().unwrap_or_else(|| format!("there is no GPU code in {paths}"));
+            unread.iter().for_each(|notice| terminal::error(notice));
+            bail!(last);
+        }
+        if purpose == Purpose::Check && is_incomplete {
+            unread.iter().for_each(|notice| terminal::error(notice));
+            bail!("not all GPU code can be checked; to check the rest, add --allow-unread");
         }
         let stored = all.reports.iter().filter(|_| purpose != Purpose::Compare).flat_map(stored_warnings);
-        all.warnings.into_iter().chain(bitcode).chain(stored).for_each(|warning| terminal::warn(&warning));
+        all.warnings.into_iter().chain(unread).chain(stored).for_each(|warning| terminal::warn(&warning));
         let unknown = rows(&all.reports).filter(|row| row.kernel.occupancy.is_none());
         for processor in unknown.map(|row| &row.kernel.processor).unique() {
             terminal::warn(&format!("this release cannot tell the occupancy of kernels on '{processor}'"));

@@ -1,4 +1,4 @@
-//! Compressed offload bundles, versions 1 to 3.
+//! Compressed offload bundles, versions 1 to 3, and the bare frames of kpack archives.
 
 use std::io::{BufReader, Seek};
 
@@ -14,7 +14,7 @@ const HEADER: &str = "a compressed bundle's header";
 pub struct Compressed<'a> {
     method: Method,
     data: Window<'a>,
-    expanded_size: u64,
+    expanded_size: Option<u64>,
     /// The start of the contents' MD5, or 0.
     hash: u64,
 }
@@ -39,12 +39,16 @@ impl<'a> Compressed<'a> {
         if version == 1 {
             // Only the data itself tells where it ends.
             let mut input = BufReader::new(window.after(header_size).reader());
-            decompress(method, &mut input, expanded_size)?;
+            decompress(method, &mut input, Some(expanded_size))?;
             size = header_size + input.stream_position()?;
         }
         let data_size = size.checked_sub(header_size).ok_or(ContainerError::CutShort(HEADER))?;
         let data = window.part(header_size, data_size, "a compressed bundle")?;
-        Ok((Compressed { method, data, expanded_size, hash }, size))
+        Ok((Compressed { method, data, expanded_size: Some(expanded_size), hash }, size))
+    }
+
+    pub(super) fn frame(data: Window<'a>, expanded_size: Option<u64>) -> Self {
+        Compressed { method: Method::Zstd, data, expanded_size, hash: 0 }
     }
 
     pub(super) fn size(&self) -> u64 {

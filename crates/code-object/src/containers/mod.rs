@@ -1,21 +1,23 @@
 //! Finds code objects in bundles, host files and archives, which it tells by their contents.
 
 mod compressed;
+mod host;
+mod kpack;
 mod offload;
 mod window;
 
 use std::io;
 
-use object::LittleEndian as LE;
+pub use kpack::KpackReference;
 use object::ReadCache;
 use object::elf::EM_AMDGPU;
 use object::read::archive::ArchiveFile;
-use object::read::elf::{FileHeader, SectionHeader};
 pub use window::Window;
 
 use crate::decompress::DecompressError;
-use crate::elf::{Header, printable};
+use crate::elf::printable;
 use compressed::Compressed;
+use host::{Holds, Host};
 use offload::{BINARY_MAGIC, BUNDLE_MAGIC, Image, Wrapper};
 
 /// An archive of host objects with bundles in offload binaries has four levels.
@@ -33,6 +35,10 @@ pub enum ContainerError {
     Damaged(&'static str),
     #[error("it has {0} {1}, which this release does not know; it is damaged, or needs a newer amdgpu-rs")]
     Unknown(&'static str, u64),
+    #[error("it has the compression scheme '{}', which this release does not know", .0.escape_debug())]
+    UnknownScheme(String),
+    #[error("it is truncated or damaged: {0} cannot be read: {1}")]
+    MessagePack(&'static str, rmp_serde::decode::Error),
     #[error("{0}")]
     Decompress(#[from] DecompressError),
     #[error("member '{0}': {1}")]
@@ -42,19 +48,23 @@ pub enum ContainerError {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Format {
     CodeObject,
-    HostElf,
+    Host(Host),
     Archive,
+    Kpack,
     Bundle,
     CompressedBundle,
     OffloadBinary,
     /// LLVM bitcode or SPIR-V.
     Bitcode,
+    Aks2,
 }
 
 impl Format {
     fn of(window: Window<'_>) -> io::Result<Option<Self>> {
-        const MAGICS: [(&[u8], Format); 9] = [
-            (b"\x7fELF", Format::HostElf),
+        const MAGICS: [(&[u8], Format); 11] = [
+            (b"\x7fELF", Format::Host(Host::Elf)),
+            (kpack::MAGIC, Format::Kpack),
+            (b"AKS2", Format::Aks2),
             (b"!<arch>\n", Format::Archive),
             (b"!<thin>\n", Format::Archive),
             (BUNDLE_MAGIC, Format::Bundle),
@@ -67,7 +77,10 @@ impl Format {
         let head = window.head(BUNDLE_MAGIC.len() as u64)?;
         let format = MAGICS.into_iter().find(|(magic, _)| head.starts_with(magic)).map(|found| found.1);
         let is_amdgpu = head.get(18..20) == Some(&EM_AMDGPU.0.to_le_bytes());
-        Ok(if format == Some(Format::HostElf) && is_amdgpu { Some(Format::CodeObject) } else { format })
+        Ok(match format {
+            Some(Format::Host(_)) if is_amdgpu => Some(Format::CodeObject),
+            _ => format.or_else(|| Host::windows(window, &head).map(Format::Host)),
+        })
     }
 }
 
@@ -75,7 +88,7 @@ impl Format {
 enum Contents<'a> {
     CodeObject(Window<'a>),
     Compressed(Compressed<'a>),
-    Bitcode,
+    Unread(Unread),
 }
 
 /// A part of a file that can be read apart from the others.
@@ -89,8 +102,20 @@ pub struct Piece<'a> {
 #[derive(Clone, Copy, Debug)]
 pub enum GpuCode<'a> {
     Object(Window<'a>),
-    /// LLVM bitcode or SPIR-V. Neither has figures yet.
+    Unread(Unread),
+}
+
+/// GPU code that gives no figures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unread {
+    /// LLVM bitcode or SPIR-V, in a wrapper for GPU code.
     Bitcode,
+    /// The same on its own, which may be for any target.
+    LooseBitcode,
+    /// A section whose bytes were taken out, with no word of where they went.
+    Emptied,
+    /// AOTriton's archive.
+    Aks2,
 }
 
 #[derive(Debug, Default)]
@@ -98,6 +123,18 @@ pub struct Found<'a> {
     pub pieces: Vec<Piece<'a>>,
     /// A thin archive's members, as paths from its folder.
     pub elsewhere: Vec<Vec<u8>>,
+    pub kpack_references: Vec<KpackReference>,
+    pub kind: FileKind,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FileKind {
+    CodeObject,
+    /// A host's library or program.
+    Linked,
+    Kpack,
+    #[default]
+    Other,
 }
 
 impl Piece<'_> {
@@ -106,7 +143,7 @@ impl Piece<'_> {
         match self.contents {
             Contents::CodeObject(window) => window.size(),
             Contents::Compressed(bundle) => bundle.size(),
-            Contents::Bitcode => 0,
+            Contents::Unread(_) => 0,
         }
     }
 
@@ -114,14 +151,15 @@ impl Piece<'_> {
     pub fn read<T>(&self, mut read: impl FnMut(GpuCode<'_>) -> T) -> Result<Vec<T>, ContainerError> {
         let mut plain = |contents: Contents<'_>| match contents {
             Contents::CodeObject(window) => Ok(read(GpuCode::Object(window))),
-            Contents::Bitcode => Ok(read(GpuCode::Bitcode)),
+            Contents::Unread(why) => Ok(read(GpuCode::Unread(why))),
             // Nesting would multiply the limit on decompression.
             Contents::Compressed(_) => Err(ContainerError::Damaged("a compressed bundle holds another")),
         };
         let Contents::Compressed(bundle) = self.contents else { return Ok(vec![plain(self.contents)?]) };
         let bytes = bundle.expand()?;
         let found = find(Window::of_bytes(&bytes))?;
-        let found = found.ok_or(ContainerError::Damaged("a compressed bundle holds no bundle"))?;
+        let found = found.filter(|found| found.kind != FileKind::Linked);
+        let found = found.ok_or(ContainerError::Damaged("its compressed data is no GPU code"))?;
         found.pieces.iter().map(|piece| plain(piece.contents)).collect()
     }
 }
@@ -163,16 +201,27 @@ impl<'a> Search<'a> {
         if depth > DEEPEST_NESTING {
             return Err(ContainerError::Damaged("its containers are nested too deeply"));
         }
-        match Format::of(window)? {
-            None => return Ok(false),
-            Some(Format::CodeObject) => self.add(Contents::CodeObject(window)),
-            Some(Format::Bitcode) => self.add(Contents::Bitcode),
-            Some(Format::HostElf) => self.host_file(window, depth + 1)?,
-            Some(Format::Archive) => self.archive(window, depth + 1)?,
-            Some(Format::Bundle | Format::CompressedBundle | Format::OffloadBinary) => {
-                self.wrappers(window, depth + 1)?;
+        let Some(format) = Format::of(window)? else { return Ok(false) };
+        let mut kind = FileKind::Other;
+        match format {
+            Format::CodeObject => {
+                kind = FileKind::CodeObject;
+                self.add(Contents::CodeObject(window));
+            }
+            Format::Bitcode => self.add(Contents::Unread(Unread::LooseBitcode)),
+            Format::Aks2 => self.add(Contents::Unread(Unread::Aks2)),
+            Format::Host(host) => kind = self.host_file(host, window, depth + 1)?,
+            Format::Archive => self.archive(window, depth + 1)?,
+            Format::Kpack => {
+                kind = FileKind::Kpack;
+                self.kpack(window, depth + 1)?;
+            }
+            Format::Bundle | Format::CompressedBundle | Format::OffloadBinary => {
+                self.wrappers(window, depth + 1)?
             }
         }
+        // The outermost is the last to get here.
+        self.found.kind = kind;
         Ok(true)
     }
 
@@ -203,36 +252,49 @@ impl<'a> Search<'a> {
 
     fn image(&mut self, image: Image<'a>, depth: u32) -> Result<(), ContainerError> {
         match Format::of(image.contents)? {
-            None | Some(Format::HostElf) if image.is_for_amdgpu => {
+            None | Some(Format::Host(_)) if image.is_for_amdgpu => {
                 Err(ContainerError::Damaged("an entry for an AMD GPU is neither a code object nor bitcode"))
+            }
+            Some(Format::Bitcode) => {
+                self.add(Contents::Unread(Unread::Bitcode));
+                Ok(())
             }
             _ => self.visit(image.contents, depth).map(drop),
         }
     }
 
-    fn host_file(&mut self, window: Window<'a>, depth: u32) -> Result<(), ContainerError> {
-        // HIP's hosts all have 64 bits, and are little-endian.
-        if matches!(window.numbers(4, [1, 1], "its ELF header")?, [1, _] | [_, 2]) {
-            return Ok(());
+    fn host_file(&mut self, host: Host, window: Window<'a>, depth: u32) -> Result<FileKind, ContainerError> {
+        let file = host.read(window)?;
+        require_apart(file.sections.iter().map(|section| section.1), window.size())?;
+        // Packing may leave scraps of the bundles behind.
+        let is_packed = file.sections.iter().any(|section| section.0 == Holds::KpackReference);
+        if file.is_emptied && !is_packed {
+            self.add(Contents::Unread(Unread::Emptied));
         }
-        let file = &ReadCache::new(window.reader());
-        let sections = Header::parse(file)?.sections(LE, file)?;
-        let mut wanted = Vec::new();
-        for section in sections.iter() {
-            let name = sections.section_name(LE, section)?;
-            // The old driver gives each target of a `-fgpu-rdc` object a section.
-            let is_image = name.starts_with(BUNDLE_MAGIC) && offload::names_amdgpu(name);
-            if (is_image || name == b".hip_fatbin" || name.starts_with(b".llvm.offloading"))
-                && let Some((offset, size)) = section.file_range(LE)
-            {
-                wanted.push((window.part(offset, size, "its section of GPU code")?, is_image));
+        for (holds, contents) in file.sections {
+            match holds {
+                Holds::KpackReference => self.found.kpack_references.push(KpackReference::parse(contents)?),
+                _ if is_packed => {}
+                Holds::Image => self.image(Image { contents, is_for_amdgpu: true }, depth)?,
+                Holds::Wrappers => self.wrappers(contents, depth)?,
             }
         }
-        require_apart(wanted.iter().map(|section| section.0), window.size())?;
-        wanted.into_iter().try_for_each(|(contents, is_image)| match is_image {
-            true => self.image(Image { contents, is_for_amdgpu: true }, depth),
-            false => self.wrappers(contents, depth),
-        })
+        Ok(if file.is_linked { FileKind::Linked } else { FileKind::Other })
+    }
+
+    fn kpack(&mut self, window: Window<'a>, depth: u32) -> Result<(), ContainerError> {
+        let (members, outer) = (kpack::members(window)?, self.member.clone());
+        require_apart(members.iter().map(|member| member.stored), window.size())?;
+        for kpack::Member { name, stored, compressed } in members {
+            self.member = Some(name.clone());
+            match compressed {
+                Some(frame) => self.add(Contents::Compressed(frame)),
+                None => (self.image(Image { contents: stored, is_for_amdgpu: true }, depth))
+                    .map_err(|cause| ContainerError::InMember(printable(name.as_bytes()), Box::new(cause)))?,
+            }
+        }
+        self.member = outer;
+        Ok(())
     }
 
     fn archive(&mut self, window: Window<'a>, depth: u32) -> Result<(), ContainerError> {

@@ -47,7 +47,9 @@ impl<'a> Window<'a> {
 
     /// The first bytes, or all if there are fewer.
     pub fn head(self, most: u64) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![0; self.size.min(most) as usize];
+        let (mut bytes, size) = (Vec::new(), self.size.min(most) as usize);
+        bytes.try_reserve_exact(size)?;
+        bytes.resize(size, 0);
         self.reader().read_exact(&mut bytes)?;
         Ok(bytes)
     }

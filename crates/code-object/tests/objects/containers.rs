@@ -1,9 +1,10 @@
 use std::io::Write;
 
-use amdgpu_rs_code_object::{CodeObject, GpuCode, ReadCache, Window, find};
+use amdgpu_rs_code_object::{CodeObject, GpuCode, KpackReference, ReadCache, Unread, Window, find};
 use md5::{Digest, Md5};
 use object::write::Object;
 use object::{Architecture, BinaryFormat, Endianness, SectionKind};
+use serde_json::{Value, json};
 
 use crate::fixture::*;
 
@@ -96,10 +97,58 @@ fn archive(members: &[(&str, &[u8])]) -> Vec<u8> {
     bytes
 }
 
+/// A COFF object with its names in a string table, or with `is_linked` a PE file that has eight letters of each.
+fn windows_file(sections: &[(&str, &[u8])], is_linked: bool) -> Vec<u8> {
+    let numbers = |all: &[usize]| all.iter().flat_map(|&it| (it as u32).to_le_bytes()).collect::<Vec<_>>();
+    let stub =
+        if is_linked { [b"MZ", &[0; 58][..], &numbers(&[64]), b"PE\0\0"].concat() } else { Vec::new() };
+    let symbols = stub.len() + 20 + 40 * sections.len();
+    let names: String = sections.iter().map(|section| format!("{}\0", section.0)).collect();
+    let mut bytes = [stub, numbers(&[0x8664 | sections.len() << 16, 0, symbols, 0, 0])].concat();
+    let (mut name_at, mut data_at) = (4, symbols + 4 + names.len());
+    for (name, data) in sections {
+        let short = if is_linked { (*name).to_owned() } else { format!("/{name_at}") };
+        bytes.extend(format!("{short:\0<8.8}").bytes());
+        bytes.extend(numbers(&[data.len(), 0, data.len(), data_at, 0, 0, 0, 0x4000_0040]));
+        (name_at, data_at) = (name_at + name.len() + 1, data_at + data.len());
+    }
+    bytes.extend([numbers(&[4 + names.len()]), names.into_bytes()].concat());
+    bytes.extend(sections.iter().flat_map(|section| section.1));
+    bytes
+}
+
+fn kpack(members: &[(&str, &[u8])], is_compressed: bool, edit: impl Fn(&mut Value)) -> Vec<u8> {
+    let mut table = json!({"format_version": 1, "toc": {}, "compression_scheme": "none", "blobs": []});
+    let mut body = Vec::new();
+    if is_compressed {
+        table = json!({"format_version": 1, "toc": {}, "compression_scheme": "zstd-per-kernel", "zstd_offset": 16});
+        body.extend((members.len() as u32).to_le_bytes());
+    }
+    for (ordinal, &(name, code)) in members.iter().enumerate() {
+        table["toc"][name] =
+            json!({"gfx90a": {"type": "hsaco", "ordinal": ordinal, "original_size": code.len()}});
+        if let Some(blobs) = table.get_mut("blobs").and_then(Value::as_array_mut) {
+            blobs.push(json!({"offset": 16 + body.len(), "size": code.len()}));
+            body.extend(code);
+        } else {
+            let frame = ruzstd::encoding::compress_to_vec(code, ruzstd::encoding::CompressionLevel::Fastest);
+            body.extend([&(frame.len() as u32).to_le_bytes()[..], &frame].concat());
+        }
+    }
+    edit(&mut table);
+    [b"KPAK\x01\0\0\0", &words(&[16 + body.len()])[..], &body, &rmp_serde::to_vec(&table).unwrap()].concat()
+}
+
+fn kpack_reference() -> Vec<u8> {
+    rmp_serde::to_vec(&json!({"kernel_name": "lib/a.so", "kpack_search_paths": ["a_@GFXARCH@.kpack"]}))
+        .unwrap()
+}
+
 /// The first kernel of each code object.
 fn kernels(bytes: &[u8]) -> Result<Vec<String>, String> {
     let name = |code: GpuCode<'_>| match code {
-        GpuCode::Bitcode => Ok("bitcode".to_owned()),
+        GpuCode::Unread(Unread::Bitcode) => Ok("bitcode".to_owned()),
+        GpuCode::Unread(why) => Ok(format!("{why:?}")),
         GpuCode::Object(window) => {
             let data = &ReadCache::new(window.reader());
             let object = CodeObject::read(data).map_err(|error| error.to_string())?;
@@ -127,6 +176,10 @@ fn samples() -> Vec<Vec<u8>> {
     samples.extend(
         (1..=3).flat_map(|version| [ZLIB, ZSTD].map(|method| compressed(version, method, &bundled("k")))),
     );
+    for flag in [false, true] {
+        samples.push(windows_file(&[(".hipFatBinSegment", b"other"), (".hip_fatbin", &bundled("k"))], flag));
+        samples.push(kpack(&[("lib/a.so#0", &code("k"))], flag, |_| ()));
+    }
     samples
 }
 
@@ -165,6 +218,41 @@ fn a_linked_section_holds_offload_binaries_of_both_versions() {
 }
 
 #[test]
+fn a_kpack_archive_need_not_state_sizes() {
+    let forget = |table: &mut Value| table["toc"]["b#0"]["gfx90a"] = json!({"ordinal": 0});
+    assert_eq!(
+        kernels(&kpack(&[("b#0", &code("b")), ("a#0", &code("a"))], true, forget)).unwrap(),
+        ["a", "b"]
+    );
+}
+
+#[test]
+fn a_packed_library_names_its_archives() {
+    let scraps = &bundled("k")[100..];
+    let mut random = fastrand::Rng::with_seed(1);
+    for library in [
+        host_object(".rocm_kpack_ref", &kpack_reference()),
+        windows_file(&[(".hip_fatbin", scraps), (".kpackrf", &kpack_reference())], true),
+    ] {
+        let found = find(Window::of_bytes(&library)).unwrap().unwrap();
+        let right = KpackReference { name: "lib/a.so".into(), paths: vec!["a_@GFXARCH@.kpack".into()] };
+        assert_eq!((found.pieces.len(), found.kpack_references), (0, vec![right]));
+        assert!((0..2_000).filter(|_| kernels(&damaged(&library, &mut random)).is_err()).count() > 20);
+    }
+}
+
+#[test]
+fn tells_unreadable_code_from_other_files() {
+    assert_eq!(kernels(b"AKS2....").unwrap(), ["Aks2"]);
+    assert_eq!(kernels(b"BC\xc0\xde").unwrap(), ["LooseBitcode"]);
+    let rdc = format!("__CLANG_OFFLOAD_BUNDLE__{GPU}");
+    assert_eq!(kernels(&windows_file(&[(&rdc, b"BC\xc0\xde")], false)).unwrap(), ["bitcode"]);
+    for other in [&b"MZ is how this text starts"[..], &b"MZ".repeat(100), b"\0\0\xff\xff\0\0 an import"] {
+        assert_eq!(kernels(other).unwrap_err(), "unknown");
+    }
+}
+
+#[test]
 fn says_what_is_wrong() {
     let patched = |mut bytes: Vec<u8>, at: usize, patch: &[u8]| {
         bytes[at..][..patch.len()].copy_from_slice(patch);
@@ -175,7 +263,17 @@ fn says_what_is_wrong() {
     let twice = bundle(&[(GPU, &code("k")), (GPU, &code("k"))]);
     let pair = offload_binary_2(&[(TRIPLE, Some(&code("k"))), (TRIPLE, Some(&code("k")[..8]))]);
     let long_strings = words(&[0, pair.len() / 24]);
+    let packed = |is_compressed, edit: fn(&mut Value)| kpack(&[("a#0", &code("k"))], is_compressed, edit);
     for (bytes, complaint) in [
+        (patched(packed(false, |_| ()), 4, &[2]), "kpack version 2"),
+        (packed(false, |it| it["compression_scheme"] = json!("lz4")), "compression scheme 'lz4'"),
+        (packed(false, |it| it["toc"]["b#0"] = it["toc"]["a#0"].clone()), "overlap"),
+        (packed(false, |it| it["blobs"][0]["offset"] = json!(17)), "member 'a#0'"),
+        (packed(true, |it| it["toc"]["a#0"]["gfx90a"]["ordinal"] = json!(u64::MAX)), "a missing entry"),
+        (packed(true, |it| it["toc"]["a#0"]["gfx90a"]["original_size"] = json!(9)), "not hold the 9 bytes"),
+        (packed(true, |it| it["toc"] = json!(0)), "its kpack table cannot be read"),
+        (kpack(&[("a#0", b"no code")], true, |_| ()), "is no GPU code"),
+        (host_object(".rocm_kpack_ref", b"?"), "its reference to a kpack archive"),
         (patched(pair.clone(), 4, &[3]), "offload binary version 3"),
         (patched(pair.clone(), 8, &words(&[0])), "runs past the end"),
         (patched(pair.clone(), 24, &words(&[0])), "impossible number of entries"),

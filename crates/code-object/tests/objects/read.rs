@@ -56,6 +56,19 @@ fn finds_descriptors_whose_symbol_is_not_the_name_in_the_ir() {
 }
 
 #[test]
+fn code_without_a_size_runs_up_to_the_next_function() {
+    let mut fixture = Fixture::new();
+    let symbols = ["a", "b", "c"].map(|name| fixture.kernel(name, name, 1));
+    let sizes = |fixture: &Fixture| {
+        CodeObject::parse(&fixture.write()).unwrap().kernels.iter().map(|k| k.code_bytes).collect::<Vec<_>>()
+    };
+    assert_eq!(sizes(&fixture), [Some(32); 3]);
+    symbols.iter().for_each(|&symbol| fixture.symbols[symbol].size = 0);
+    fixture.symbols[symbols[1]].name = "renamed".into();
+    assert_eq!(sizes(&fixture), [Some(256), None, Some(32)]);
+}
+
+#[test]
 fn a_missing_field_is_an_error_that_names_it() {
     for field in kernel_metadata("k", 1).as_object().unwrap().keys().filter(|field| *field != ".args") {
         let mut fixture = Fixture::new();

@@ -146,6 +146,11 @@ impl Processor {
         }
     }
 
+    /// The SGPRs that a kernel descriptor's field asks for. From gfx10 on, every wave has them all.
+    pub fn allotted_sgprs(&self, blocks: u32) -> Option<u32> {
+        (self.generation != Generation::FromGfx10).then_some(8 * blocks)
+    }
+
     /// The count in a kernel's metadata, which covers both kinds of vector register.
     pub fn vector_registers(&self, vgprs: u32, agprs: u32) -> u32 {
         if self.has_unified_registers && agprs > 0 {

@@ -97,6 +97,8 @@ pub struct Declared {
     pub vgpr_spills: u32,
     /// What the hardware is asked for, which `"amdgpu-waves-per-eu"` may pad.
     pub vgpr_blocks: u32,
+    pub sgpr_blocks: u32,
+    pub code_bytes: Option<u64>,
     /// The user SGPRs of a kernel whose arguments arrive in them, read or not; otherwise 0.
     pub preloaded_sgprs: u32,
 }

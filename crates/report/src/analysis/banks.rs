@@ -95,7 +95,10 @@ pub fn examine(
 ) {
     let check = Check {
         most_ways: Some(1),
-        documented_gpu: plan::is_documented(&kernel.processor),
+        documented_gpu: kernel
+            .occupancy
+            .as_ref()
+            .is_some_and(|it| plan::is_documented(&kernel.processor, it.wave_size)),
         ..Check::default()
     };
     let Some(entry) = entry else { return set(kernel, Banks { conflicts: Vec::new(), check }) };

@@ -151,10 +151,12 @@ impl Analysis<'_> {
             needed: Some(needed),
             group_size: [*kernel.group_size.start(), *kernel.group_size.end()],
             padded_vgprs: None,
+            padded_sgprs: None,
             register_cap: self.register_cap(kernel),
         };
         facts.padded_vgprs =
             (kernel.caps_waves && is_padded || facts.is_held_down_by(allotted)).then_some(allotted);
+        facts.pad_sgprs(processor.allotted_sgprs(kernel.declared.sgpr_blocks));
         facts.describe(model::LaunchSize::default())
     }
 
@@ -173,6 +175,7 @@ impl Analysis<'_> {
             id: (&self.program.nodes[kernel.id].symbol).into(),
             processor: kernel.processor.name.clone(),
             declared,
+            code_bytes: metadata.code_bytes,
             has_dynamic_lds: metadata.has_dynamic_lds || detail.lds.variables.iter().any(|it| it.dynamic),
             spills: Spills { vgprs: metadata.vgpr_spills, sgprs: metadata.sgpr_spills },
             occupancy: has_limits.then(|| self.occupancy(kernel, declared, detail.needed)),

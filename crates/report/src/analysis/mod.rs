@@ -2,6 +2,7 @@
 
 pub mod banks;
 mod build;
+pub mod code_size;
 mod combine;
 mod diagnose;
 mod lds;

@@ -20,6 +20,7 @@ pub struct Shape {
     pub group_size: [u32; 2],
     /// The VGPRs that the hardware is asked for.
     pub allotted: Allotted,
+    pub allotted_sgprs: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +37,7 @@ pub(super) struct Facts<'a> {
     pub needed: Option<Figures>,
     pub group_size: [u32; 2],
     pub padded_vgprs: Option<u32>,
+    pub padded_sgprs: Option<u32>,
     pub register_cap: Option<RegisterCap>,
 }
 
@@ -47,13 +49,24 @@ fn demand(figures: Figures, size: LaunchSize) -> Demand {
 impl Facts<'_> {
     fn launch(&self, block: Option<u32>) -> Launch<'_> {
         let [least, most] = block.map_or(self.group_size, |block| [block; 2]);
-        Launch { processor: self.processor, group_size: least..=most, padded_vgprs: self.padded_vgprs }
+        let Facts { processor, padded_vgprs, padded_sgprs, .. } = *self;
+        Launch { processor, group_size: least..=most, padded_vgprs, padded_sgprs }
     }
 
     /// Whether padding to so many VGPRs costs waves. The back end also pads kernels that have another limit.
     pub fn is_held_down_by(&self, allotted_vgprs: u32) -> bool {
         let (launch, demand) = (self.launch(None), demand(self.declared, LaunchSize::default()));
         Launch { padded_vgprs: Some(allotted_vgprs), ..launch.clone() }.waves(demand) < launch.waves(demand)
+    }
+
+    /// Takes the descriptor's SGPRs for padding, if they cost waves.
+    pub fn pad_sgprs(&mut self, allotted: Option<u32>) {
+        let (launch, demand) = (self.launch(None), demand(self.declared, LaunchSize::default()));
+        let costs_waves = |&sgprs: &u32| {
+            sgprs > demand.sgprs
+                && Launch { padded_sgprs: Some(sgprs), ..launch.clone() }.waves(demand) < launch.waves(demand)
+        };
+        self.padded_sgprs = allotted.filter(costs_waves);
     }
 
     fn by_block(&self, demand: Demand, best: u32) -> Vec<BlockWaves> {
@@ -93,10 +106,13 @@ impl Facts<'_> {
             min_workgroup_size: least,
             max_workgroup_size: most,
             padded_vgprs: self.padded_vgprs,
+            padded_sgprs: self.padded_sgprs,
             launch: size,
             mode_assumed: false,
             lds_granule: processor.lds_granule,
             by_block: if size.block.is_none() { self.by_block(declared, waves) } else { Vec::new() },
+            worst_block: (launch.worst_group(declared).filter(|worst| worst.1 < waves))
+                .map(|(block, waves)| BlockWaves { block, waves }),
             largest_block: (largest_block < most).then_some(largest_block),
             register_cap: self.register_cap.map(|cap| register_cap::with_remedy(cap, processor, size.block)),
             limiters: launch.limiters(declared).into_iter().map(Into::into).collect(),
@@ -113,7 +129,7 @@ pub(crate) fn processor(name: &str, wave_size: u32, is_cu_mode: bool) -> Option<
 /// `None` for a GPU that we do not know, and for figures that no GPU allows.
 pub fn of(kernel: &Kernel, shape: Shape, size: LaunchSize) -> Option<Occupancy> {
     let (declared, needed) = (kernel.declared, kernel.needed().unwrap_or_default());
-    let [least, most] = shape.group_size;
+    let ([least, most], size) = (shape.group_size, size.or(kernel.fixed_launch));
     let processor = &processor(&kernel.processor, shape.wave_size, shape.is_cu_mode)?;
     let allotted = match shape.allotted {
         Allotted::Blocks(blocks) => Some(blocks * processor.descriptor_block),
@@ -134,10 +150,12 @@ pub fn of(kernel: &Kernel, shape: Shape, size: LaunchSize) -> Option<Occupancy> 
         needed: kernel.needed(),
         group_size: shape.group_size,
         padded_vgprs: None,
+        padded_sgprs: None,
         register_cap: known_cap.or_else(|| register_cap::by_metadata(processor, kernel, most)),
     };
     facts.padded_vgprs = allotted
         .filter(|&vgprs| matches!(shape.allotted, Allotted::Padded(_)) || facts.is_held_down_by(vgprs));
+    facts.pad_sgprs(shape.allotted_sgprs);
     Some(facts.describe(size))
 }
 
@@ -148,6 +166,7 @@ impl Shape {
             is_cu_mode: occupancy.cu_mode,
             group_size: [occupancy.min_workgroup_size, occupancy.max_workgroup_size],
             allotted: Allotted::Padded(occupancy.padded_vgprs),
+            allotted_sgprs: occupancy.padded_sgprs,
         }
     }
 }
@@ -156,6 +175,17 @@ impl Shape {
 pub fn relaunched(kernel: &Kernel, size: LaunchSize) -> Option<Occupancy> {
     let known = kernel.occupancy.as_ref()?;
     Some(Occupancy { mode_assumed: known.mode_assumed, ..of(kernel, Shape::of(known), size)? })
+}
+
+/// The new kernel's launch, but for the parts that each side's compiler chose.
+fn common_launch(old: &Kernel, new: &Kernel) -> LaunchSize {
+    let (launch, fixed) = (new.launch(), new.fixed_launch);
+    let set = LaunchSize {
+        block: launch.block.filter(|&block| Some(block) != fixed.block),
+        dynamic_lds_bytes: launch.dynamic_lds_bytes.filter(|&bytes| Some(bytes) != fixed.dynamic_lds_bytes),
+        ..launch
+    };
+    set.or(old.fixed_launch).or(launch)
 }
 
 /// The old kernel's occupancy under the new one's launch, so that only the code makes a difference.
@@ -175,10 +205,9 @@ pub fn comparable<'k>(old: &'k Kernel, new: &Kernel) -> Option<Cow<'k, Occupancy
     if is_mixed && stored.max_workgroup_size == terms.max_workgroup_size {
         shape.group_size[0] = terms.min_workgroup_size;
     }
-    let is_alike = shape == Shape::of(stored) && stored.launch == terms.launch;
-    Some(
-        (!is_alike).then(|| of(old, shape, terms.launch)).flatten().map_or(Cow::Borrowed(stored), Cow::Owned),
-    )
+    let launch = common_launch(old, new);
+    let is_alike = shape == Shape::of(stored) && stored.launch == launch;
+    Some((!is_alike).then(|| of(old, shape, launch)).flatten().map_or(Cow::Borrowed(stored), Cow::Owned))
 }
 
 impl From<Limiter> for model::Limiter {

@@ -90,16 +90,24 @@ pub fn of(kernel: &Kernel, budgets: Budgets) -> impl Iterator<Item = Breach> {
 pub fn is_best_case(kernel: &Kernel, limit: u32) -> bool {
     kernel.occupancy.as_ref().is_some_and(|it| {
         let may_fall =
-            kernel.has_unknown_lds() && limit > 1 || it.by_block.iter().any(|size| size.waves < limit);
+            kernel.has_unknown_lds() && limit > 1 || it.worst_block.is_some_and(|size| size.waves < limit);
         it.safe_waves() >= limit && may_fall
     })
 }
 
 /// Why a kernel that meets `max-bank-ways` may still have more ways.
 pub fn unseen_banks(kernel: &Kernel, limit: u32) -> Option<String> {
+    if kernel.banks().is_none() && !kernel.has_lds() && kernel.has_unknown_lds() {
+        return Some("its binary does not tell whether it has dynamic LDS".to_owned());
+    }
     let check = &kernel.banks().filter(|_| certain_ways(kernel) <= Some(limit))?.check;
     let is_undocumented = !check.documented_gpu && check.accesses > 0;
-    let gpu = is_undocumented.then(|| format!("no table of phases is known for '{}'", kernel.processor));
+    let gpu = is_undocumented.then(|| {
+        format!(
+            "AMD has not published which lanes '{}' serves together in waves of this size",
+            kernel.processor
+        )
+    });
     let external = kernel.has_lds() && kernel.detail.as_ref()?.calls.external;
     let open = check.most_ways.is_none_or(|most| most > limit).then(|| match banks::not_known(check) {
         Some(accesses) => format!("the ways are {accesses}"),

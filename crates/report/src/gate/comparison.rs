@@ -1,10 +1,12 @@
 //! How one build differs from another, and which differences are regressions.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use itertools::{Itertools, chain};
 use rustc_hash::FxHashSet;
 
+use super::outdated;
 use super::pairing::{self, Member};
 use crate::analysis::occupancy;
 use crate::model::{
@@ -23,6 +25,7 @@ pub enum Figure {
     DynamicStack,
     VgprSpills,
     SgprSpills,
+    Code,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +77,8 @@ pub struct Comparison<'r> {
     pub callee_spills: Vec<(&'r Report, &'r Function, Vec<Difference>)>,
     /// New kernels and functions that spill. Only budgets hold them.
     pub new_spillers: Vec<&'r Identity>,
+    /// The bytes of all kernels by GPU, before and after. It is empty until `add_up_code` is called.
+    pub code_bytes: BTreeMap<&'r str, [u64; 2]>,
 }
 
 impl Difference {
@@ -125,19 +130,26 @@ fn kernel_differences(old: &Kernel, new: &Kernel) -> Vec<Difference> {
     let waves = |it: &Occupancy| u64::from(if details.is_some() { it.safe_waves() } else { it.waves });
     let waves = occupancy::comparable(old, new).as_deref().map(waves).zip(new.occupancy.as_ref().map(waves));
     let waves = waves.filter(|(before, after)| before != after);
+    let code = old.code_bytes.zip(new.code_bytes).filter(|(before, after)| before != after);
+    let fixed_lds =
+        old.fixed_launch.dynamic_lds_bytes.zip(new.fixed_launch.dynamic_lds_bytes).unwrap_or_default();
+    let own = |(it, added): (&Kernel, u64)| {
+        (Figures { lds_bytes: it.declared.lds_bytes.saturating_add(added), ..it.declared }, it.spills)
+    };
     chain!(
         waves.map(|(before, after)| Difference { figure: Figure::Waves, with_callees: false, before, after }),
-        differences([old, new].map(|it| (it.declared, it.spills)), false),
+        differences([(old, fixed_lds.0), (new, fixed_lds.1)].map(own), false),
         details
             .into_iter()
             .flat_map(|(old, new)| differences([old, new].map(|it| (it.needed, it.callee_spills)), true)),
+        code.map(|(before, after)| Difference { figure: Figure::Code, with_callees: false, before, after }),
     )
     .collect()
 }
 
 impl<'r> Change<'r> {
     fn between(old: Row<'r>, new: Row<'r>) -> Self {
-        let differences = kernel_differences(old.kernel, new.kernel);
+        let differences = kernel_differences(&outdated::corrected(old, new.kernel), new.kernel);
         let knows_occupancy = old.kernel.occupancy.is_some() && new.kernel.occupancy.is_some();
         let regressions = differences.iter().filter_map(|it| Some((it.regression(knows_occupancy)?, *it)));
         let regressions = regressions.sorted_by_key(|it| it.0).collect_vec();
@@ -160,13 +172,23 @@ impl<'r> Change<'r> {
         self.new.or(self.old).expect("a change has a side")
     }
 
+    /// In bytes. A kernel that is new or gone counts whole.
+    pub fn code_growth(&self) -> i128 {
+        let bytes = |side: Option<Row<'_>>| side.map_or(Some(0), |row| row.kernel.code_bytes).map(i128::from);
+        bytes(self.old).zip(bytes(self.new)).map_or(0, |(before, after)| after - before)
+    }
+
     /// The share of waves lost in thousandths, and the growth of the other figures by their cost.
-    fn harm(&self) -> (i128, [i128; 4]) {
+    fn harm(&self) -> (i128, [i128; 4], i128) {
         let all = |figure| self.differences.iter().filter(move |it| it.figure == figure);
         let growth =
             |figure| all(figure).map(|it| i128::from(it.after) - i128::from(it.before)).max().unwrap_or(0);
         let lost = all(Figure::Waves).map(|it| 1000 - i128::from(1000 * it.after / it.before.max(1))).sum();
-        (lost, [Figure::VgprSpills, Figure::Stack, Figure::SgprSpills, Figure::Vgprs].map(growth))
+        (
+            lost,
+            [Figure::VgprSpills, Figure::Stack, Figure::SgprSpills, Figure::Vgprs].map(growth),
+            self.code_growth(),
+        )
     }
 
     /// The callee that its spills are blamed on.
@@ -192,17 +214,38 @@ fn kernel_member<'r>(row: &Row<'r>) -> Member<'r> {
         sgprs,
         block,
     ];
-    Member { id, gpu: row.gpu(), report: row.report, has_detail: row.kernel.detail.is_some(), figures }
+    let (has_detail, code_bytes) = (row.kernel.detail.is_some(), row.kernel.code_bytes);
+    Member { id, gpu: row.gpu(), report: row.report, has_detail, figures, code_bytes }
 }
 
 type Callee<'r> = (&'r Report, &'r Function, Own);
 
 fn callee_member<'r>(&(report, function, own): &Callee<'r>) -> Member<'r> {
     let figures = [own.vgpr_spills, own.sgpr_spills, 0, 0, 0, 0, 0, 0, 0].map(u64::from);
-    Member { id: &function.id, gpu: gpu_of_target(&report.target), report, has_detail: true, figures }
+    Member {
+        id: &function.id,
+        gpu: gpu_of_target(&report.target),
+        report,
+        has_detail: true,
+        figures,
+        code_bytes: None,
+    }
 }
 
 impl<'r> Comparison<'r> {
+    /// Does nothing if the size of some kernel is not known.
+    pub fn add_up_code(&mut self, sides: [&'r [Report]; 2], is_wanted: impl Fn(&Identity) -> bool) {
+        let mut totals = BTreeMap::<_, [u64; 2]>::new();
+        for (side, reports) in sides.into_iter().enumerate() {
+            for row in rows(reports).filter(|row| is_wanted(&row.kernel.id)) {
+                let Some(bytes) = row.kernel.code_bytes else { return };
+                let total = &mut totals.entry(row.gpu()).or_default()[side];
+                *total = total.saturating_add(bytes);
+            }
+        }
+        self.code_bytes = totals;
+    }
+
     fn add_kernels(&mut self, old: &[Row<'r>], new: &[Row<'r>]) {
         let [theirs, ours] = [old, new].map(|side| side.iter().map(kernel_member).collect_vec());
         let pairing =

@@ -3,6 +3,7 @@
 pub mod breaches;
 pub mod budgets;
 pub mod comparison;
+mod outdated;
 mod pairing;
 pub mod settings;
 
@@ -33,6 +34,8 @@ pub struct Outcome<'r> {
     pub new_processors: Vec<&'r String>,
     /// These pass, but only as far as is known.
     pub best_cases: Vec<Row<'r>>,
+    /// These meet `max-lds` only without what a launch may add.
+    pub unseen_lds: Vec<Row<'r>>,
     pub unseen_banks: Vec<(Row<'r>, String)>,
 }
 
@@ -85,6 +88,8 @@ pub fn judge<'r>(
         outcome
             .best_cases
             .extend(budgets.min_occupancy.filter(|&it| breaches::is_best_case(row.kernel, it)).map(|_| row));
+        let meets_lds = budgets.max_lds.is_some_and(|limit| row.kernel.lds_bytes() <= limit);
+        outcome.unseen_lds.extend((meets_lds && row.kernel.has_unknown_lds()).then_some(row));
         let reasons = budgets.max_bank_ways.and_then(|limit| breaches::unseen_banks(row.kernel, limit.get()));
         outcome.unseen_banks.extend(reasons.map(|all| (row, all)));
     }

@@ -34,6 +34,8 @@ pub struct Member<'r> {
     pub has_detail: bool,
     /// What costs most comes first.
     pub figures: [u64; 9],
+    /// It only breaks ties, since earlier releases did not store it.
+    pub code_bytes: Option<u64>,
 }
 
 /// Members go by their positions in the two lists.
@@ -120,7 +122,10 @@ impl<'r> Pairer<'_, 'r> {
     /// Rules 2 to 5.
     fn resolve(&mut self, all: &[usize], mut news: Vec<usize>) {
         let (old, new, mut olds) = (self.old, self.new, all.to_vec());
-        self.take(&mut olds, &mut news, |it| (it.name(), it.figures));
+        self.take(&mut olds, &mut news, |it| (it.name(), it.figures, it.code_bytes));
+        if !news.is_empty() {
+            self.take(&mut olds, &mut news, |it| (it.name(), it.figures));
+        }
         if news.is_empty() {
             return;
         }

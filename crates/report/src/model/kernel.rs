@@ -13,9 +13,17 @@ use super::occupancy::{LaunchSize, Occupancy};
 pub struct Kernel {
     pub id: Identity,
     pub processor: String,
-    /// As in the code object's metadata.
+    /// As in the code object's metadata, unless the descriptor has other figures.
     pub declared: Figures,
+    /// The metadata's figures, if it has.
+    pub noted: Option<Figures>,
+    /// Its own code, without what it calls.
+    pub code_bytes: Option<u64>,
     pub has_dynamic_lds: bool,
+    /// Its binary does not tell.
+    pub may_have_dynamic_lds: bool,
+    /// The launch that its compiler chose, as Triton does. It is a part of the code, and no setting.
+    pub fixed_launch: LaunchSize,
     pub spills: Spills,
     /// `None` on a GPU that we do not know.
     pub occupancy: Option<Occupancy>,
@@ -78,16 +86,16 @@ impl Kernel {
     }
 
     pub fn launch(&self) -> LaunchSize {
-        self.occupancy.as_ref().map(|occupancy| occupancy.launch).unwrap_or_default()
+        self.occupancy.as_ref().map_or(self.fixed_launch, |occupancy| occupancy.launch)
     }
 
     pub fn has_unknown_lds(&self) -> bool {
-        self.has_dynamic_lds && self.launch().dynamic_lds_bytes.is_none()
+        (self.has_dynamic_lds || self.may_have_dynamic_lds) && self.launch().dynamic_lds_bytes.is_none()
     }
 
     /// Occupancy is only the best case while a part of the launch that matters is not known.
     pub fn occupancy_bound(&self) -> Bound {
-        let depends_on_block = self.occupancy.as_ref().is_some_and(|it| !it.by_block.is_empty());
+        let depends_on_block = self.occupancy.as_ref().is_some_and(|it| it.worst_block.is_some());
         if self.has_unknown_lds() || depends_on_block { Bound::AtMost } else { Bound::Exact }
     }
 

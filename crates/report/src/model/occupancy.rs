@@ -19,6 +19,8 @@ pub struct Occupancy {
     pub max_workgroup_size: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub padded_vgprs: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub padded_sgprs: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub launch: LaunchSize,
     /// `cu_mode` and `padded_vgprs` are guesses, since the stored report lacked them.
@@ -29,6 +31,9 @@ pub struct Occupancy {
     /// For the usual sizes, if the block is not known and makes a difference.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub by_block: Vec<BlockWaves>,
+    /// Of all sizes, if the block is not known and makes a difference.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worst_block: Option<BlockWaves>,
     /// The most threads that its registers leave room for, if it allows more.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub largest_block: Option<u32>,
@@ -107,6 +112,14 @@ pub struct NextStep {
     pub free_vgprs: u32,
     pub free_sgprs: u32,
     pub free_lds_bytes: u64,
+}
+
+impl LaunchSize {
+    /// Part by part.
+    pub fn or(self, other: Self) -> Self {
+        let block = if self.block.is_some() { self } else { other };
+        LaunchSize { dynamic_lds_bytes: self.dynamic_lds_bytes.or(other.dynamic_lds_bytes), ..block }
+    }
 }
 
 impl Occupancy {

@@ -20,6 +20,8 @@ pub struct Report {
     pub functions: Vec<Function>,
     pub back_end_errors: Vec<String>,
     pub warnings: Vec<String>,
+    /// It was stored by a release that took registers from the metadata alone, and missed padded SGPRs.
+    pub is_outdated: bool,
     /// Which of the command's input files held it. Two reports may be of one module.
     #[serde(skip)]
     pub input: usize,

@@ -49,9 +49,30 @@ pub fn plain(signature: &str) -> String {
     shown.trim_end().replace(" const::", "::")
 }
 
+/// What all instances and overloads share: `a::Grid::run`, for `void a::Grid<2>::run<int>(int*)`.
+pub fn template(id: &Identity) -> String {
+    if !is_demangled(id) {
+        return id.name.clone();
+    }
+    let Parts { scope, base, .. } = Parts::of(&id.demangled);
+    let is_shown = |token: &Token<'_>| token.angles + token.parentheses == 0 && !token.is_bracket;
+    let scope: String = tokens(scope).into_iter().filter(is_shown).map(|token| token.text).collect();
+    scope.replace(&format!("{ANONYMOUS}::"), "") + base
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_template_has_no_arguments() {
+        for (demangled, right) in [
+            ("void a::Grid<b::C<2>>::run<int>(int*)", "a::Grid::run"),
+            ("(anonymous namespace)::k(int) (.intern.9f)", "k"),
+        ] {
+            assert_eq!(template(&Identity { demangled: demangled.to_owned(), ..Identity::default() }), right);
+        }
+    }
 
     #[test]
     fn both_demanglers_give_one_name() {

@@ -38,6 +38,7 @@ fn difference(&Difference { figure, with_callees, before, after }: &Difference) 
         Figure::DynamicStack => "dynamic stack",
         Figure::VgprSpills => "VGPR spills",
         Figure::SgprSpills => "SGPR spills",
+        Figure::Code => "code",
     };
     let (needed, in_callee) = match figure {
         _ if !with_callees => ("", ""),
@@ -63,17 +64,18 @@ pub(super) fn list(differences: &[Difference]) -> String {
 fn cells(change: &Change<'_>, layout: Layout, quote: fn(&str) -> String) -> (Style, [String; 4]) {
     let (row, (_, word, style)) = (change.row(), VERDICTS[change.verdict as usize]);
     let kernel = row.kernel;
+    let code = kernel.code_bytes.map(|bytes| format!(", code {bytes}")).unwrap_or_default();
     let what = match change.verdict {
         Verdict::New => format!(
-            "waves {}, VGPRs {}, LDS {}, stack {}, spills {}",
+            "waves {}, VGPRs {}, LDS {}, stack {}, spills {}{code}",
             kernel.waves().map_or("?".to_owned(), |waves| waves.to_string()),
             kernel.vgprs(),
             kernel.lds_bytes(),
             kernel.stack_bytes(),
             kernel.most_spills()
         ),
-        Verdict::Gone if row.report.module.is_empty() => "was in the baseline".to_owned(),
-        Verdict::Gone => format!("was in {}", quote(&printable(file_name(&row.report.module)))),
+        Verdict::Gone if row.report.module.is_empty() => format!("was in the baseline{code}"),
+        Verdict::Gone => format!("was in {}{code}", quote(&printable(file_name(&row.report.module)))),
         _ => list(&change.differences),
     };
     let name = layout.name(&kernel.id) + &place(kernel.id.source.as_ref());
@@ -86,12 +88,25 @@ fn rest(diff: &Comparison<'_>, most: usize) -> Option<String> {
         .then(|| format!("These are the first {most} of {all}. To see all, add --all.\n"))
 }
 
+/// `Code on gfx90a: 400 -> 500 bytes (+100)`, for each GPU where it differs.
+fn growth(diff: &Comparison<'_>, quote: fn(&str) -> String) -> Vec<String> {
+    let totals =
+        diff.code_bytes.iter().filter(|(_, [before, after])| before != after && !diff.changes.is_empty());
+    let line = |(gpu, &[before, after]): (&&str, &[u64; 2])| {
+        let growth = i128::from(after) - i128::from(before);
+        format!("Code on {}: {before} -> {after} bytes ({growth:+})", quote(&printable(gpu)))
+    };
+    totals.map(line).collect()
+}
+
 pub fn table(diff: &Comparison<'_>, layout: Layout) -> String {
     let rows =
         diff.changes.iter().take(layout.most_rows).map(|it| cells(it, layout, str::to_owned)).collect_vec();
     let table =
         if rows.is_empty() { String::new() } else { format!("\n{}", layout.align(HEADINGS, rows, 0)) };
-    format!("{}\n{table}{}", headline(diff), rest(diff, layout.most_rows).unwrap_or_default())
+    let growth = growth(diff, str::to_owned).iter().map(|line| format!("{line}\n")).join("");
+    let gap = if growth.is_empty() { "" } else { "\n" };
+    format!("{}\n{table}{}{gap}{growth}", headline(diff), rest(diff, layout.most_rows).unwrap_or_default())
 }
 
 /// In a code span nothing is markup, a link or a mention. Only the table's own bar needs an escape.
@@ -114,5 +129,6 @@ pub fn markdown(diff: &Comparison<'_>, layout: Layout) -> String {
         text.extend(diff.changes.iter().take(layout.most_rows).map(line));
     }
     text.extend(rest(diff, layout.most_rows).map(|rest| format!("\n{rest}")));
+    text.extend(growth(diff, code).iter().map(|line| format!("\n{line}\n")));
     text
 }

@@ -9,7 +9,7 @@ use crate::model::Row;
 use crate::wording::phrases::{keyword, printable};
 
 const HEADINGS: &str = "name,demangled,processor,target,module,sgprs,vgprs,agprs,lds_bytes,stack_bytes,dynamic_stack,\
-    sgpr_spills,vgpr_spills,waves,max_waves,wave_size,max_workgroup_size,limiters,file,line";
+    sgpr_spills,vgpr_spills,waves,max_waves,wave_size,max_workgroup_size,limiters,file,line,code_bytes,dynamic_lds_bytes";
 
 /// A spreadsheet takes a cell that starts with one of these for a formula, even in quotes.
 fn text(name: &str) -> Cow<'_, str> {
@@ -27,6 +27,8 @@ fn record(Row { report, kernel }: Row<'_>) -> impl Serialize {
             .map_or([None; 4], |it| [it.waves, it.max_waves, it.wave_size, it.max_workgroup_size].map(Some)),
         occupancy.map(|it| it.limiters.iter().map(keyword).collect::<Vec<_>>().join(" ")),
         (id.source.as_ref().map(|at| text(&at.file)), id.source.as_ref().map(|at| at.line)),
+        kernel.code_bytes,
+        (!kernel.has_unknown_lds()).then(|| kernel.launch().dynamic_lds_bytes.unwrap_or(0)),
     )
 }
 

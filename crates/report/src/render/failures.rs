@@ -183,7 +183,7 @@ fn first_of(first: &Identity, all: usize, verb: &str) -> String {
 
 /// What passes, but must not pass in silence.
 pub fn caveats(
-    Outcome { comparison, best_cases, unseen_banks, new_processors, .. }: &Outcome<'_>,
+    Outcome { comparison, best_cases, unseen_lds, unseen_banks, new_processors, .. }: &Outcome<'_>,
 ) -> Vec<String> {
     let disjoint = comparison.as_ref().filter(|it| {
         it.unchanged == 0
@@ -202,6 +202,10 @@ pub fn caveats(
             "kernel {} min-occupancy only with some launches; to check the real ones, give block and dynamic-lds in a \
              settings file",
             first_of(&first.kernel.id, best_cases.len(), "meet")
+        )),
+        unseen_lds.first().map(|first| format!(
+            "kernel {} max-lds only without what a launch may add; to count that, give dynamic-lds in a settings file",
+            first_of(&first.kernel.id, unseen_lds.len(), "meet")
         )),
         unseen_banks.first().map(|(first, reasons)| format!(
             "kernel {} max-bank-ways only as far as is known{} {}",

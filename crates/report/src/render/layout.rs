@@ -12,6 +12,8 @@ pub struct Layout {
     pub most_rows: usize,
     pub has_full_names: bool,
     pub has_colour: bool,
+    /// The size of the code is what the reader asks about.
+    pub has_code_totals: bool,
 }
 
 pub const PLAIN: Style = Style::new();
@@ -21,7 +23,8 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 
 impl Layout {
     /// The pass's.
-    pub const WHOLE: Layout = Layout { most_rows: usize::MAX, has_full_names: false, has_colour: false };
+    pub const WHOLE: Layout =
+        Layout { most_rows: usize::MAX, has_full_names: false, has_colour: false, has_code_totals: false };
 
     pub(super) fn name(self, id: &Identity) -> String {
         if self.has_full_names { printable(&id.demangled).into_owned() } else { label(id) }

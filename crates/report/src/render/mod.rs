@@ -1,6 +1,7 @@
 //! The forms that people read, one file each.
 
 pub mod changes;
+mod code_size;
 pub mod csv;
 pub mod failures;
 pub mod html;

@@ -15,11 +15,12 @@ pub enum Order {
     Lds,
     Stack,
     Spills,
+    Code,
     Name,
 }
 
 impl Order {
-    pub const NAMED: [(&str, Order); 8] = [
+    pub const NAMED: [(&str, Order); 9] = [
         ("worst", Order::Worst),
         ("occupancy", Order::Occupancy),
         ("vgprs", Order::Vgprs),
@@ -27,6 +28,7 @@ impl Order {
         ("lds", Order::Lds),
         ("stack", Order::Stack),
         ("spills", Order::Spills),
+        ("code", Order::Code),
         ("name", Order::Name),
     ];
 }
@@ -51,6 +53,7 @@ pub fn sorted(reports: &[Report], order: Order) -> Vec<Row<'_>> {
             Order::Lds => kernel.lds_bytes(),
             Order::Stack => stack,
             Order::Spills => spills << 32 | kernel.most_spills(),
+            Order::Code => kernel.code_bytes.unwrap_or(0),
         };
         let harm = [
             first,

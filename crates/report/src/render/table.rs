@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use anstyle::Style;
 use itertools::{Itertools, chain};
 
+use super::code_size;
 use super::layout::{Layout, PLAIN, RED, YELLOW, file_name};
 use crate::model::findings::Severity;
 use crate::model::{Bound, Figures, Report, Row};
@@ -12,9 +13,9 @@ use crate::wording::phrases::{self, bounded, count, printable};
 use crate::wording::{causes, findings};
 
 /// Names come last, so that neither their length nor their script upsets a column.
-const HEADINGS: [&str; 10] =
-    ["VGPRs", "AGPRs", "SGPRs", "LDS", "Stack", "Spills", "Waves", "Limiter", "GPU", "Kernel"];
-const LEGEND: &str = "Figures are as declared; (N) is what is needed. LDS and Stack are in bytes; + is dynamic.\n\
+const HEADINGS: [&str; 11] =
+    ["VGPRs", "AGPRs", "SGPRs", "LDS", "Stack", "Spills", "Code", "Waves", "Limiter", "GPU", "Kernel"];
+const LEGEND: &str = "Figures are as declared; (N) is what is needed. LDS, Stack and Code are in bytes; + is dynamic.\n\
                       Spills are the kernel's own/the most in a callee. ! marks a warning.\n";
 pub(super) const BEST_CASE: &str =
     "<= marks the best case. A settings file that gives block and dynamic-lds makes it exact.\n";
@@ -63,7 +64,7 @@ fn beside(declared: String, needed: String) -> String {
     if declared == needed { declared } else { format!("{declared} ({needed})") }
 }
 
-fn cells(row: Row<'_>, name: String) -> (Style, [String; 10]) {
+fn cells(row: Row<'_>, name: String) -> (Style, [String; 11]) {
     let (kernel, declared, occupancy) = (row.kernel, row.kernel.declared, row.kernel.occupancy.as_ref());
     let detail = kernel.detail.as_deref();
     let registers = |of: fn(Figures) -> u32| match detail {
@@ -79,6 +80,8 @@ fn cells(row: Row<'_>, name: String) -> (Style, [String; 10]) {
         registers(|it| it.sgprs),
         if kernel.lds_bytes() > declared.lds_bytes {
             beside(lds, kernel.lds_bytes().to_string())
+        } else if kernel.may_have_dynamic_lds && kernel.has_unknown_lds() {
+            bounded(Bound::AtLeast, lds)
         } else {
             lds
         },
@@ -87,6 +90,7 @@ fn cells(row: Row<'_>, name: String) -> (Style, [String; 10]) {
             0 => kernel.spills.total().to_string(),
             callee => format!("{}/{callee}", kernel.spills.total()),
         },
+        kernel.code_bytes.map_or("?".to_owned(), |bytes| bytes.to_string()),
         occupancy.map_or("?".to_owned(), |it| {
             format!("{}/{}", bounded(kernel.occupancy_bound(), it.waves), it.max_waves)
         }),
@@ -102,6 +106,21 @@ fn cells(row: Row<'_>, name: String) -> (Style, [String; 10]) {
     (style, cells)
 }
 
+/// Explains figures that other tools, which read the metadata, do not show.
+fn overruled(Row { kernel, .. }: Row<'_>) -> Option<(&'static str, String)> {
+    let list = |it: Figures| {
+        let registers =
+            [(it.vgprs, "VGPR"), (it.agprs, "AGPR"), (it.sgprs, "SGPR")].map(|(n, kind)| count(n, kind));
+        chain!(
+            registers,
+            [count(it.lds_bytes, "LDS byte"), open_ended(it.stack_bytes, it.dynamic_stack) + " stack bytes"]
+        )
+    };
+    let noted = list(kernel.noted?).zip(list(kernel.declared)).filter(|(noted, given)| noted != given);
+    let noted = noted.map(|pair| pair.0).join(", ");
+    Some(("Figures", format!("are its descriptor's, which the hardware obeys; its metadata says {noted}")))
+}
+
 fn explanation(row: Row<'_>, name: &str) -> Option<String> {
     let findings = row.kernel.findings.iter().map(|finding| {
         (
@@ -109,7 +128,7 @@ fn explanation(row: Row<'_>, name: &str) -> Option<String> {
             findings::with_id(row, finding),
         )
     });
-    let lines = chain!(causes::lines(row), findings)
+    let lines = chain!(causes::lines(row), overruled(row), findings)
         .map(|(heading, line)| format!("   {heading:<8}{line}\n"))
         .join("");
     (!lines.is_empty()).then(|| format!("\n{name} ({})\n{lines}", printable(row.gpu())))
@@ -135,9 +154,12 @@ pub fn render(reports: &[Report], rows: &[Row<'_>], layout: Layout) -> String {
         text += &layout.align(
             HEADINGS,
             shown.iter().map(|&row| cells(row, name(row, files, layout))).collect(),
-            7,
+            8,
         );
         text += LEGEND;
+    }
+    if shown.iter().any(|row| row.kernel.may_have_dynamic_lds && row.kernel.has_unknown_lds()) {
+        text += ">= marks LDS that a launch may add to; the binary does not tell.\n";
     }
     if shown.iter().any(|row| row.kernel.occupancy_bound() == Bound::AtMost) {
         text += BEST_CASE;
@@ -157,6 +179,7 @@ pub fn render(reports: &[Report], rows: &[Row<'_>], layout: Layout) -> String {
             room = room.saturating_sub(1);
         }
     }
+    text += &code_size::render(reports, shown.len() < rows.len(), layout);
     text.extend(
         reports
             .iter()

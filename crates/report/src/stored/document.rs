@@ -7,16 +7,20 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::findings::{Finding, FindingKind, Severity};
 use crate::model::{
-    Bound, CallFacts, Detail, Figures, Function, Identity, Kernel, LdsMap, Occupancy, Paths, Report, Row,
-    ScratchObject, Spills,
+    Bound, CallFacts, Detail, Figures, Function, Identity, Kernel, LaunchSize, LdsMap, Occupancy, Paths,
+    Report, Row, ScratchObject, Spills, is_default,
 };
 use crate::wording::{advice, findings};
 
 pub const VERSION: u64 = 1;
+/// Goes up when a release corrects figures that cannot be worked out again from a stored report.
+pub const REVISION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 pub struct ReportDocument {
     pub version: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    revision: u32,
     producer: Option<String>,
     llvm_version: Option<String>,
     #[serde(default)]
@@ -40,6 +44,14 @@ struct KernelDocument {
     id: Identity,
     processor: String,
     declared: Figures,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    noted: Option<Figures>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    code_bytes: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    may_have_dynamic_lds: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    fixed_launch: LaunchSize,
     #[serde(skip_serializing_if = "Option::is_none")]
     needed: Option<Figures>,
     bounds: Bounds,
@@ -97,7 +109,8 @@ impl Bounds {
     pub fn of(kernel: &Kernel) -> Self {
         let (registers, stack) =
             kernel.detail.as_ref().map(|it| (it.registers_bound, it.stack_bound)).unzip();
-        let lds = if kernel.has_dynamic_lds { Bound::AtLeast } else { Bound::Exact };
+        let lds =
+            if kernel.has_dynamic_lds || kernel.may_have_dynamic_lds { Bound::AtLeast } else { Bound::Exact };
         Bounds { registers, stack, lds, occupancy: kernel.occupancy_bound() }
     }
 }
@@ -124,6 +137,10 @@ impl From<Row<'_>> for KernelDocument {
             id: kernel.id.clone(),
             processor: kernel.processor.clone(),
             declared: kernel.declared,
+            noted: kernel.noted,
+            code_bytes: kernel.code_bytes,
+            may_have_dynamic_lds: kernel.may_have_dynamic_lds,
+            fixed_launch: kernel.fixed_launch,
             needed: kernel.needed(),
             bounds: Bounds::of(kernel),
             occupancy: kernel.occupancy.as_ref().map(advised),
@@ -155,7 +172,11 @@ impl From<KernelDocument> for Kernel {
             id: it.id,
             processor: it.processor,
             declared: it.declared,
-            has_dynamic_lds: it.bounds.lds != Bound::Exact,
+            noted: it.noted,
+            code_bytes: it.code_bytes,
+            has_dynamic_lds: it.bounds.lds != Bound::Exact && !it.may_have_dynamic_lds,
+            may_have_dynamic_lds: it.may_have_dynamic_lds,
+            fixed_launch: it.fixed_launch,
             spills: Spills { vgprs, sgprs },
             occupancy: it.occupancy.map(|advised| advised.occupancy),
             findings: it.findings.into_iter().map(finding).collect(),
@@ -168,6 +189,7 @@ impl From<&Report> for ReportDocument {
     fn from(report: &Report) -> Self {
         ReportDocument {
             version: VERSION,
+            revision: if report.is_outdated { 0 } else { REVISION },
             producer: report.producer.clone(),
             llvm_version: report.llvm_version.clone(),
             module: report.module.clone(),
@@ -193,6 +215,7 @@ impl From<ReportDocument> for Report {
             functions: it.functions.into_iter().sorted_by(|a, b| a.id.name.cmp(&b.id.name)).collect(),
             back_end_errors: it.back_end_errors,
             warnings: it.warnings,
+            is_outdated: it.revision < REVISION,
             input: 0,
         }
     }

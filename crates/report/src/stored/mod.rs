@@ -2,6 +2,7 @@
 
 pub(crate) mod document;
 mod short;
+pub mod triton;
 mod upgrade;
 
 use std::io::{self, Write};
@@ -13,6 +14,7 @@ use serde_json::Value;
 
 use self::document::{ReportDocument, VERSION};
 pub use self::short::write as write_short_baseline;
+use crate::analysis::code_size::CodeSize;
 use crate::model::Report;
 use crate::wording::phrases::printable;
 
@@ -49,6 +51,8 @@ struct Outline {
 struct List {
     version: u64,
     reports: Vec<ReportDocument>,
+    #[serde(skip_deserializing)]
+    code_size: CodeSize,
 }
 
 fn damaged(cause: impl ToString) -> StoredError {
@@ -124,5 +128,6 @@ pub fn write_single(report: &Report, out: impl Write) -> io::Result<()> {
 }
 
 pub fn write_list(reports: &[Report], out: impl Write) -> io::Result<()> {
-    write_pretty(&List { version: VERSION, reports: reports.iter().map_into().collect() }, out)
+    let (code_size, reports) = (CodeSize::of(reports), reports.iter().map_into().collect());
+    write_pretty(&List { version: VERSION, reports, code_size }, out)
 }

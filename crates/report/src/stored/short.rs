@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use itertools::{Itertools, chain};
 use serde::{Deserialize, Serialize};
 
-use super::document::VERSION;
+use super::document::{REVISION, VERSION};
 use crate::analysis::occupancy::{self, Allotted, Shape};
 use crate::model::{
     Detail, Figures, Function, FunctionKind, Identity, Kernel, LaunchSize, Occupancy, Own, PRODUCER, Report,
@@ -19,6 +19,8 @@ const MOST_COPIES: usize = 256;
 
 #[derive(Deserialize)]
 struct File {
+    #[serde(default)]
+    revision: u32,
     baseline: Vec<Line>,
 }
 
@@ -34,6 +36,10 @@ struct Line {
     waves: Option<u32>,
     #[serde(flatten)]
     own: Usage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    code_bytes: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    fixed_launch: LaunchSize,
     #[serde(skip_serializing_if = "Option::is_none")]
     with_callees: Option<Usage>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -73,6 +79,8 @@ struct Terms {
     cu_mode: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     padded_vgprs: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    padded_sgprs: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     launch: LaunchSize,
 }
@@ -103,12 +111,15 @@ fn kernel_line(row: Row<'_>) -> Line {
         kernel: label,
         waves: kernel.occupancy.as_ref().map(|it| it.waves),
         own: Usage::new(kernel.declared, kernel.spills),
+        code_bytes: kernel.code_bytes,
+        fixed_launch: kernel.fixed_launch,
         with_callees: kernel.needed().map(|needed| Usage::new(needed, kernel.callee_spills())),
         terms: kernel.occupancy.as_ref().map(|it| Terms {
             wave: it.wave_size,
             block: [it.min_workgroup_size, it.max_workgroup_size],
             cu_mode: it.cu_mode,
             padded_vgprs: it.padded_vgprs,
+            padded_sgprs: it.padded_sgprs,
             launch: it.launch,
         }),
         ..line
@@ -132,20 +143,32 @@ pub fn write(reports: &[Report], mut out: impl Write) -> io::Result<()> {
     };
     let lines =
         lines.dedup_by_with_count(|a, b| json(a) == json(b)).map(|it| json(&counted(it))).format(",\n");
-    writeln!(out, "{{\"version\":{VERSION},\"producer\":\"{PRODUCER}\",\"baseline\":[\n{lines}\n]}}")
+    let revision = if reports.iter().any(|report| report.is_outdated) { 0 } else { REVISION };
+    writeln!(
+        out,
+        "{{\"version\":{VERSION},\"revision\":{revision},\"producer\":\"{PRODUCER}\",\"baseline\":[\n{lines}\n]}}"
+    )
 }
 
-fn kernel(line: Line, id: Identity) -> Kernel {
+fn kernel(line: Line, id: Identity, is_outdated: bool) -> Kernel {
     let (declared, spills) = line.own.split();
     let detail = |(needed, callee_spills)| Box::new(Detail { needed, callee_spills, ..Detail::default() });
     let (processor, detail) =
         (processor_of_target(&line.gpu), line.with_callees.map(Usage::split).map(detail));
     let mut kernel =
         Kernel { id, processor: processor.to_owned(), declared, spills, detail, ..Kernel::default() };
+    (kernel.code_bytes, kernel.fixed_launch) = (line.code_bytes, line.fixed_launch);
     kernel.occupancy = line.terms.zip(line.waves).and_then(|(it, waves)| {
         let allotted = Allotted::Padded(it.padded_vgprs);
-        let shape = Shape { wave_size: it.wave, is_cu_mode: it.cu_mode, group_size: it.block, allotted };
-        occupancy::of(&kernel, shape, it.launch).map(|known| Occupancy { waves, ..known })
+        let shape = Shape {
+            wave_size: it.wave,
+            is_cu_mode: it.cu_mode,
+            group_size: it.block,
+            allotted,
+            allotted_sgprs: it.padded_sgprs,
+        };
+        let known = occupancy::of(&kernel, shape, it.launch)?;
+        Some(Occupancy { waves: if is_outdated { waves.min(known.waves) } else { waves }, ..known })
     });
     kernel
 }
@@ -153,14 +176,15 @@ fn kernel(line: Line, id: Identity) -> Kernel {
 /// One report for each GPU.
 pub fn parse(text: &str) -> serde_json::Result<Vec<Report>> {
     let mut reports = BTreeMap::<String, Report>::new();
-    let lines =
-        serde_json::from_str::<File>(text)?.baseline.into_iter().sorted_by(|a, b| a.symbol.cmp(&b.symbol));
+    let File { revision, baseline } = serde_json::from_str(text)?;
+    let (lines, is_outdated) =
+        (baseline.into_iter().sorted_by(|a, b| a.symbol.cmp(&b.symbol)), revision < REVISION);
     let copies = |line: Line| vec![line.clone(); usize::from(line.copies.unwrap_or(1)).clamp(1, MOST_COPIES)];
     for line in lines.flat_map(copies) {
         let report = reports.entry(line.gpu.clone()).or_default();
         let id = Identity { name: line.symbol.clone(), ..Identity::default() };
         if line.function.is_none() {
-            report.kernels.push(kernel(line, id));
+            report.kernels.push(kernel(line, id, is_outdated));
         } else {
             let Usage { vgpr_spills, sgpr_spills, .. } = line.own;
             let own = Some(Own { vgpr_spills, sgpr_spills, ..Own::default() });
@@ -173,5 +197,5 @@ pub fn parse(text: &str) -> serde_json::Result<Vec<Report>> {
             });
         }
     }
-    Ok(reports.into_iter().map(|(target, report)| Report { target, ..report }).collect())
+    Ok(reports.into_iter().map(|(target, report)| Report { target, is_outdated, ..report }).collect())
 }

@@ -1,14 +1,40 @@
 //! Brings a report of an earlier release up to date, so that nothing else need know its age.
 
 use amdgpu_rs_core::model::target::canonical_target_id;
+use amdgpu_rs_core::plan::banks::is_documented;
 use amdgpu_rs_core::plan::usage::register_cap::vgprs_for_waves;
 
 use crate::analysis::occupancy;
 use crate::model::{Kernel, LaunchSize, Limiter, Report, processor_of_target};
 
+const HALVED_WAYS: &str = "an earlier release wrote this report, and gave bank conflicts on this GPU as few as half \
+                           their ways; write it again";
+
 pub fn report(report: &mut Report) {
     report.target = canonical_target_id(&report.target);
     report.kernels.iter_mut().for_each(kernel);
+    if report.is_outdated {
+        report.kernels.iter_mut().for_each(add_worst_block);
+    }
+    if report.kernels.iter().any(has_halved_ways) && !report.warnings.iter().any(|it| it == HALVED_WAYS) {
+        report.warnings.push(HALVED_WAYS.to_owned());
+    }
+}
+
+/// Only the usual sizes of a block were tried.
+fn add_worst_block(kernel: &mut Kernel) {
+    let new = occupancy::relaunched(kernel, kernel.launch());
+    if let Some((old, new)) = kernel.occupancy.as_mut().zip(new) {
+        old.worst_block = new.worst_block;
+    }
+}
+
+/// RDNA 3 and 4 were allowed 64 banks.
+fn has_halved_ways(kernel: &Kernel) -> bool {
+    kernel.banks().zip(kernel.occupancy.as_ref()).is_some_and(|(banks, occupancy)| {
+        let is_measured = is_documented(&kernel.processor, occupancy.wave_size);
+        is_measured && !banks.check.documented_gpu && banks.check.accesses > 0
+    })
 }
 
 fn kernel(kernel: &mut Kernel) {

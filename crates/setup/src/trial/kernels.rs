@@ -25,7 +25,7 @@ pub fn code_object(file: &[u8]) -> Result<Vec<u8>> {
     let found = find(Window::of_bytes(file))?.unwrap_or_default();
     let read = |code: GpuCode<'_>| match code {
         GpuCode::Object(window) => window.head(u64::MAX).ok(),
-        GpuCode::Bitcode => None,
+        GpuCode::Unread(_) => None,
     };
     let objects = found.pieces.iter().map(|piece| piece.read(read)).collect::<Result<Vec<_>, _>>()?;
     objects.into_iter().flatten().flatten().next().context("the output holds no GPU code")

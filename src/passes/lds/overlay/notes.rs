@@ -21,8 +21,7 @@ fn amount(bytes: u64) -> String {
 fn waves_allowed(host: &Host<'_>, survey: &Survey<'_>, kernel: KernelId, lds_bytes: u64) -> Option<u32> {
     let function = survey.kernel(kernel);
     let processor = Processor::new(survey.cpus[kernel].as_ref()?, &host.features_of(function));
-    let launch =
-        Launch { processor: &processor, group_size: usage::group_size(function), padded_vgprs: None };
+    let launch = Launch::unpadded(&processor, usage::group_size(function));
     processor.has_known_limits().then(|| launch.waves(Demand { lds_bytes, ..Demand::default() }))
 }
 

@@ -40,28 +40,57 @@ fn in_both_halves(phases: &[u32]) -> Vec<Lanes> {
     [0, 32].iter().flat_map(|half| phases.iter().map(move |&phase| Lanes::from(phase) << half)).collect()
 }
 
-fn has_32_banks(gpu: &str) -> bool {
-    gpu.starts_with("gfx90") || gpu.starts_with("gfx94") || gpu == "gfx9-generic"
+/// GPUs whose LDS is taken to be that of the one that AMD describes or has measured.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Family {
+    Gfx9,
+    Gfx950,
+    Rdna3,
+    Rdna4,
 }
 
-/// Whether AMD has published the phases of the GPU's reads.
-pub fn is_documented(gpu: &str) -> bool {
-    has_32_banks(gpu) || gpu == "gfx950"
+impl Family {
+    fn of(gpu: &str) -> Option<Self> {
+        let is_among = |names: &[&str]| names.iter().any(|name| gpu.starts_with(name));
+        match gpu {
+            "gfx950" => Some(Family::Gfx950),
+            _ if is_among(&["gfx90", "gfx94", "gfx9-generic"]) => Some(Family::Gfx9),
+            _ if is_among(&["gfx110", "gfx115", "gfx11-generic"]) => Some(Family::Rdna3),
+            _ if is_among(&["gfx120", "gfx12-generic"]) => Some(Family::Rdna4),
+            _ => None,
+        }
+    }
+
+    /// The only one that its phases are known for.
+    fn wave_size(self) -> u32 {
+        if matches!(self, Family::Rdna3 | Family::Rdna4) { 32 } else { 64 }
+    }
+}
+
+/// Whether AMD has published the phases of the GPU's reads, for waves of this size.
+pub fn is_documented(gpu: &str, wave_size: u32) -> bool {
+    Family::of(gpu).is_some_and(|family| family.wave_size() == wave_size)
 }
 
 impl BankModel {
     /// `bytes` are a lane's, or those of one half of a `ds_read2`.
     pub fn of(gpu: &str, wave_size: u32, instruction: &str, bytes: u32) -> Self {
-        let has_32_banks = has_32_banks(gpu);
+        use Family::{Gfx9, Gfx950, Rdna3, Rdna4};
+        let has_32_banks = Family::of(gpu).is_some_and(|family| family != Gfx950);
+        let pairs_runs = matches!(Family::of(gpu), Some(Gfx9 | Rdna3));
+        let paired_runs = || in_both_halves(&READ_B128_32_BANKS)[..wave_size as usize / 8].to_vec();
         let single = instruction.replace("read2st64", "read").replace("read2", "read");
-        let (banks, phases) = match (has_32_banks, gpu, &*single, bytes) {
-            (true, _, "ds_read_b32", 4) => (32, adjacent(32, 64)),
-            (true, _, "ds_read_b64", 8) => (32, adjacent(16, 64)),
-            (true, _, "ds_read_b128", 16) => (32, in_both_halves(&READ_B128_32_BANKS)),
-            (true, _, "ds_write_b128", 16) => (32, adjacent(8, 64)),
-            (_, "gfx950", "ds_read_b32", 4) => (64, adjacent(64, 64)),
-            (_, "gfx950", "ds_read_b64", 8) => (64, adjacent(32, 64)),
-            (_, "gfx950", "ds_read_b128", 16) => (64, in_both_halves(&READ_B128_64_BANKS)),
+        let measured = Family::of(gpu).filter(|family| family.wave_size() == wave_size);
+        let (banks, phases) = match (measured, &*single, bytes) {
+            (Some(Gfx9 | Rdna3 | Rdna4), "ds_read_b32", 4) => (32, adjacent(32, wave_size)),
+            (Some(Gfx9 | Rdna3 | Rdna4), "ds_read_b64", 8) => (32, adjacent(16, wave_size)),
+            (Some(Gfx9 | Rdna3), "ds_read_b128", 16) => (32, paired_runs()),
+            (Some(Rdna4), "ds_read_b128", 16) | (Some(Gfx9), "ds_write_b128", 16) => {
+                (32, adjacent(8, wave_size))
+            }
+            (Some(Gfx950), "ds_read_b32", 4) => (64, adjacent(64, 64)),
+            (Some(Gfx950), "ds_read_b64", 8) => (64, adjacent(32, 64)),
+            (Some(Gfx950), "ds_read_b128", 16) => (64, in_both_halves(&READ_B128_64_BANKS)),
             _ => {
                 let lanes = (BYTES_PER_PHASE / bytes.next_power_of_two().max(WORD)).max(1);
                 let families = ["gfx9", "gfx10", "gfx11", "gfx120", "gfx12-generic"];
@@ -71,10 +100,9 @@ impl BankModel {
                     most_banks: if has_32_banks { 32 } else { 64 },
                     most_phases: wave_size / if has_known_rate { lanes } else { lanes.min(NARROWEST_PHASE) },
                 };
-                let phases = match has_32_banks && instruction == "flat_load_dwordx4" {
-                    true => in_both_halves(&READ_B128_32_BANKS),
-                    false => adjacent(lanes, wave_size),
-                };
+                let is_wide_read = matches!(instruction, "flat_load_dwordx4" | "ds_read_b128");
+                let phases =
+                    if pairs_runs && is_wide_read { paired_runs() } else { adjacent(lanes, wave_size) };
                 return BankModel { bytes, banks: 32, phases, undocumented: Some(undocumented) };
             }
         };

@@ -5,6 +5,7 @@ pub mod norecurse;
 pub mod occupancy;
 #[cfg(test)]
 mod occupancy_tests;
+pub mod padding;
 mod peak;
 pub mod register_cap;
 pub mod scratch;

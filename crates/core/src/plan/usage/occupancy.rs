@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::padding::{MISSED_WAVES, MISSING_SGPRS};
 use crate::model::processor::{Generation, Processor};
 
 pub const LARGEST_GROUP: u32 = 1024;
@@ -23,6 +24,8 @@ pub struct Launch<'a> {
     pub group_size: RangeInclusive<u32>,
     /// The VGPRs that `"amdgpu-waves-per-eu"` has the kernel ask for, whatever it uses.
     pub padded_vgprs: Option<u32>,
+    /// Likewise, or because its LDS or its size allow no more waves.
+    pub padded_sgprs: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,7 +46,7 @@ pub struct Saving {
 }
 
 /// Before gfx10, a wave takes whole blocks from its SIMD's file of SGPRs, and so does its trap handler.
-fn waves_by_sgprs(generation: Generation, sgprs: u32) -> u32 {
+pub(super) fn waves_by_sgprs(generation: Generation, sgprs: u32) -> u32 {
     const TRAP_HANDLER_SGPRS: u32 = 16;
     let (file, block) = match generation {
         Generation::UpToGfx7 => (512, 8),
@@ -74,23 +77,28 @@ enum Capacity {
     Groups(u32),
 }
 
-impl Launch<'_> {
+impl<'a> Launch<'a> {
+    pub fn unpadded(processor: &'a Processor, group_size: RangeInclusive<u32>) -> Self {
+        Launch { processor, group_size, padded_vgprs: None, padded_sgprs: None }
+    }
+
     fn capacities(&self, demand: Demand) -> [(Limiter, Capacity); 4] {
         let Processor { vgpr_file, vgpr_block, lds_limit, lds_granule, lds_pool, generation, .. } =
             *self.processor;
-        let by_vgprs =
-            |vgprs: u32| Capacity::WavesOnASimd(vgpr_file / vgprs.max(1).next_multiple_of(vgpr_block));
-        let by_sgprs = waves_by_sgprs(generation, demand.sgprs).min(self.processor.max_waves);
+        let by_vgprs = |vgprs: u32| vgpr_file / vgprs.max(1).next_multiple_of(vgpr_block);
+        let by_sgprs = |sgprs: u32| waves_by_sgprs(generation, sgprs).min(self.processor.max_waves);
+        let by_padding =
+            by_vgprs(self.padded_vgprs.unwrap_or(0)).min(self.padded_sgprs.map_or(u32::MAX, by_sgprs));
         let by_lds = match demand.lds_bytes {
             0 => u32::MAX,
             bytes if bytes > lds_limit => 0,
             bytes => (lds_pool / bytes.next_multiple_of(lds_granule)) as u32,
         };
         [
-            (Limiter::Vgprs, by_vgprs(demand.vgprs)),
-            (Limiter::Sgprs, Capacity::WavesOnASimd(by_sgprs)),
+            (Limiter::Vgprs, Capacity::WavesOnASimd(by_vgprs(demand.vgprs))),
+            (Limiter::Sgprs, Capacity::WavesOnASimd(by_sgprs(demand.sgprs))),
             (Limiter::Lds, Capacity::Groups(by_lds)),
-            (Limiter::WavesPerEu, by_vgprs(self.padded_vgprs.unwrap_or(0))),
+            (Limiter::WavesPerEu, Capacity::WavesOnASimd(by_padding)),
         ]
     }
 
@@ -123,6 +131,41 @@ impl Launch<'_> {
         self.best(&self.capacities(demand))
     }
 
+    /// The largest of the sizes in the range that get the fewest waves, and those waves.
+    pub fn worst_group(&self, demand: Demand) -> Option<(u32, u32)> {
+        let capacities = self.capacities(demand);
+        let at = |width: u32| {
+            (
+                (width * self.processor.wave_size).min(*self.group_size.end()),
+                self.waves_at(width, &capacities),
+            )
+        };
+        self.widths().rev().map(at).min_by_key(|&(_, waves)| waves)
+    }
+
+    /// The SGPRs that the back end pads to because of the LDS and the size alone, if that costs waves.
+    fn derived_padding(&self, lds_bytes: u64) -> Option<u32> {
+        let Processor { generation, max_waves, .. } = *self.processor;
+        let most = || {
+            Launch::unpadded(self.processor, self.group_size.clone())
+                .waves(Demand { lds_bytes, ..Demand::default() })
+        };
+        (generation == Generation::Gfx8Or9 && max_waves > MISSED_WAVES && most() == MISSED_WAVES)
+            .then_some(MISSING_SGPRS)
+    }
+
+    fn has_derived_padding(&self, lds_bytes: u64) -> bool {
+        self.padded_sgprs.is_some()
+            && self.padded_vgprs.is_none()
+            && self.derived_padding(lds_bytes).is_some()
+    }
+
+    /// As the back end would pad the kernel if its LDS went from `before` to `after`.
+    pub(super) fn recompiled(&self, before: u64, after: u64) -> Self {
+        let kept = self.padded_sgprs.filter(|_| !self.has_derived_padding(before));
+        Launch { padded_sgprs: kept.or_else(|| self.derived_padding(after)), ..self.clone() }
+    }
+
     /// The most threads in a group that fits, among the sizes up to the end of the range.
     pub fn largest_group(&self, demand: Demand) -> u32 {
         let capacities = self.capacities(demand);
@@ -153,7 +196,13 @@ impl Launch<'_> {
                     .map(|capacity| capacity.0),
             );
         }
+        if limiters.contains(&Limiter::WavesPerEu) && self.has_derived_padding(demand.lds_bytes) {
+            limiters.retain(|&limiter| limiter != Limiter::WavesPerEu);
+            let unpadded = Launch::unpadded(self.processor, self.group_size.clone());
+            limiters.extend(unpadded.limiters(Demand { vgprs: 0, sgprs: 0, ..demand }));
+        }
         limiters.sort_unstable();
+        limiters.dedup();
         limiters
     }
 
@@ -166,18 +215,22 @@ impl Launch<'_> {
     /// `None` if no saving gives more waves.
     pub fn next_step(&self, demand: Demand) -> Option<Saving> {
         let now = self.waves(demand);
-        let allows_more = |vgprs: u64, sgprs: u64, lds_bytes| {
-            self.waves(Demand { vgprs: vgprs as u32, sgprs: sgprs as u32, lds_bytes }) > now
+        let lds_bytes = largest(demand.lds_bytes, |lds_bytes| {
+            self.recompiled(demand.lds_bytes, lds_bytes).waves(Demand { lds_bytes, ..Demand::default() })
+                > now
+        })?;
+        let leaner = self.recompiled(demand.lds_bytes, lds_bytes);
+        let allows_more = |vgprs: u64, sgprs: u64| {
+            leaner.waves(Demand { vgprs: vgprs as u32, sgprs: sgprs as u32, lds_bytes }) > now
         };
-        let lds_bytes = largest(demand.lds_bytes, |bytes| allows_more(0, 0, bytes))?;
-        let vgprs = largest(demand.vgprs.into(), |vgprs| allows_more(vgprs, 0, lds_bytes))?;
-        let sgprs = largest(demand.sgprs.into(), |sgprs| allows_more(vgprs, sgprs, lds_bytes))?;
+        let vgprs = largest(demand.vgprs.into(), |vgprs| allows_more(vgprs, 0))?;
+        let sgprs = largest(demand.sgprs.into(), |sgprs| allows_more(vgprs, sgprs))?;
         let target = Demand { vgprs: vgprs as u32, sgprs: sgprs as u32, lds_bytes };
         let free = Demand {
             vgprs: demand.vgprs - target.vgprs,
             sgprs: demand.sgprs - target.sgprs,
             lds_bytes: demand.lds_bytes - target.lds_bytes,
         };
-        Some(Saving { waves: self.waves(target), free })
+        Some(Saving { waves: leaner.waves(target), free })
     }
 }

@@ -50,10 +50,12 @@ proptest! {
     ) {
         let group_size = sizes[0].min(sizes[1])..=sizes[0].max(sizes[1]);
         let simulated = |threads| simulated_waves(&processor, threads, vgprs, lds_bytes);
-        let launch = Launch { processor: &processor, group_size: group_size.clone(), padded_vgprs: None };
+        let launch = Launch::unpadded(&processor, group_size.clone());
         let demand = Demand { vgprs, sgprs: 0, lds_bytes };
         prop_assert_eq!(Some(launch.waves(demand)), group_size.clone().map(simulated).max());
         prop_assert_eq!(Some(launch.largest_group(demand)), (1..=*group_size.end()).rfind(|&n| simulated(n) > 0));
+        let (worst, fewest) = launch.worst_group(demand).unwrap();
+        prop_assert_eq!((simulated(worst), Some(fewest)), (fewest, group_size.clone().map(simulated).min()));
         prop_assert!(!launch.limiters(demand).is_empty());
     }
 
@@ -71,15 +73,16 @@ proptest! {
         sizes in [1..=1024u32, 1..=1024u32],
     ) {
         let group_size = sizes[0].min(sizes[1])..=sizes[0].max(sizes[1]);
-        let launch = Launch { processor: &processor, group_size, padded_vgprs: None };
+        let launch = Launch::unpadded(&processor, group_size);
         let waves = launch.waves(Demand { vgprs, sgprs, lds_bytes });
+        let edited = |demand: Demand| launch.recompiled(lds_bytes, demand.lds_bytes).waves(demand);
         let Some(Saving { waves: more, free }) = launch.next_step(Demand { vgprs, sgprs, lds_bytes }) else {
-            prop_assert!(launch.waves(Demand::default()) <= waves);
+            prop_assert!(edited(Demand::default()) <= waves);
             return Ok(());
         };
         let target = Demand { vgprs: vgprs - free.vgprs, sgprs: sgprs - free.sgprs, lds_bytes: lds_bytes - free.lds_bytes };
-        prop_assert!(more > waves && launch.waves(target) == more);
-        let falls_short = |demand| launch.waves(demand) <= waves;
+        prop_assert!(more > waves && edited(target) == more);
+        let falls_short = |demand| edited(demand) <= waves;
         let one_vgpr_more = Demand { vgprs: target.vgprs + 1, ..target };
         let one_sgpr_more = Demand { sgprs: target.sgprs + 1, ..target };
         let one_byte_more = Demand { lds_bytes: target.lds_bytes + 1, ..target };
@@ -92,7 +95,7 @@ proptest! {
 #[test]
 fn every_limiter_that_binds_is_named() {
     let processor = Processor::new("gfx90a", &["gfx8-insts", "gfx90a-insts"]);
-    let launch = Launch { processor: &processor, group_size: 256..=256, padded_vgprs: None };
+    let launch = Launch::unpadded(&processor, 256..=256);
     let demand = Demand { vgprs: 104, sgprs: 40, lds_bytes: 16384 };
     assert_eq!(launch.limiters(demand), [Limiter::Vgprs, Limiter::Lds]);
     let free = Demand { vgprs: 8, sgprs: 0, lds_bytes: 3584 };
@@ -102,7 +105,8 @@ fn every_limiter_that_binds_is_named() {
 #[test]
 fn sgprs_are_handed_out_in_blocks_with_those_of_the_trap_handler() {
     let waves = |gpu, counts: [u32; 6]| {
-        let launch = Launch { processor: &named(gpu), group_size: 256..=256, padded_vgprs: None };
+        let processor = named(gpu);
+        let launch = Launch::unpadded(&processor, 256..=256);
         counts.map(|sgprs| launch.waves(Demand { sgprs, ..Demand::default() }))
     };
     assert_eq!(waves("gfx700", [32, 33, 48, 64, 80, 81]), [10, 9, 8, 6, 5, 4]);
@@ -112,11 +116,26 @@ fn sgprs_are_handed_out_in_blocks_with_those_of_the_trap_handler() {
 }
 
 #[test]
+fn padded_sgprs_are_put_down_to_what_made_the_back_end_pad() {
+    let processor = named("gfx906");
+    let judged = |threads, lds_bytes| {
+        let launch = Launch { padded_sgprs: Some(72), ..Launch::unpadded(&processor, threads..=threads) };
+        let demand = Demand { vgprs: 4, sgprs: 8, lds_bytes };
+        let step = launch.next_step(demand).map(|step| (step.waves, step.free.lds_bytes));
+        (launch.waves(demand), launch.limiters(demand), step)
+    };
+    assert_eq!(judged(256, 7168), (8, vec![Limiter::Lds], Some((10, 1024))));
+    assert_eq!(judged(768, 0), (6, vec![Limiter::GroupSize], None));
+    assert_eq!(judged(256, 0), (8, vec![Limiter::WavesPerEu], None));
+}
+
+#[test]
 fn lds_is_handed_out_in_granules() {
     for (gpu, lds_bytes, waves, to_free) in
         [("gfx90a", 13100, 4, 300), ("gfx950", 32700, 4, 700), ("gfx1100", 18500, 12, 68)]
     {
-        let launch = Launch { processor: &named(gpu), group_size: 256..=256, padded_vgprs: None };
+        let processor = named(gpu);
+        let launch = Launch::unpadded(&processor, 256..=256);
         let demand = Demand { lds_bytes, ..Demand::default() };
         assert_eq!(
             (launch.waves(demand), launch.next_step(demand).unwrap().free.lds_bytes),

@@ -38,9 +38,9 @@ pub struct Occupancies {
 impl Occupancies {
     /// `None` on a GPU that we do not know.
     pub fn index(&mut self, kernel: &Kernel) -> Option<usize> {
-        let Kernel { processor, declared, has_dynamic_lds, occupancy, spills, .. } = kernel;
+        let Kernel { processor, declared, occupancy, spills, .. } = kernel;
         let stored = occupancy.as_ref()?;
-        let key = to_json(&(processor, declared, kernel.needed(), has_dynamic_lds, stored, spills));
+        let key = to_json(&(processor, declared, kernel.needed(), kernel.has_unknown_lds(), stored, spills));
         Some(*self.known.entry(key).or_insert_with(|| add(&mut self.parts, kernel, stored)))
     }
 
@@ -78,8 +78,13 @@ mod tests {
     fn kernel(processor: &str, wave_size: u32, most: u32, vgprs: u32, lds_bytes: u64) -> Kernel {
         let declared = Figures { vgprs, sgprs: 20, lds_bytes, ..Figures::default() };
         let mut kernel = Kernel { processor: processor.to_owned(), declared, ..Kernel::default() };
-        let shape =
-            Shape { wave_size, is_cu_mode: false, group_size: [1, most], allotted: Allotted::Padded(None) };
+        let shape = Shape {
+            wave_size,
+            is_cu_mode: false,
+            group_size: [1, most],
+            allotted: Allotted::Padded(None),
+            allotted_sgprs: None,
+        };
         kernel.set_occupancy(occupancy::of(&kernel, shape, LaunchSize::default()));
         kernel
     }

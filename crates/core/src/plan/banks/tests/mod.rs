@@ -49,9 +49,11 @@ fn reasons(findings: &Findings) -> Vec<UnknownReason> {
 
 #[test]
 fn a_stride_has_the_ways_that_it_shares_with_the_banks() {
-    for (gpu, banks) in [("gfx900", 32), ("gfx90a", 32), ("gfx942", 32), ("gfx950", 64)] {
+    for gpu in ["gfx900", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1151", "gfx1201"] {
+        let banks = if gpu == "gfx950" { 64 } else { 32 };
+        let launch = Launch { wave_size: program::wave_size(gpu), ..line_of(64) };
         for (bytes, stride) in itertools::iproduct!([4, 8], 1..=64_u32) {
-            let findings = analyse(&reading(bytes, [by(X, Mul, stride)]), gpu, &line_of(64), 1);
+            let findings = analyse(&reading(bytes, [by(X, Mul, stride)]), gpu, &launch, 1);
             let lanes = banks * 4 / u32::from(bytes);
             assert_eq!(worst(&findings), lanes.min(1 << stride.trailing_zeros()), "{gpu} {bytes} {stride}");
             assert!(
@@ -64,9 +66,9 @@ fn a_stride_has_the_ways_that_it_shares_with_the_banks() {
 #[test]
 fn without_a_table_only_what_every_grouping_has_is_claimed() {
     let wave32 = Launch { wave_size: 32, ..line_of(64) };
-    let column = analyse(&reading(4, [by(X, Mul, 32)]), "gfx1100", &wave32, 1);
+    let column = analyse(&reading(4, [by(X, Mul, 32)]), "gfx1030", &wave32, 1);
     assert_eq!((worst(&column), column.conflicts[0].is_exact), (16, false));
-    let pairs = analyse(&reading(4, [by(X, Mul, 2)]), "gfx1100", &wave32, 1);
+    let pairs = analyse(&reading(4, [by(X, Mul, 2)]), "gfx1030", &wave32, 1);
     assert_eq!((worst(&pairs), reasons(&pairs)), (1, vec![UnknownReason::Phases]));
 }
 

@@ -276,12 +276,13 @@ impl Program {
     pub fn run(
         &self,
         [x, y, z]: [u32; 3],
+        wave_size: u32,
         arguments: &[u32],
         memory: &mut fastrand::Rng,
     ) -> Option<Vec<Executed>> {
         let ids: Vec<[u32; 3]> = itertools::iproduct!(0..z, 0..y, 0..x).map(|(z, y, x)| [x, y, z]).collect();
         let mut executed = Vec::new();
-        for ids in ids.chunks(64) {
+        for ids in ids.chunks(wave_size as usize) {
             let mut wave = Wave {
                 ids: ids.to_vec(),
                 arguments,
@@ -295,6 +296,10 @@ impl Program {
     }
 }
 
+pub fn wave_size(gpu: &str) -> u32 {
+    if gpu.starts_with("gfx1") { 32 } else { 64 }
+}
+
 /// By AMD's tables, for reads of 4, 8 or 16 bytes.
 pub fn ways(gpu: &str, bytes: u8, addresses: impl Iterator<Item = (usize, u32)>) -> u32 {
     let phase = |lane: usize| match (gpu, bytes) {
@@ -302,6 +307,7 @@ pub fn ways(gpu: &str, bytes: u8, addresses: impl Iterator<Item = (usize, u32)>)
         ("gfx950", 8) | (_, 4) => lane / 32,
         ("gfx950", _) => lane / 32 * 2 + usize::from(!matches!(lane % 32, 0..=3 | 12..=15 | 20..=27)),
         (_, 8) => lane / 16,
+        ("gfx1201", _) => lane / 8,
         _ => lane / 32 * 4 + [0, 1, 2, 3, 1, 0, 3, 2][lane % 32 / 4],
     };
     let banks = if gpu == "gfx950" { 64 } else { 32 };

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use itertools::Itertools;
 
-use super::program::{Executed, Expr, Program, Stmt, binary, ways};
+use super::program::{Executed, Expr, Program, Stmt, binary, wave_size, ways};
 use super::{ARRAY_BYTES, analyse};
 use crate::model::lds_code::Binary::*;
 use crate::plan::banks::{Conflict, Findings, Launch, Layout};
@@ -166,11 +166,12 @@ fn trial(seed: u64) -> Result<usize, String> {
     body.push(generator.read());
     let program =
         Program { body, base: generator.pick(&[0, 0, 48, 4096]), bytes: generator.pick(&[4, 4, 4, 8, 16]) };
-    let (gpu, threads) = (generator.pick(&["gfx90a", "gfx90a", "gfx950"]), shape.iter().product::<u32>());
+    let gpu = generator.pick(&["gfx90a", "gfx90a", "gfx950", "gfx1100", "gfx1201"]);
+    let (wave_size, threads) = (wave_size(gpu), shape.iter().product::<u32>());
     let launch = match generator.random.u8(..6) {
-        0 if threads % 64 == 0 => Launch { wave_size: 64, threads: [1, 256], shape: None },
-        1 => Launch { wave_size: 64, threads: [threads; 2], shape: None },
-        _ => Launch { wave_size: 64, threads: [threads; 2], shape: Some(shape) },
+        0 if threads % 64 == 0 => Launch { wave_size, threads: [1, 256], shape: None },
+        1 => Launch { wave_size, threads: [threads; 2], shape: None },
+        _ => Launch { wave_size, threads: [threads; 2], shape: Some(shape) },
     };
     let findings = analyse(&program, gpu, &launch, generator.axes);
     let mut borne_out = 0;
@@ -182,7 +183,7 @@ fn trial(seed: u64) -> Result<usize, String> {
         });
         let is_inside =
             |run: &Executed| run.1.iter().all(|lane| lane.1 < ARRAY_BYTES / u32::from(program.bytes));
-        let executed = program.run(shape, &arguments, &mut generator.random);
+        let executed = program.run(shape, wave_size, &arguments, &mut generator.random);
         let Some(executed) = executed.filter(|executed| executed.iter().all(is_inside)) else { continue };
         hold(&findings, &program, gpu, &executed).map_err(|wrong| {
             format!("{wrong}, on {gpu} with {arguments:?} in {shape:?} as {launch:?}\n{program:?}")
