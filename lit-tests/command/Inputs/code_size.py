@@ -37,7 +37,10 @@ build("new/b.o", sized(ONE, 99), sized("copy", 4))
 build("new/c.o", sized(ONE, 49), gpu="gfx942")
 for old in ("old", "list.json", "short.json"):
     said = command("diff", old, "new", "--sort=code")
-    expect(re.findall(r"^(\w+) .* code (.*)", said, re.M), [("new", "4000"), ("changed", "800 -> 1200"), ("better", "400 -> 200")])
+    expect(
+        re.findall(r"^(\w+) .* code (.*)", said, re.M),
+        [("new", "4000"), ("changed", "800 -> 1200"), ("better", "400 -> 200")],
+    )
     assert said.endswith("Code on gfx90a: 2620 -> 7020 bytes (+4400)\nCode on gfx942: 400 -> 200 bytes (-200)\n"), said
     command("check", "new", "--baseline", old)
 assert "Code on `gfx90a`: 1600 -> 2000 bytes (+400)" in command("diff", "old", "new", "--markdown", "--kernel=lib::*")
