@@ -214,6 +214,11 @@ impl Invocation {
         self.own_words().any(|word| starts.iter().any(|start| word.starts_with(start)))
     }
 
+    pub(crate) fn is_relocatable(&self) -> bool {
+        let choice = self.own_words().filter(|word| matches!(*word, "-fgpu-rdc" | "-fno-gpu-rdc")).last();
+        choice == Some("-fgpu-rdc") && !self.has_unread_file
+    }
+
     fn may_be_hip(&self) -> bool {
         let has_input = |kinds: &[&str]| {
             let mut inputs = self.own_words().filter(|word| !word.starts_with('-'));

@@ -13,7 +13,7 @@ use amdgpu_rs_cache::{Counts, Settings};
 
 use crate::capture::Printed;
 use crate::compiler::{self, file_name, real_clang, shown};
-use crate::invocation::{Invocation, PASSES_VARIABLE, PassThrough};
+use crate::invocation::{Invocation, PASSES_VARIABLE, PassThrough, ROOT_VARIABLE};
 use crate::job::{Job, Kind};
 use crate::listing::{Listing, SCRIPT_FLAG};
 use crate::plan::{self, Plan, Surroundings, Unplanned};
@@ -72,7 +72,8 @@ impl Launch {
             .into());
         }
         // A hit there would neither write a report nor read a baseline.
-        if let Some(cache) = this.invocation.cache.take().filter(|_| !passes::name_files(&this.passes())) {
+        let names_files = passes::name_files(&this.passes(), this.invocation.is_relocatable());
+        if let Some(cache) = this.invocation.cache.take().filter(|_| !names_files) {
             let clang = real_clang(&this.invocation.compiler)?;
             let plugin = this.plugin(|| Ok(clang.clone()))?;
             let command = compiler_cache::command(
@@ -155,27 +156,29 @@ impl Launch {
         Ok(None)
     }
 
-    /// The plugin's cache is off unless it is told otherwise.
-    fn cache_variable(&self) -> (&'static str, OsString) {
-        (
-            FOLDER_VARIABLE,
-            self.cache.as_ref().map_or("OFF".into(), |cache| Path::new(".").join(&cache.folder).into()),
-        )
+    /// The plugin's cache is off unless it is told otherwise, and not every step sees the settings that are flags.
+    fn variables(&self) -> Vec<(&'static str, OsString)> {
+        let folder =
+            self.cache.as_ref().map_or("OFF".into(), |cache| Path::new(".").join(&cache.folder).into());
+        let given = [PASSES_VARIABLE, ROOT_VARIABLE].map(|name| Some((name, self.invocation.setting(name)?)));
+        given.into_iter().flatten().chain([(FOLDER_VARIABLE, folder)]).collect()
     }
 
     /// The driver runs the jobs, one after another.
-    fn leave_to_driver(&self, plugin: Option<&Path>) -> Next {
+    fn leave_to_driver(&self, plugin: Option<&Path>, wrapper_flag: Option<&str>) -> Next {
         let Some(plugin) = plugin else { return Next::Exec(self.command(&[])) };
         let naming = |flag: &str| OsString::from_iter([flag.as_ref(), plugin.as_os_str()]);
-        let mut command = self.command(&[
+        let mut flags = vec![
             "--start-no-unused-arguments".into(),
             naming("-fpass-plugin="),
             "-Xoffload-linker".into(),
             naming("--load-pass-plugin="),
-            "--end-no-unused-arguments".into(),
-        ]);
+        ];
+        flags.extend(wrapper_flag.into_iter().flat_map(|flag| ["-Xlinker".into(), naming(flag)]));
+        flags.push("--end-no-unused-arguments".into());
+        let mut command = self.command(&flags);
         // The compiler's name may be a link to ccache, which would not notice another plugin at this path.
-        command.envs([self.cache_variable()]).env("CCACHE_DISABLE", "1");
+        command.envs(self.variables()).env("CCACHE_DISABLE", "1");
         Next::Exec(command)
     }
 
@@ -218,7 +221,7 @@ impl Launch {
             Err(reason @ PassThrough::Refused) if !self.passes().trim().is_empty() => {
                 self.count(reason);
                 let plugin = self.plugin(|| Ok(real_clang(&self.invocation.compiler)?))?;
-                return Ok(self.leave_to_driver(plugin.as_deref()));
+                return Ok(self.leave_to_driver(plugin.as_deref(), None));
             }
             Err(reason) => return self.pass_through(reason),
         };
@@ -243,7 +246,7 @@ impl Launch {
             Ok(plan) => plan,
             Err(reason) => {
                 self.count(format_args!("not side by side: {reason}"));
-                return Ok(self.leave_to_driver(plugin.as_deref()));
+                return Ok(self.leave_to_driver(plugin.as_deref(), listing.wrapper_flag()));
             }
         };
         _ = io::stdout().write_all(&printed.output).and_then(|()| io::stdout().flush());
@@ -274,8 +277,8 @@ impl Launch {
         // In lld, the plugin goes by the command of the driver that started it. Here is what stands for that.
         let (driver_file, compiler) = (folder.join("command"), self.invocation.compiler.to_string_lossy());
         fs::write(&driver_file, format!("{compiler}\0{}", self.invocation.words.join("\0")))?;
-        let mut variables =
-            vec![self.cache_variable(), (DRIVER_VARIABLE, driver_file.into()), ("TMPDIR", folder.into())];
+        let mut variables = self.variables();
+        variables.extend([(DRIVER_VARIABLE, driver_file.into()), ("TMPDIR", folder.into())]);
         variables.extend(share.lend(folder)?);
         let driver =
             Some(file_name(&*compiler)).filter(|name| name.contains("clang")).unwrap_or("clang++".to_owned());

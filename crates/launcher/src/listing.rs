@@ -1,6 +1,6 @@
 //! What `clang -###` prints.
 
-use crate::job::Job;
+use crate::job::{Job, Kind};
 
 /// Has the driver print, instead of only writing, the assembly that takes a link's fat binary into an object.
 pub const SCRIPT_FLAG: &str = "-fhip-dump-offload-linker-script";
@@ -19,6 +19,8 @@ const BANNER: [&str; 7] = [
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Listing {
     pub jobs: Vec<Job>,
+    /// The banner's first line.
+    pub version: String,
     /// The driver's own, which a real run prints before its first job.
     pub messages: String,
     /// What `SCRIPT_FLAG` printed.
@@ -46,7 +48,7 @@ fn read_job(mut text: &str) -> Option<(Job, &str)> {
 impl Listing {
     /// `None` if a job's line is not as clang writes them.
     pub fn read(mut text: &str) -> Option<Self> {
-        let (mut listing, mut messages, mut is_in_script) = (Listing::default(), Vec::new(), false);
+        let (mut listing, mut messages, mut is_in_script) = (Listing::default(), Vec::<&str>::new(), false);
         while let Some(line) = text.split_inclusive('\n').next() {
             if line.starts_with(" \"") {
                 let (job, rest) = read_job(text)?;
@@ -61,12 +63,19 @@ impl Listing {
                 listing.script.push_str(line);
             } else if line.starts_with("Target: ") {
                 // The line before it has the version, after any vendor's name.
-                messages.pop();
+                listing.version = messages.pop().unwrap_or_default().to_owned();
             } else if !BANNER.iter().any(|start| line.starts_with(start)) {
                 messages.push(line);
             }
         }
         Some(Listing { messages: messages.concat(), ..listing })
+    }
+
+    /// What the linker wrapper of clang 19 needs before the plugin's path: it generates the code itself, and not in lld.
+    pub fn wrapper_flag(&self) -> Option<&'static str> {
+        let has_wrapper = || self.jobs.iter().any(|job| job.kind() == Kind::LinkerWrapper);
+        (self.version.contains("clang version 19.") && has_wrapper())
+            .then_some("--offload-opt=-load-pass-plugin=")
     }
 
     /// The program of its compiles, behind any script or link that the command named.

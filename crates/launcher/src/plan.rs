@@ -150,6 +150,7 @@ fn check(jobs: &[Job]) -> Result<(), Unplanned> {
 struct Planner<'a> {
     surroundings: &'a Surroundings<'a>,
     script: &'a str,
+    wrapper_flag: Option<&'static str>,
     plan: Plan,
     /// Each output so far, with the step after which it is there.
     written: Vec<(&'a str, usize)>,
@@ -160,8 +161,14 @@ struct Planner<'a> {
 pub fn plan(listing: &Listing, surroundings: &Surroundings<'_>) -> Result<Plan, Unplanned> {
     check(&listing.jobs)?;
     let plan = Plan { files: Vec::new(), steps: Vec::new() };
-    let mut planner =
-        Planner { surroundings, script: &listing.script, plan, written: Vec::new(), barrier: None };
+    let mut planner = Planner {
+        surroundings,
+        script: &listing.script,
+        wrapper_flag: listing.wrapper_flag(),
+        plan,
+        written: Vec::new(),
+        barrier: None,
+    };
     for job in &listing.jobs {
         planner.check_files(job)?;
         planner.add(job);
@@ -263,6 +270,9 @@ impl<'a> Planner<'a> {
         }
         if let Some(plugin) = self.surroundings.plugin {
             job.load(plugin);
+            if let Some(flag) = self.wrapper_flag.filter(|_| job.kind() == Kind::LinkerWrapper) {
+                job.words.insert(1, format!("{flag}{plugin}"));
+            }
         }
         let results = job.outputs().filter(|file| !self.is_temporary(file)).map(str::to_owned).collect();
         let mut waits_for = self.inputs_of(&job);

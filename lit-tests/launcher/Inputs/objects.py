@@ -58,6 +58,7 @@ if not IS_STAND_IN:
 # A link of relocatable code gets the plugin and its settings, and names its report after the program.
 for driver, gpus in ([], ["--offload-arch=gfx906"]), ([NEW], []):
     launched("-c", "-O2", RDC, "k.hip", *driver, *gpus)
+    counts()
     link = ["-O2", RDC, "k.o", *driver, *gpus, *LINK, "-o", "k.so"]
     compare(*link, outputs=["k.so"], is_host_cached=False)
     launched(*link, "-fplugin-arg-amdgpu-rs-passes=amdgpu-resource-usage<json=r.json>", "-Qunused-arguments")
@@ -65,7 +66,9 @@ for driver, gpus in ([], ["--offload-arch=gfx906"]), ([NEW], []):
     assert take("k.so")
     failed = launched(*link, passes="amdgpu-resource-usage<max-vgprs=1>", may_fail=True)
     assert failed.status == 1 and "max-vgprs" in failed.errors and not take("k.so"), failed
-    counts()
+    # So it does where the driver runs the jobs. A failed wrapper leaves its temporary files.
+    failed = launched(*link, "-v", passes="amdgpu-resource-usage<max-vgprs=1>", may_fail=True, TMPDIR=Path.cwd())
+    assert failed.status == 1 and "max-vgprs" in failed.errors, failed
 
 # With the same command in two checkouts, the names of static kernels differ, and stay from one build to the next.
 for checkout in "a", "b":
