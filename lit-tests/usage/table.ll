@@ -3,7 +3,7 @@
 ; CHECK-NEXT:VGPRs  AGPRs  SGPRs   LDS  Stack  Spills  Code  Waves  Limiter   GPU     Kernel
 ; CHECK-NEXT:  104      0     39  2048    132       0  {{ *[0-9]+}}  <=4/8  VGPRs     gfx90a  blur<3> [blur.hip:20]
 ; CHECK-NEXT:    0      0      4     0      0       0     4  <=8/8  hardware  gfx90a  two\nlines
-;      CHECK:blur<3> [blur.hip:20] (gfx90a)
+;      CHECK:{{[0-9]}}. blur<3> [blur.hip:20] (gfx90a)
 ; CHECK-NEXT:   Waves   <=4 of 8 waves, limited by VGPRs; free 8 VGPRs for 5 waves
 ; CHECK-NEXT:   VGPRs   blur<3> (32) -> gather [blur.hip:10] (104)
 ; CHECK-NEXT:   Stack   blur<3> (0 B) -> gather [blur.hip:10] (132 B)

@@ -13,9 +13,9 @@ use crate::passes::{RunState, lds, read, usage};
 /// What the settings say of these kernels that bears on their figures, for a unit's key.
 pub fn launches(kernels: &[Global<'_>], settings: &Settings) -> Vec<String> {
     let kernels = kernels.iter().take_while(|_| settings.has_blocks());
-    let launches = kernels.map(|&kernel| settings.launch_of(&(&read::symbol(kernel)).into()));
-    let given = launches.enumerate().filter(|(_, launch)| launch.block.is_some());
-    given.map(|(number, launch)| format!("{number} {:?} {:?}", launch.block, launch.shape)).collect()
+    let blocks = kernels.map(|&kernel| settings.blocks_of(&(&read::symbol(kernel)).into()));
+    let given = blocks.enumerate().filter(|(_, blocks)| blocks.iter().any(|it| it.block.is_some()));
+    given.map(|(number, blocks)| format!("{number} {blocks:?}")).collect()
 }
 
 /// The unit's object, and its figures if the job needs a report.

@@ -3,11 +3,12 @@
 use std::ffi::{c_int, c_void};
 
 use llvm_sys::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memory_instructions::{self, MemoryInstruction};
 use super::subtarget::feature_list;
 use super::sys::Text;
+use super::vector_code::{self, LocatedCode};
 use super::{Frame, Function, Host, Module, Scratch, StackSlot, Standalone, Value, command_line, tool};
 
 unsafe extern "C" {
@@ -40,8 +41,12 @@ enum Event {
     Selected,
     /// An alloca of that function, and its bytes.
     Slot,
+    /// That function, and the bytes of a stack object that was made while its instructions were selected.
+    Temporary,
     /// A function whose machine code is about to leave SSA form, and the address of that code.
     Merged,
+    /// The same, once its instructions are scheduled.
+    Scheduled,
     /// A function and the name of a spill instruction in it, before SGPR spills are lowered.
     ScalarSpill,
     /// The same, before the frame is laid out.
@@ -65,6 +70,8 @@ enum Event {
 const COMPUTED: u64 = 1;
 /// By an explicit operand or inline assembly. The back end also counts a bundle's summary, so we do.
 const NAMED: u64 = 4;
+/// By more than a move, a load or a store.
+const WORKED_ON: u64 = 8;
 
 /// The twin of `Listener` in shim/codegen.cpp.
 #[repr(C)]
@@ -105,8 +112,13 @@ pub struct MachineCode<'m> {
     pub has_dynamic_alloca: bool,
     /// `None` if this LLVM's pipeline has no place to look at them.
     pub memory_instructions: Option<Vec<MemoryInstruction<'m>>>,
+    /// Empty for unoptimized code.
+    pub vector_code: LocatedCode<'m>,
     pub calls: Vec<MachineCall<'m>>,
     pub frame: Frame<'m>,
+    /// By number.
+    named_agprs: FxHashSet<u32>,
+    worked_on_agprs: FxHashSet<u32>,
 }
 
 #[derive(Default)]
@@ -123,6 +135,7 @@ pub struct Compilation<'m> {
     /// The passes by which probes find their places, and that were not there. The figures are then incomplete.
     pub missing_anchors: Vec<String>,
     memory_instructions: FxHashMap<Function<'m>, Vec<MemoryInstruction<'m>>>,
+    vector_code: FxHashMap<Function<'m>, LocatedCode<'m>>,
     spilled: FxHashMap<Function<'m>, RegisterCounts>,
     frames: FxHashMap<Function<'m>, Frame<'m>>,
 }
@@ -149,7 +162,15 @@ fn spill_width(opcode: &str) -> Option<(bool, u32)> {
 }
 
 impl MachineCode<'_> {
+    /// The AGPRs that values are only moved to and from.
+    pub fn parking_agprs(&self) -> u32 {
+        self.named_agprs.difference(&self.worked_on_agprs).count() as u32
+    }
+
     fn add_register(&mut self, name: &str, uses: u64) {
+        let agprs = name.split('_').filter_map(|part| part.strip_prefix("AGPR")?.parse::<u32>().ok());
+        self.named_agprs.extend(agprs.clone().filter(|_| uses & NAMED != 0));
+        self.worked_on_agprs.extend(agprs.filter(|_| uses & WORKED_ON != 0));
         self.uses_vcc |= name.starts_with("VCC");
         // Every flat instruction lists the register, whether or not it can touch the stack.
         self.uses_flat_scratch |= name.starts_with("FLAT_SCR") && uses & NAMED != 0;
@@ -172,13 +193,14 @@ impl<'m> Compilation<'m> {
             Event::MissingAnchor => self.missing_anchors.push(words().into_owned()),
             Event::Selected => {
                 let function = subject?.as_function()?;
-                let frame = Frame { slots: Vec::new(), argument_bytes: number, locals: function.locals() };
+                let frame = Frame { argument_bytes: number, locals: function.locals(), ..Frame::default() };
                 self.frames.insert(function, frame);
             }
             Event::Slot => {
                 let slot = StackSlot { alloca: subject?, bytes: number, uses: subject?.uses() };
                 self.frames.get_mut(&subject?.as_instruction()?.function())?.slots.push(slot);
             }
+            Event::Temporary => self.frames.get_mut(&subject?.as_function()?)?.temporaries.push(number),
             Event::ScalarSpill | Event::VectorSpill => {
                 let spilled = self.spilled.entry(subject?.as_function()?).or_default();
                 match (event, spill_width(&words())?) {
@@ -191,6 +213,11 @@ impl<'m> Compilation<'m> {
                 // SAFETY: the shim lends live machine code, and the back end is done with that function's IR.
                 let found = unsafe { memory_instructions::of(number as *const c_void) };
                 self.memory_instructions.insert(subject?.as_function()?, found);
+            }
+            Event::Scheduled => {
+                // SAFETY: the shim lends live machine code.
+                let found = unsafe { vector_code::of(number as *const c_void) };
+                self.vector_code.insert(subject?.as_function()?, found);
             }
             Event::Finished => {
                 let function = subject?.as_function()?;
@@ -205,6 +232,9 @@ impl<'m> Compilation<'m> {
                     uses_vcc: false,
                     uses_flat_scratch: false,
                     memory_instructions: self.memory_instructions.remove(&function),
+                    vector_code: self.vector_code.remove(&function).unwrap_or_default(),
+                    named_agprs: FxHashSet::default(),
+                    worked_on_agprs: FxHashSet::default(),
                     frame_bytes: 0,
                     has_dynamic_alloca: number != 0,
                     calls: Vec::new(),

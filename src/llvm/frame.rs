@@ -57,6 +57,8 @@ pub struct StackSlot<'m> {
 #[derive(Default)]
 pub struct Frame<'m> {
     pub slots: Vec<StackSlot<'m>>,
+    /// The bytes of each object that is neither an alloca nor a spill.
+    pub temporaries: Vec<u64>,
     /// Of the arguments that arrive on the stack.
     pub argument_bytes: u64,
     pub locals: Vec<Local<'m>>,

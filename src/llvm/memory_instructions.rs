@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use llvm_sys::prelude::*;
 
 use super::sys::Text;
-use super::{Block, Value};
+use super::{Block, Location, Value};
 
 unsafe extern "C" {
     fn amdgpu_rs_memory_instructions(
@@ -32,6 +32,7 @@ struct RawInstruction<'a> {
     block: LLVMBasicBlockRef,
     operands: *const RawOperand,
     operand_count: usize,
+    location: Location<'a>,
     line: u32,
     loads: bool,
 }
@@ -53,6 +54,7 @@ pub struct MemoryInstruction<'m> {
     pub assembly: String,
     /// What its machine block was made from.
     pub block: Option<Block<'m>>,
+    pub location: Location<'m>,
     pub line: u32,
     pub loads: bool,
     /// One for each instruction that was merged into it.
@@ -75,6 +77,7 @@ pub(super) unsafe fn of<'m>(function: *const c_void) -> Vec<MemoryInstruction<'m
                 opcode: raw.opcode.to_lossy_string(),
                 assembly: raw.assembly.to_lossy_string(),
                 block: (!raw.block.is_null()).then(|| Block::from_raw(raw.block)),
+                location: raw.location,
                 line: raw.line,
                 loads: raw.loads,
                 operands: std::slice::from_raw_parts(raw.operands, raw.operand_count)

@@ -17,6 +17,7 @@ unsafe extern "C" {
     fn amdgpu_rs_metadata_constant(metadata: LLVMMetadataRef) -> LLVMValueRef;
     fn amdgpu_rs_new_alias_scope(context: LLVMContextRef, domain: LLVMMetadataRef) -> LLVMMetadataRef;
     fn amdgpu_rs_source_line<'m>(value: LLVMValueRef, depth: u32, file: &mut Text<'m>) -> u32;
+    fn amdgpu_rs_location_line<'m>(location: Location<'m>, depth: u32, file: &mut Text<'m>) -> u32;
     fn amdgpu_rs_drop_guids(module: LLVMModuleRef);
     fn amdgpu_rs_has_plain_locations(variable: LLVMValueRef) -> bool;
     fn amdgpu_rs_copy_debug_info(from: LLVMValueRef, to: LLVMValueRef, prefix: *const u64, size: usize);
@@ -26,6 +27,28 @@ unsafe extern "C" {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Metadata<'m>(LLVMMetadataRef, PhantomData<&'m ()>);
+
+/// A machine instruction's place in the source, or null. The context owns it.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Location<'m>(LLVMMetadataRef, PhantomData<&'m ()>);
+
+/// `at` gives the line, and sets the file, at a depth of inlining.
+fn source_lines<'m>(at: impl Fn(u32, &mut Text<'m>) -> u32) -> impl Iterator<Item = (String, u32)> {
+    (0..).map_while(move |depth| {
+        let mut file = Text::new("");
+        let line = at(depth, &mut file);
+        (line != 0 || !file.bytes().is_empty()).then(|| (file.to_lossy_string(), line))
+    })
+}
+
+impl Location<'_> {
+    /// Like [`Value::source_lines`].
+    pub fn source_lines(self) -> impl Iterator<Item = (String, u32)> {
+        // SAFETY: the context owns the location and the file's name.
+        source_lines(move |depth, file| unsafe { amdgpu_rs_location_line(self, depth, file) })
+    }
+}
 
 /// The name of an attachment, such as `callees`, as the context numbers it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -158,12 +181,8 @@ impl<'m> Value<'m> {
 
     /// That place, and then each call that it was inlined at. A line is 0 where it is not known.
     pub fn source_lines(self) -> impl Iterator<Item = (String, u32)> {
-        (0..).map_while(move |depth| {
-            let mut file = Text::new("");
-            // SAFETY: the value is live, and the context owns the file's name.
-            let line = unsafe { amdgpu_rs_source_line(self.raw(), depth, &mut file) };
-            (line != 0 || !file.bytes().is_empty()).then(|| (file.to_lossy_string(), line))
-        })
+        // SAFETY: the value is live, and the context owns the file's name.
+        source_lines(move |depth, file| unsafe { amdgpu_rs_source_line(self.raw(), depth, file) })
     }
 }
 

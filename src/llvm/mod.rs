@@ -46,6 +46,7 @@ mod transforms;
 mod types;
 mod used_lists;
 mod value;
+mod vector_code;
 pub mod version;
 
 pub use analysis::Revision;
@@ -70,7 +71,7 @@ pub use linking::Link;
 pub use load_check::Loader;
 pub use machine::Machine;
 pub use memory_instructions::{MemoryInstruction, MemoryOperand};
-pub use metadata::{Metadata, MetadataKind};
+pub use metadata::{Location, Metadata, MetadataKind};
 pub use module::Module;
 pub use recording::{Diagnostic, Listener};
 pub use registration::{
@@ -82,3 +83,4 @@ pub use time_trace::{Span, cpu_time, log_time, phase};
 pub use types::Type;
 pub use used_lists::UsedList;
 pub use value::Value;
+pub use vector_code::LocatedCode;

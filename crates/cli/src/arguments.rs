@@ -28,6 +28,7 @@ Exit status: 0 for success, 1 for a failed check, 2 for input that cannot be use
 const REPORT: &str = "\
 Examples:
   amdgpu-rs report build
+  amdgpu-rs report -- hipcc -O3 --offload-arch=gfx942 -c kernels.hip
   amdgpu-rs report libkernels.so --gpu gfx942 --kernel 'gemm*' --sort vgprs
   amdgpu-rs report libkernels.so --sort code
   amdgpu-rs report libkernels.so --html kernels.html --json kernels.json
@@ -41,6 +42,7 @@ Examples:
 const CHECK: &str = "\
 Examples:
   amdgpu-rs check build --max-spills 0 --min-occupancy 4
+  amdgpu-rs check --max-bank-ways 2 -- hipcc -O3 --offload-arch=gfx942 -c kernels.hip
   amdgpu-rs report build --write-baseline baseline.json
   amdgpu-rs check build --baseline baseline.json --config amdgpu-rs.toml";
 
@@ -88,6 +90,16 @@ pub enum Command {
     /// Print a shell's completion script
     #[command(after_help = COMPLETIONS)]
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Inputs {
+    /// Binaries, JSON reports, or folders of them
+    #[arg(required_unless_present = "command", value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// A compiler and its arguments, to compile for the fullest report. It writes none of its own files
+    #[arg(last = true, value_name = "COMPILER")]
+    pub command: Vec<OsString>,
 }
 
 #[derive(Args)]
@@ -156,9 +168,8 @@ fn order_among(orders: &[Order]) -> impl TypedValueParser<Value = Order> + use<>
 
 #[derive(Args)]
 pub struct Report {
-    /// Binaries, JSON reports, or folders of them
-    #[arg(required = true, value_name = "PATH")]
-    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub inputs: Inputs,
     /// Write JSON, which can be a baseline; - is standard output
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
@@ -200,9 +211,8 @@ pub struct Diff {
 
 #[derive(Args)]
 pub struct Check {
-    /// Binaries, JSON reports, or folders of them
-    #[arg(required = true, value_name = "PATH")]
-    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub inputs: Inputs,
     /// Fail on lost occupancy, more spills or a larger stack than in this build or report
     #[arg(long, value_name = "PATH")]
     pub baseline: Option<PathBuf>,

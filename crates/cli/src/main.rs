@@ -4,6 +4,7 @@
 
 mod arguments;
 mod commands;
+mod compile;
 mod input;
 mod terminal;
 

@@ -41,6 +41,11 @@ pub fn warn(message: &str) {
     tell(AnsiColor::Yellow, "warning:", message);
 }
 
+/// What another program wrote to its standard error.
+pub fn pass_on(text: &str) {
+    _ = anstream::stderr().write_all(text.as_bytes());
+}
+
 pub fn quoted(path: &Path) -> String {
     format!("'{}'", printable(&path.to_string_lossy()))
 }

@@ -79,6 +79,12 @@ fn stored_reports_are_passed_on_whole() {
         let report = old.pointer_mut(if part.is_empty() { "/reports/0" } else { "" }).unwrap();
         for kernel in report["kernels"].as_array_mut().unwrap() {
             kernel["bounds"]["occupancy"] = "at_most".into();
+            // Nor did they say what a remedy for spills costs.
+            if kernel["name"] == "_Z4holdPVd" {
+                let advice = kernel["occupancy"]["advice"].as_str().unwrap();
+                kernel["occupancy"]["advice"] =
+                    format!("{advice}; that costs waves: likely 3 instead of 4, and 1 at worst").into();
+            }
         }
         assert!(keeps(&old, new.pointer(part).unwrap()), "{name}: {said}");
     }

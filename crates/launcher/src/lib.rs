@@ -20,3 +20,4 @@ mod run;
 pub use compiler::{CompilerError, real_clang};
 pub use invocation::Invocation;
 pub use launch::launch;
+pub use run::Signals;

@@ -24,7 +24,7 @@ const EMBED_IR: [&str; 2] = ["-ffat-lto-objects", "-fembed-bitcode"];
 const LEFT_TO_DRIVER: [&str; 4] =
     ["-serialize-diagnostic-file", "-save-temps", "-fembed-bitcode", "-fmodule-output"];
 /// Files that a compile writes besides its output and its dependency file.
-const SIDE_OUTPUTS: [&str; 10] = [
+pub const SIDE_OUTPUTS: [&str; 10] = [
     "-split-dwarf-output",
     "-opt-record-file",
     "-stack-usage-file",

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -16,6 +17,8 @@ KERNEL EXACTLY(64) mixed(unsigned *p) {
 }
 KERNEL EXACTLY(64) clean() { __shared__ unsigned row[64]; KEEP(row); USE(row[X]); }
 KERNEL without() {}
+KERNEL EXACTLY(64) guarded(unsigned n) { __shared__ unsigned tile[64][32]; KEEP(tile); if (X < n) USE(tile[X][0]); }
+KERNEL EXACTLY(64) column() { __shared__ unsigned tile[64][32]; KEEP(tile); USE(tile[X][0]); }
 """
 compiled = Compiled(write(HEADER + SOURCE, ".hip"))
 report = json.loads(compiled.report.read_text())
@@ -47,10 +50,14 @@ with Browser() as browser:
     assert drawn("") == {(lane, lane % 4 * 2) for lane in range(64)}
     assert drawn(".clash") == {(lane, lane % 4 * 2) for lane in range(32)}
     assert "Lanes 0–31 are served together" in details() and conflicts[0]["advice"] in details()
+    colour = "getComputedStyle(e).backgroundColor"
+    key = dict(zip(browser.each(".key i", "e.className"), browser.each(".key i", colour), strict=True))
+    assert len(set(key.values())) == 4 and all(browser.each(".key li")), key
+    assert all(set(browser.each(f".plot .{kind}", colour)) == {key[kind]} for kind in ("clash", "later", "band"))
     browser.screenshot("first.png")
 
     browser.click(".conflicts label:nth-child(2)")
-    assert drawn("") == {(lane, 5) for lane in range(48)} and "No table says" in details()
+    assert drawn("") == {(lane, 5) for lane in range(48)} and "AMD has not documented which lanes" in details()
 
     browser.press("ArrowDown")
     assert browser.each("#details h2") == ["mixed"]
@@ -67,3 +74,17 @@ with Browser() as browser:
     assert "Bank conflicts: none found in 1 LDS access" in details() and not browser.each(".bank-chart")
     browser.follow("#without")
     assert "Bank conflicts" not in details() and not browser.complaints()
+
+    browser.resize(1280, 800)
+    browser.follow("#guarded")
+    assert "not known for 1 of 1 LDS access, which may have up to 32 ways" in details(), details()
+    assert re.search(r"up to 32 ways at \S+:12\)", details()) and "none found" not in details(), details()
+
+    browser.open("page.html")
+    banks = browser.each("#kernels th").index("Banks") + 1
+    browser.click(f"#kernels th:nth-child({banks}) button")
+    assert browser.each("#kernels td.name b") == ["column", "mixed", "guarded", "clean", "without"]
+    assert browser.each(f"#kernels td:nth-child({banks})") == ["32", "8", "?", "1", "–"]
+    for word in "conflict", "banks":
+        browser.fill("#filter", word)
+        assert browser.each("#kernels td.name b") == ["column", "mixed"] and not browser.complaints()

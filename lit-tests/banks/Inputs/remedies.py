@@ -24,9 +24,9 @@ class Case:
         elif replaced := re.match(r"replace each \[r\]\[c\] by (\[r\]\[.*\])", advice):
             index = replaced[1]
         elif advice:
-            formula = re.match(r"(?:pad it, and )?replace each index i by (.*?) \((leaves|no more|\d+ B)", advice)[1]
-            index = f"[{formula}]"
-            last = eval(formula.replace("/", "//"), {"i": last}) if advice.startswith("pad") else last
+            index = "[" + re.search(r"replace each index i by (.*?) \((leaves|no more|\d+ B)", advice)[1] + "]"
+            if advice.startswith("pad"):
+                last = int(re.match(rf"pad it from {last} to (\d+) elements, and ", advice)[1])
         parameters = ", ".join(f"unsigned {name}" for name in ["i", "rc", "prc"][len(outer)])
         index = f"[p]{index}" if len(outer) == 2 else index
         return f"""KERNEL {name}(unsigned a) {{
@@ -94,3 +94,23 @@ for trial, (name, remedy, _) in trials.items():
     assert new["declared"]["lds_bytes"] - old["declared"]["lds_bytes"] == remedy["added_bytes"], (trial, remedy)
     assert new["occupancy"]["waves"] == remedy["waves"], (trial, remedy)
 assert "256 B more, 7 waves instead of 8" in trials["costly_padding"][2]
+
+# Four arrays, and a loop that repeats every access.
+PLANES = """KERNEL planes(double *p) {
+  __shared__ double m[16][ROW], a[16][ROW], b[16][ROW], c[16][ROW];
+  m[Y][X] = p[16 * Y + X];
+  ROLLED for (int plane = 1; plane <= 16; ++plane) {
+    double *q = p + 1024 * plane + 16 * Y + X, sum = 0;
+    a[Y][X] = q[0], b[Y][X] = q[256], c[Y][X] = q[512];
+    sync();
+    _Pragma("unroll") for (int k = 0; k < 16; ++k)
+      sum += m[X][k] * (a[Y][k] + b[Y][k] * c[Y][k]) + m[Y][k] * (a[k][X] + b[k][X] * c[k][X]);
+    q[0] = sum;
+    sync();
+  }
+}
+KERNEL EXACTLY(32) full() { __shared__ unsigned tile[512][32]; KEEP(tile); USE(tile[X][0]); }
+"""
+compiled = Compiled(write(HEADER + PLANES.replace("ROW", "16"), ".hip"), {"planes": [16, 16]})
+assert compiled.ways("planes") > 2 and all(one["remedies"] for one in compiled.conflicts("planes"))
+assert [remedy["kind"] for remedy in compiled.conflicts("full")[0]["remedies"]] == ["swizzle"]

@@ -58,10 +58,14 @@ USES = {
     "alone": "store volatile i32 1, TILE",
     "calling": "call void @elsewhere(TILE)",
     "direct": "call void @llvm.amdgcn.global.load.lds(ptr addrspace(1) %from, TILE, i32 4, i32 0, i32 0)",
+    "direct_somewhere": "%at = load volatile i32, ptr addrspace(1) %from\n%to = inttoptr i32 %at to ptr addrspace(3)\n"
+    "call void @llvm.amdgcn.global.load.lds(ptr addrspace(1) %from, ptr addrspace(3) %to, i32 4, i32 0, i32 0)",
+    # Its lanes would reach across any padding.
+    "direct_askew": "call void @llvm.amdgcn.global.load.lds(ptr addrspace(1) %from, TILE, i32 4, i32 64, i32 0)",
 }
 module = "declare hidden void @elsewhere(ptr addrspace(3))" + "".join(kernel(*use) for use in USES.items())
 module += "\n!0 = !{i32 32, i32 1, i32 1}"
 flags = ["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-disable-output"]
 report = json.loads(opt("amdgpu-resource-usage<json=->", *flags, write(module, ".ll")))
 offered = {one["name"]: bool(one["lds"]["bank_conflicts"][0]["remedies"]) for one in report["kernels"]}
-assert offered == {"alone": True, "calling": False, "direct": False}, offered
+assert {name for name in USES if offered[name]} == {"alone", "direct"}, offered

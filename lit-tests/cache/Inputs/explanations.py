@@ -38,7 +38,10 @@ for flags in ["-g", "-gz"], ["-g", "-gz"], ["-S"]:
     assert "(gfx90a)" in hip(SOURCE, *flags).errors
 counts = stats()
 assert (counts["hits"], counts["misses"], counts["remote_hits"]) == (4, 8, 0), counts
-assert counts["fallbacks"] == {"--compress-debug-sections": 2, "this step writes neither an object nor bitcode for a link": 1}, counts
+assert counts["fallbacks"] == {
+    "--compress-debug-sections": 2,
+    "this step writes neither an object nor bitcode for a link": 1,
+}, counts
 
 assert after(SOURCE.replace("x * 3", "3 - x")) == {"a": "the function 'helper(int)' changed"}
 assert after(SOURCE.replace("table[*p]", "table[*p] + 1")) == {"b": "the kernel 'b' changed"}

@@ -49,7 +49,10 @@ template <int N> static __attribute__((global)) void scale(int *p) { total += *p
 void *all[] = {(void *)scale<2>, (void *)scale<3>, (void *)scale<4>};"""
 for identity in "one", "two":
     compiled = hip(STATIC, *RDC, f"-cuid={identity}")
-    linked, uncut = link([compiled.output]), link([hip(STATIC, *RDC, f"-cuid={identity}", cache=None).output], cache=None)
+    linked, uncut = (
+        link([compiled.output]),
+        link([hip(STATIC, *RDC, f"-cuid={identity}", cache=None).output], cache=None),
+    )
     assert symbols(linked.output, "defined") == symbols(uncut.output, "defined")
 assert not compiled.reasons and not linked.reasons, (compiled.errors, linked.errors)
 

@@ -90,7 +90,9 @@ for source in HUNGRY, HUNGRY.replace("KERNEL", "KERNEL __attribute__((amdgpu_wav
     assert cached == uncut, (cached, uncut)
 
 # An address that nothing uses, or that is only called or handed out, ties no kernels.
-PICK = "static DEVICE inline int dot(int x) { return x * x; } typedef int (*Dot)(int); struct Traits { Dot f; int n; };\n"
+PICK = (
+    "static DEVICE inline int dot(int x) { return x * x; } typedef int (*Dot)(int); struct Traits { Dot f; int n; };\n"
+)
 for number, use in enumerate(
     [
         "constexpr Dot f = dot; *p = f(*p)",
@@ -117,4 +119,6 @@ inline DEVICE int small(int x) { return x + 1; }
 template <class V> __attribute__((global)) void step(V *p) { *p += stir<3>(small(*p)); }
 template __attribute__((global)) void step(float *);"""
 hip(SHARED)
-assert hip(SHARED + "template __attribute__((global)) void step(double *);").reasons.keys() == {"void step<double>(double*)"}
+assert hip(SHARED + "template __attribute__((global)) void step(double *);").reasons.keys() == {
+    "void step<double>(double*)"
+}

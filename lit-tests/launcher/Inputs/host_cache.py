@@ -46,7 +46,9 @@ for kernel in "*p = 1;", "*p = 2;":
     text = f"{HEADER}__global__ void k(int *p) {{\n{kernel}\n}}\n{host}"
     build(kernel, host, "-g", f'-DSUM="{hashlib.md5(text.encode()).hexdigest()}"', expected=MISS)
 
-for number, assembly in enumerate(['.incbin \\"data\\"', '.INCLUDE \\"data\\"', '.irp d,bin\\n.inc\\\\d \\"data\\"\\n.endr']):
+for number, assembly in enumerate(
+    ['.incbin \\"data\\"', '.INCLUDE \\"data\\"', '.irp d,bin\\n.inc\\\\d \\"data\\"\\n.endr']
+):
     Path("data").write_text(f".byte {number}\n")
     guarded = f'#if !__HIP_DEVICE_COMPILE__\nasm(".data\\n{assembly}");\n#endif\n'
     build("", guarded if number else f'void f() {{ asm("{assembly}"); }}\n', expected=NOT_CACHED)
@@ -54,7 +56,11 @@ build("", HOST, expected=NOT_CACHED, passes="amdgpu-record-launches<toml=launche
 assert take("launches-k.hip-host.toml") is not None
 
 if not Path(BINDIR, "stand-in").exists():
-    for flag, file in [("-fstack-usage", "k.su"), ("--coverage", "k.gcno"), ("-fsave-optimization-record", "k.opt.yaml")]:
+    for flag, file in [
+        ("-fstack-usage", "k.su"),
+        ("--coverage", "k.gcno"),
+        ("-fsave-optimization-record", "k.opt.yaml"),
+    ]:
         for _ in range(2):
             Path("k.hip").write_text(HEADER + HOST)
             launched("-c", "k.hip", "-Xarch_host", flag)

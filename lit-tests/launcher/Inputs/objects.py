@@ -73,7 +73,9 @@ for driver, gpus in ([], ["--offload-arch=gfx906"]), ([NEW], []):
 # With the same command in two checkouts, the names of static kernels differ, and stay from one build to the next.
 for checkout in "a", "b":
     Path(checkout).mkdir()
-    Path(checkout, "k.hip").write_text(SOURCE.replace("\nvoid *", "\n[[gnu::weak]] void *").replace("\nint ", "\nstatic int "))
+    Path(checkout, "k.hip").write_text(
+        SOURCE.replace("\nvoid *", "\n[[gnu::weak]] void *").replace("\nint ", "\nstatic int ")
+    )
     launched("-c", RDC, "k.hip", cwd=checkout)
     first = take(f"{checkout}/k.o")
     launched("-c", RDC, "k.hip", cwd=checkout)

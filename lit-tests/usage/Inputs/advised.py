@@ -27,7 +27,7 @@ class Advised:
 
 def lines_under(table, kernel, heading):
     """Of the pass's table or the command's."""
-    section = re.search(rf"^{kernel}\b.*\n((?:   .*\n)*)", table, re.M)
+    section = re.search(rf"^\d+\. {kernel}\b.*\n((?:   .*\n)*)", table, re.M)
     return re.findall(rf"^   {heading} +(.*)", section[1], re.M) if section else []
 
 

@@ -62,7 +62,7 @@ def command(*words):
 
 def table_lines(source, name):
     """The lines that the command prints under a kernel's name, as pairs of a heading and a text."""
-    (lines,) = re.findall(rf"^{name}\b.*\n((?:   .*\n)+)", command(source), re.M)
+    (lines,) = re.findall(rf"^\d+\. {name}\b.*\n((?:   .*\n)+)", command(source), re.M)
     return [tuple(line.replace("<=", "≤").split(maxsplit=1)) for line in lines.splitlines()]
 
 
@@ -121,6 +121,42 @@ def scratch_and_moved_arrays_are_named():
     assert re.search("small.*a private array that the back end moved here", browser.each(".variables")[0], re.S)
     select("tiled")
     expect(browser.each(".scratch"), [])
+
+
+def spills_are_counted_in_the_details():
+    spills = by_name(json.loads(Path("pass.json").read_text())["kernels"])["crowded"]["spills"]["vgprs"]
+    for page, _ in PAGES:
+        browser.open(page, "#crowded")
+        expect(browser.each("#details .spills"), [f"It spills {spills} VGPRs."], page)
+        expect("Peak" in dict(advice()), page == "pass.html")
+        select("tiled")
+        expect(browser.each("#details .spills"), [])
+
+
+def a_build_shows_each_file_and_what_cannot_run():
+    broken = (
+        MODULE
+        + "define amdgpu_kernel void @broken() {\n call void @llvm.amdgcn.s.wait.event.export.ready()\n ret void\n}"
+    )
+    Path("broken.json").write_text(json.dumps(report(broken, "-mcpu=gfx90a") | {"module": "broken.ll"}))
+    command("broken.json", "binary.o", "wave32.o", "--html", "build.html")
+    browser.open("build.html")
+    assert browser.each("#origin")[0].startswith("3 code objects for gfx90a, gfx1100"), browser.each("#origin")
+    expect(browser.each(f"{ROWS}:first-child td")[:3], ["! brokenbroken.ll", "–", "not compiled"])
+    assert "Not compiled" in details() and "Back end: " in browser.each("#alerts")[0]
+    for column in range(2, len(browser.each("#kernels th"))):
+        browser.click(f"#kernels th:nth-child({column}) button")
+        expect(browser.each(f"{ROWS}:last-child td.name b"), ["broken"], column)
+    browser.fill("#filter", "warning binary.o")
+    expect(browser.each(f"{ROWS} td.name"), ["! unlaunchablebinary.o"])
+    assert "a larger launch will fail" in browser.each("#details .warning")[0]
+    browser.fill("#filter", "tiled")
+    expect(sorted(browser.each(f"{ROWS} td.name .faint")), ["binary.o", "broken.ll", "wave32.o"])
+    browser.follow("#tiled&file=wave32.o")
+    (data,) = json.loads(command("wave32.o", "--json", "-"))["reports"]
+    cells = dict(zip(browser.each("#kernels th"), browser.each(f"{ROWS}[aria-current] td"), strict=True))
+    expect(cells["Code"], str(by_name(data["kernels"])["tiled"]["code_bytes"]))
+    assert "gfx1100, wave32.o" in details()
 
 
 def a_best_case_is_marked():
@@ -222,6 +258,8 @@ with Browser() as browser:
     for steps in (
         the_advice_is_in_the_words_of_the_table,
         scratch_and_moved_arrays_are_named,
+        spills_are_counted_in_the_details,
+        a_build_shows_each_file_and_what_cannot_run,
         a_best_case_is_marked,
         a_trial_gives_the_occupancy_of_that_launch,
         a_size_may_be_typed_stepped_or_clicked,

@@ -69,6 +69,14 @@ def write_build(single):
     Path("build.json").write_text(json.dumps({"version": 1, "reports": reports}))
     subprocess.run(["amdgpu-rs", "report", "build.json", "--html", "build.html"], check=True)
 
+    arguments = ", ".join(["float const*", "rocsparse_index_base_"] * 6)
+    name = "void rocsparse::csrmvn_general_kernel<{}u, 64u, int, long, rocsparse_complex_num<double>>({})"
+    kernels = [sample | {"name": f"k{n}", "demangled": name.format(n, arguments), "source": None} for n in range(40)]
+    targets = [f"amdgcn-amd-amdhsa--gfx90a:xnack{sign}" for sign in "+-"]
+    reports = [single | {"module": "lib.so", "target": it, "kernels": kernels, "functions": []} for it in targets]
+    Path("library.json").write_text(json.dumps({"version": 1, "reports": reports}))
+    subprocess.run(["amdgpu-rs", "report", "library.json", "--html", "library.html"], check=True)
+
 
 def labels():
     return browser.each(f"{ROWS} td.name")
@@ -184,6 +192,54 @@ def sorting_keeps_the_selected_row_in_view():
             expect(selected(), label)
 
 
+def sorting_shows_the_top_until_a_row_is_chosen():
+    browser.open("build.html")
+    for right in "89", "0":
+        browser.click("#kernels th:nth-child(6) button")
+        browser.settle()
+        expect((browser.each("#scroller", "e.scrollTop"), selected()), ([0], labels()[0]))
+        expect(browser.each(f"{ROWS}:first-child td:nth-child(6)")[0].split()[0], right)
+
+
+def a_pasted_name_finds_its_kernel():
+    browser.open("one.html")
+    for name, label in LABELS.items():
+        browser.follow(f"#{name}")
+        for text in [label, *browser.each("#details > p.code")]:
+            browser.fill("#filter", "apply")
+            browser.fill("#filter", text)
+            expect((selected()[: len(label)], address()), (label, f"#{name}"), text)
+    browser.open("library.html")
+    label, shortened = browser.each("#details h2 + p")[0], browser.each(f"{ROWS} td.name > div:first-child")[0]
+    assert label.startswith("void ") and label.endswith("…"), label
+    for text in label, shortened:
+        browser.fill("#filter", text)
+        assert labels(), text
+
+
+def a_link_may_leave_out_the_features_of_its_gpu():
+    for gpu, right in ("gfx90a", "gfx90a:xnack+"), ("gfx90a:xnack-", "gfx90a:xnack-"), ("gfx90", None):
+        browser.open("library.html", f"#k7&gpu={quote(gpu)}")
+        expect(browser.each(f"{ROWS}[aria-current] td:last-child"), [right] if right else [], gpu)
+
+
+def a_library_has_readable_names_on_a_laptop():
+    browser.resize(1280, 800)
+    browser.open("library.html")
+    browser.screenshot("library.png")
+    (view,) = browser.boxes("#scroller")
+    assert min(box["width"] for box in browser.boxes(f"{ROWS} td.name")) > 500
+    assert sum(row["bottom"] <= view["bottom"] for row in browser.boxes(ROWS)) >= 10
+    columns = [
+        [round(box["right"]) for box in browser.boxes(cells)[1:]] for cells in ("th[scope]", f"{ROWS}:first-child td")
+    ]
+    expect(*columns)
+    browser.press("ArrowDown", repeats=30)
+    selected()
+    assert abs(browser.boxes("#kernels thead")[0]["top"] - view["top"]) < 1, "the headings scroll away"
+    expect(browser.clipped(), [])
+
+
 def the_filter_matches_what_is_shown():
     browser.open("one.html")
     for word, right in {
@@ -268,6 +324,10 @@ with Browser() as browser:
         a_link_to_a_missing_kernel_says_so,
         a_link_to_a_hidden_kernel_shows_its_row,
         sorting_keeps_the_selected_row_in_view,
+        sorting_shows_the_top_until_a_row_is_chosen,
+        a_pasted_name_finds_its_kernel,
+        a_link_may_leave_out_the_features_of_its_gpu,
+        a_library_has_readable_names_on_a_laptop,
         the_filter_matches_what_is_shown,
         namesakes_have_labels_of_their_own,
         only_operators_are_named_as_operators,

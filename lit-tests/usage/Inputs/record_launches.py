@@ -12,6 +12,7 @@ KERNEL square(int *) {}
 KERNEL reshaped(int *) {}
 KERNEL varying(int *) {}
 KERNEL disputed(int *) {}
+KERNEL chosen(int *) {}
 KERNEL pointed(int *) {}
 KERNEL by_hand(int *) {}
 KERNEL unused(int *) {}
@@ -32,6 +33,7 @@ void (*launch(int *data, int n))(int *) {
     disputed<<<1, 64, 8>>>(data);
   else
     disputed<<<1, 256, 16>>>(data);
+  chosen<<<1, n & 1 ? 64 : 128, n & 1 ? 32 : 4>>>(data);
   pointed<<<1, 64>>>(data);
   void *arguments[] = {&data};
   hipLaunchKernel((const void *)by_hand, 1, 192, arguments, 32, nullptr);
@@ -41,15 +43,24 @@ void (*launch(int *data, int n))(int *) {
   return pointed;
 }
 """
+
+
+def launch(block=None, lds=None):
+    return {key: value for key, value in (("block", block), ("dynamic-lds", lds)) if value is not None}
+
+
 RIGHT = {
-    "flat": {"block": [128, 1, 1], "dynamic-lds": 0},
-    "square": {"block": [16, 8, 2], "dynamic-lds": 4096},
-    "reshaped": {"block": 256},
-    "varying": {"dynamic-lds": 64},
-    "by_hand": {"block": [192, 1, 1], "dynamic-lds": 32},
-    "elsewhere": {"block": [512, 1, 1], "dynamic-lds": 0},
-    "_ZN2v25sizedILi64EEEvPi": {"block": [64, 1, 1], "dynamic-lds": 0},
-    "{_ZL6hiddenPi,_ZL6hiddenPi.*}": {"block": [32, 1, 1], "dynamic-lds": 0},
+    "flat": [launch([128, 1, 1], 0)],
+    "square": [launch([16, 8, 2], 4096)],
+    "reshaped": [launch([16, 16, 1], 0), launch([256, 1, 1])],
+    "varying": [launch(lds=64)],
+    "disputed": [launch([64, 1, 1], 8), launch([256, 1, 1], 16)],
+    "chosen": [launch([64, 1, 1], 32), launch([128, 1, 1], 4)],
+    "pointed": [launch(), launch([64, 1, 1], 0)],
+    "by_hand": [launch([192, 1, 1], 32)],
+    "elsewhere": [launch([512, 1, 1], 0)],
+    "_ZN2v25sizedILi64EEEvPi": [launch([64, 1, 1], 0)],
+    "{_ZL6hiddenPi,_ZL6hiddenPi.*}": [launch([32, 1, 1], 0)],
 }
 WRITTEN = Path("launches/k.hip-host.toml")
 
@@ -65,7 +76,7 @@ def build(*flags, passes="amdgpu-record-launches<toml=launches/>"):
 def recorded(*flags):
     done = build(*flags)
     assert done.returncode == 0 and not done.stderr, done.stderr
-    return {entry.pop("match"): entry for entry in tomllib.loads(WRITTEN.read_text()).get("kernel", [])}
+    return {entry["match"]: entry["launches"] for entry in tomllib.loads(WRITTEN.read_text()).get("kernel", [])}
 
 
 Path("launches").mkdir()
@@ -74,11 +85,10 @@ for flags in ["-O1"], ["-O3", "-g"], ["-fgpu-rdc"], ["--offload-new-driver"], ["
     expect(recorded(*flags), RIGHT, flags)
 # Unoptimized code builds its sizes in memory, and no size may be guessed.
 for name, entry in [*recorded("-O0").items(), *recorded("-fno-inline").items()]:
-    assert entry.items() <= RIGHT[name].items(), (name, entry)
+    assert all(any(one.items() <= right.items() for right in RIGHT[name]) for one in entry), (name, entry)
 
 recorded()
 with_pass = Path("k.o").read_bytes()
-assert "# block is not one constant in all launches" in WRITTEN.read_text()
 kernels = advise(SOURCE, parameters=f"config={WRITTEN}").kernels
 expect((kernels["flat"]["occupancy"]["waves"], kernels["flat"]["bounds"]["occupancy"]), (2, "exact"))
 expect(kernels["_ZL6hiddenPi"]["occupancy"]["launch"]["block"], 32)

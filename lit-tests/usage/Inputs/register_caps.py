@@ -48,8 +48,30 @@ for name, kernel in advise(source(remedies)).kernels.items():
 # A known launch is the bound to give, and needs no condition.
 Path("512.toml").write_text('[[kernel]]\nmatch = "*"\nblock = 512\n')
 (advice,) = advise(source({"plain": ""}), parameters="config=512.toml").lines("plain", "Spills")
-assert advice.endswith("__launch_bounds__(512) lifts the cap to 256"), advice
-expect(advise(source({"plain": remedied("", advice)})).kernels["plain"]["spills"]["vgprs"], 0)
+cost = re.search(r"__\(512\) lifts the cap to 256; that costs waves: likely (\d) instead of 4$", advice)
+after = advise(source({"plain": remedied("", advice)}), parameters="config=512.toml").kernels["plain"]
+expect((after["spills"]["vgprs"], after["occupancy"]["waves"]), (0, int(cost[1])), advice)
+
+# No bound is below a known launch: of the kernel, or of another that calls the same function.
+SHARED = """
+APART void callee(float *data, int rounds) { crowd<150>(data, rounds); }
+KERNEL small(float *data, int rounds) { callee(data, rounds); }
+KERNEL large(float *data, int rounds) { callee(data, rounds); }
+"""
+LAUNCHES = {
+    "full": ("[{block = 64}, {block = [32, 32]}]", None),
+    "mixed": ("[{block = 512}, {block = 64}]", 512),
+    "partly": ("[{block = 64}, {}]", 256),
+    "small": ("[{block = 64}]", 512),
+    "large": ("[{block = 512}]", 512),
+}
+Path("all.toml").write_text("".join(f'[[kernel]]\nmatch = "{k}"\nlaunches = {v[0]}\n' for k, v in LAUNCHES.items()))
+known = advise(source(dict.fromkeys(["full", "mixed", "partly"], "")) + SHARED, parameters="config=all.toml")
+for name, (_, bound) in LAUNCHES.items():
+    (advice,) = known.lines(name, "Spills")
+    expect(known.kernels[name]["occupancy"]["register_cap"].get("launch_bound"), bound, advice)
+    expect(("smaller blocks of 256" in advice, "if no launch" in advice), (name == "full", name == "partly"), advice)
+    assert "waves" in advice, advice
 
 for gpu, cap in [("gfx906", 64), ("gfx1100", 192)]:
     text = source({"plain": "{}"}).replace("<150>", "<210>")

@@ -35,7 +35,9 @@ enum class Event : uint32_t {
   MissingAnchor,
   Selected,
   Slot,
+  Temporary,
   Merged,
+  Scheduled,
   ScalarSpill,
   VectorSpill,
   Finished,
@@ -58,7 +60,7 @@ struct Listener {
 };
 
 // The twins of the bits in codegen.rs.
-constexpr uint64_t Computed = 1, PassedOn = 2, Named = 4;
+constexpr uint64_t Computed = 1, PassedOn = 2, Named = 4, WorkedOn = 8;
 
 namespace {
 
@@ -92,8 +94,12 @@ void tellSlots(const MachineFunction &MF, Listener Tell) {
           std::max(ArgumentBytes, Frame.getObjectOffset(Index) + Frame.getObjectSize(Index));
   Tell(Event::Selected, &MF.getFunction(), "", ArgumentBytes);
   for (int Index = 0; Index < Frame.getObjectIndexEnd(); ++Index)
-    if (!Frame.isDeadObjectIndex(Index) && Frame.getObjectAllocation(Index))
+    if (Frame.isDeadObjectIndex(Index))
+      continue;
+    else if (Frame.getObjectAllocation(Index))
       Tell(Event::Slot, Frame.getObjectAllocation(Index), "", Frame.getObjectSize(Index));
+    else if (!Frame.isSpillSlotObjectIndex(Index))
+      Tell(Event::Temporary, &MF.getFunction(), "", Frame.getObjectSize(Index));
 }
 
 void tellSpills(const MachineFunction &MF, Event What, Listener Tell) {
@@ -116,10 +122,15 @@ void tellFinishedCode(const MachineFunction &MF, Listener Tell) {
   for (const CalleeSavedInfo &Saved : Frame.getCalleeSavedInfo())
     Tell(Event::SavedRegister, F, Registers.getName(Saved.getReg()));
 
+  const TargetInstrInfo &Instructions = *MF.getSubtarget().getInstrInfo();
   DenseMap<unsigned, uint64_t> Uses;
   for (const MachineBasicBlock &Block : MF)
     for (const MachineInstr &MI : Block.instrs()) {
       const GlobalValue *Callee = nullptr;
+      bool OnlyMoves =
+          !MI.isInlineAsm() && (MI.isBundle() || MI.isCall() || MI.isMetaInstruction() ||
+                                MI.mayLoadOrStore(MachineInstr::IgnoreBundle) ||
+                                Instructions.getName(MI.getOpcode()).starts_with("V_ACCVGPR"));
       for (const MachineOperand &Operand : MI.operands()) {
         if (Operand.isGlobal())
           Callee = Operand.getGlobal();
@@ -127,7 +138,8 @@ void tellFinishedCode(const MachineFunction &MF, Listener Tell) {
           continue;
         Uses[Operand.getReg()] |=
             (MI.isCall() || MI.isMetaInstruction() ? PassedOn : Computed) |
-            (!Operand.isImplicit() || MI.isInlineAsm() || MI.isBundle() ? Named : 0);
+            (!Operand.isImplicit() || MI.isInlineAsm() || MI.isBundle() ? Named : 0) |
+            (OnlyMoves ? 0 : WorkedOn);
       }
       if (MI.isCall(MachineInstr::IgnoreBundle))
         Tell(Event::Call, Callee, "", MI.isReturn(MachineInstr::IgnoreBundle));
@@ -158,7 +170,7 @@ template <Event What> struct Probe final : MachineFunctionPass {
       tellSlots(MF, Tell);
     else if (What == Event::Finished)
       tellFinishedCode(MF, Tell);
-    else if (What == Event::Merged)
+    else if (What == Event::Merged || What == Event::Scheduled)
       Tell(What, &MF.getFunction(), "", reinterpret_cast<uintptr_t>(&MF));
     else
       tellSpills(MF, What, Tell);
@@ -207,9 +219,11 @@ class ProbedPipeline final : public legacy::PassManager {
     StringRef Name;
     Pass *(*Make)(Listener);
     bool IsFound = false;
-  } Anchors[5] = {
+  } Anchors[6] = {
       {"Finalize ISel", makeProbe<Event::Selected>},
       {"Eliminate PHI nodes", makeProbe<Event::Merged>},
+      // An unoptimized pipeline has no such pass, and needs none.
+      {"SI optimize exec mask operations pre-RA", makeProbe<Event::Scheduled>, true},
       {"SI lower SGPR spill instructions", makeProbe<Event::ScalarSpill>},
       {"Prologue/Epilogue Insertion", makeProbe<Event::VectorSpill>},
       {"Free MachineFunction", makeProbe<Event::Finished>},

@@ -25,6 +25,7 @@ struct Access {
   LLVMBasicBlockRef Block;
   const Operand *Operands;
   size_t OperandCount;
+  const DILocation *Place;
   uint32_t Line;
   bool Loads;
 };
@@ -48,6 +49,7 @@ extern "C" void amdgpu_rs_memory_instructions(const MachineFunction *MF, void *S
                    wrap(Block.getBasicBlock()),
                    Operands.data(),
                    Operands.size(),
+                   MI.getDebugLoc().get(),
                    MI.getDebugLoc() ? MI.getDebugLoc().getLine() : 0,
                    MI.mayLoad(MachineInstr::IgnoreBundle)};
       Hear(State, &Found);

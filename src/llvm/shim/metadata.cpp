@@ -70,13 +70,15 @@ LLVMMetadataRef amdgpu_rs_new_alias_scope(LLVMContextRef Context, LLVMMetadataRe
                      : Builder.createAnonymousAliasScopeDomain());
 }
 
+uint32_t amdgpu_rs_location_line(const DILocation *Place, uint32_t Depth, Text *File) {
+  for (; Place && Depth; --Depth)
+    Place = Place->getInlinedAt();
+  return sourceLine(Place, File);
+}
+
 uint32_t amdgpu_rs_source_line(LLVMValueRef V, uint32_t Depth, Text *File) {
-  if (auto *I = dyn_cast<Instruction>(unwrap(V))) {
-    const DILocation *Place = I->getDebugLoc().get();
-    for (; Place && Depth; --Depth)
-      Place = Place->getInlinedAt();
-    return sourceLine(Place, File);
-  }
+  if (auto *I = dyn_cast<Instruction>(unwrap(V)))
+    return amdgpu_rs_location_line(I->getDebugLoc().get(), Depth, File);
   if (Depth)
     return 0;
   if (auto *F = dyn_cast<Function>(unwrap(V)))

@@ -5,12 +5,13 @@
 
 use std::collections::BTreeMap;
 
+use amdgpu_rs_report::model::LaunchSize;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::kernel_of_stub;
-use super::toml::{Launch, Launched};
-use crate::llvm::{Block, Call, Function, Global, Instruction, Module, Value, demangle};
+use super::toml::Launched;
+use crate::llvm::{Block, Call, Function, Global, Instruction, Module, Opcode, Value, demangle};
 
 /// All take a handle, two `dim3` of two words each, the arguments, and the bytes of dynamic LDS.
 const LAUNCHERS: [&[u8]; 5] = [
@@ -24,24 +25,67 @@ const LAUNCHERS: [&[u8]; 5] = [
 const BYSTANDERS: [&[u8]; 3] = [b"__hipRegister", b"hipFunc", b"hipOccupancy"];
 /// Only the evaluation of a launch's arguments lies between its push and its stub.
 const MOST_BLOCKS: usize = 64;
+/// Beyond so many, the sizes of one call count as not known.
+const MOST_CHOICES: usize = 128;
 
 #[derive(Clone, Copy)]
 enum Event<'m> {
-    Push(Launch),
+    Push(Call<'m>),
     Pop,
     Stub(Function<'m>),
     Runtime(Call<'m>),
 }
 
-/// `block` is the index of the first of its two words.
-fn sizes(call: Call<'_>, block: u32, lds: u32) -> Launch {
-    let number = |index: u32| {
-        // Another host's ABI may pass a dim3 in another way.
-        let is_split = call.argument_count() > lds as usize && call.operand(block).ty().is_integer();
-        is_split.then(|| call.operand(index).as_constant()?.as_u64()).flatten()
+/// The values with one choice made, in each way: that of a select, or of the way into a block. The optimizer merges
+/// launches like this, and then sizes that one condition chooses belong together.
+fn choose(values: [Value<'_>; 3]) -> Option<Vec<[Value<'_>; 3]>> {
+    let is = |value: Value<'_>, opcode| value.as_instruction().is_some_and(|it| it.opcode() == opcode);
+    if let Some(select) = values.into_iter().find(|&value| is(value, Opcode::Select)) {
+        let is_alike = |value| is(value, Opcode::Select) && Value::operand(value, 0) == select.operand(0);
+        return Some(
+            [1, 2].map(|side| values.map(|it| if is_alike(it) { it.operand(side) } else { it })).into(),
+        );
+    }
+    let phi = values.into_iter().find(|&value| is(value, Opcode::Phi))?.as_instruction()?;
+    let coming_from = |edge| {
+        values.map(|value| {
+            let other =
+                value.as_instruction().filter(|it| it.opcode() == Opcode::Phi && it.block() == phi.block());
+            let is_edge =
+                |&index: &u32| other.is_some_and(|it| it.incoming_block(index) == phi.incoming_block(edge));
+            (0..other.map_or(0, |it| it.operand_count()))
+                .find(is_edge)
+                .map_or(value, |index| value.operand(index))
+        })
     };
-    let shape = number(block).zip(number(block + 1)).map(|(xy, z)| [xy as u32, (xy >> 32) as u32, z as u32]);
-    Launch { shape, dynamic_lds: number(lds) }
+    Some((0..phi.operand_count()).map(coming_from).collect())
+}
+
+/// `block` is the index of the first of its two words.
+fn sizes(call: Call<'_>, block: u32, lds: u32) -> Vec<LaunchSize> {
+    // Another host's ABI may pass a dim3 in another way.
+    if call.argument_count() <= lds as usize || !call.operand(block).ty().is_integer() {
+        return vec![LaunchSize::default()];
+    }
+    let mut pending = vec![[block, block + 1, lds].map(|index| call.operand(index))];
+    let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
+    while let Some(values) = pending.pop() {
+        if !seen.insert(values) {
+            continue;
+        }
+        if let Some(choices) = (seen.len() <= MOST_CHOICES).then(|| choose(values)).flatten() {
+            pending.extend(choices);
+            continue;
+        }
+        let [xy, z, bytes] = values.map(|value| value.as_constant()?.as_u64());
+        let shape = xy.zip(z).map(|(xy, z)| [xy as u32, (xy >> 32) as u32, z as u32]);
+        let dynamic_lds_bytes = bytes.filter(|&bytes| i64::try_from(bytes).is_ok());
+        found.push(LaunchSize {
+            dynamic_lds_bytes,
+            ..shape.and_then(LaunchSize::of_shape).unwrap_or_default()
+        });
+    }
+    found
 }
 
 fn callee_name(call: Call<'_>) -> Vec<u8> {
@@ -62,7 +106,7 @@ impl<'m> Body<'m> {
         let event = |call: Call<'m>| match call.callee().as_function()? {
             stub if stubs.contains_key(&stub) => Some(Event::Stub(stub)),
             other => match &other.name()[..] {
-                b"__hipPushCallConfiguration" => Some(Event::Push(sizes(call, 2, 4))),
+                b"__hipPushCallConfiguration" => Some(Event::Push(call)),
                 b"__hipPopCallConfiguration" => Some(Event::Pop),
                 _ => is_launcher(call).then_some(Event::Runtime(call)),
             },
@@ -96,20 +140,20 @@ impl<'m> Body<'m> {
     }
 
     /// What a stub, or a pop, takes off the runtime's stack.
-    fn pushed(&self, block: Block<'m>, index: usize) -> Vec<Launch> {
+    fn pushed(&self, block: Block<'m>, index: usize) -> Vec<LaunchSize> {
         let launch = |(block, index): (Block<'m>, usize)| match self.events[&block][index] {
-            Event::Push(launch) => launch,
-            _ => Launch::default(),
+            Event::Push(call) => sizes(call, 2, 4),
+            _ => vec![LaunchSize::default()],
         };
         self.before(block, index)
-            .map_or(vec![Launch::default()], |found| found.into_iter().map(launch).collect())
+            .map_or(vec![LaunchSize::default()], |found| found.into_iter().flat_map(launch).collect())
     }
 
-    fn given_to(&self, call: Call<'m>, block: Block<'m>, index: usize) -> Vec<Launch> {
+    fn given_to(&self, call: Call<'m>, block: Block<'m>, index: usize) -> Vec<LaunchSize> {
         let is_pop = |&(block, index): &(Block<'m>, usize)| matches!(self.events[&block][index], Event::Pop);
         match self.before(block, index).filter(|found| found.iter().all(is_pop)) {
             Some(pops) => pops.into_iter().flat_map(|(block, index)| self.pushed(block, index)).collect(),
-            None => vec![sizes(call, 3, 6)],
+            None => sizes(call, 3, 6),
         }
     }
 }
@@ -136,7 +180,7 @@ pub fn find(module: &Module<'_>) -> BTreeMap<String, Launched> {
         launchers.chain(stubs.keys().copied()).flat_map(Function::calls).map(|call| call.function());
 
     let mut kernels: BTreeMap<String, Launched> = BTreeMap::new();
-    let mut add = |name: String, symbol: Global<'_>, launches: Vec<Launch>| {
+    let mut add = |name: String, symbol: Global<'_>, launches: Vec<LaunchSize>| {
         let kernel = kernels.entry(name).or_default();
         kernel.is_static |= symbol.linkage().is_local();
         kernel.launches.extend(launches);
@@ -163,7 +207,7 @@ pub fn find(module: &Module<'_>) -> BTreeMap<String, Launched> {
         kernel.demangled = demangle(name.as_bytes());
         let handle = module.find_global(name.as_bytes());
         if handle.into_iter().chain(stub_of.get(&**name).copied()).any(|global| escapes(global, handle)) {
-            kernel.launches.push(Launch::default());
+            kernel.launches.push(LaunchSize::default());
         }
     }
     kernels

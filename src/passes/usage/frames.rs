@@ -1,12 +1,15 @@
 //! What fills each function's frame, by the names of the source.
 
+use amdgpu_rs_core::model::calls::Role;
 use amdgpu_rs_core::model::frame::{FrameObject, PromotedArray, Reason, Variable};
 use amdgpu_rs_core::model::symbol::SourceLine;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::frame_uses::{Evidence, callee_of, is_by_value};
-use crate::llvm::{Frame, Function, Instruction, Local, MachineCode, Module, StackSlot, Use, Value};
+use crate::llvm::{
+    Computation, Frame, Function, Instruction, Local, MachineCode, Module, StackSlot, Use, Value,
+};
 use crate::passes::read;
 
 const LDS: u32 = 3;
@@ -120,11 +123,37 @@ impl<'a, 'm> Frames<'a, 'm> {
         }
     }
 
+    /// The back end turns a small array into a vector, and puts that on the stack again where it cannot index it.
+    fn temporary(&self, function: Function<'m>, locals: &[Local<'m>], bytes: u64) -> FrameObject {
+        let indexed_bytes = |instruction: Instruction<'m>| {
+            let index = match instruction.value().computation()? {
+                Computation::ExtractElement => 1,
+                Computation::InsertElement => 2,
+                _ => return None,
+            };
+            let size = self.module.size_of(instruction.operand(0).ty())?;
+            instruction.operand(index).as_constant().is_none().then_some(size)
+        };
+        // A vector's size is rounded up to a power of two.
+        let fits = |size: u64| size.next_power_of_two() == bytes.next_power_of_two();
+        let indexings = function.instructions().filter(|&it| indexed_bytes(it).is_some_and(fits));
+        let Some(indexing) = indexings.min_by_key(|it| it.source_line().map_or(u32::MAX, |at| at.1)) else {
+            return FrameObject::unnamed(bytes, Reason::Unexplained);
+        };
+        let lost = || locals.iter().filter(|local| local.holder.is_undefined() && fits(local.bytes));
+        let nearest = lost().map(|local| local.bytes).min_by_key(|size| size.abs_diff(bytes));
+        FrameObject {
+            variable: nearest.and_then(|size| one_of(lost(), size)).unwrap_or_default(),
+            site: indexing.source_line().map(|(file, line)| SourceLine { file, line }),
+            ..FrameObject::unnamed(bytes, Reason::RunTimeIndex)
+        }
+    }
+
     pub fn objects(&self, code: &MachineCode<'m>) -> Vec<FrameObject> {
         if code.frame_bytes > 0 && LIBRARY.iter().any(|start| code.function.name().starts_with(start)) {
             return vec![FrameObject::unnamed(code.frame_bytes, Reason::Library)];
         }
-        let Frame { slots, argument_bytes, locals } = &code.frame;
+        let Frame { slots, temporaries, argument_bytes, locals } = &code.frame;
         let locals_in = locals.iter().into_group_map_by(|local| local.holder);
         let mut objects: Vec<FrameObject> = Vec::new();
         let mut listed = FxHashMap::default();
@@ -141,16 +170,25 @@ impl<'a, 'm> Frames<'a, 'm> {
                 None => objects.push(object),
             }
         }
-        let rest = code
-            .frame_bytes
-            .saturating_sub(slots.iter().map(|slot| slot.bytes).sum::<u64>() + argument_bytes);
-        // Otherwise the rest is only padding.
-        let stores_registers =
-            code.spilled.vgprs + code.saved.vgprs + code.saved.agprs > 0 || slots.is_empty();
-        let others = [
-            (*argument_bytes, Reason::StackArguments),
-            (rest * u64::from(stores_registers), Reason::Registers),
-        ];
+        // Each use of a vector may have a place of its own.
+        for (count, &bytes) in temporaries.iter().filter(|&&bytes| bytes > 0).sorted().dedup_with_count() {
+            objects.push(FrameObject {
+                bytes: bytes * count as u64,
+                ..self.temporary(code.function, locals, bytes)
+            });
+        }
+        let listed_bytes =
+            slots.iter().map(|slot| slot.bytes).chain(temporaries.iter().copied()).sum::<u64>();
+        let rest = code.frame_bytes.saturating_sub(listed_bytes + argument_bytes);
+        let may_save =
+            code.spilled.sgprs > 0 || !code.calls.is_empty() || read::role(code.function) != Role::Kernel;
+        let rest = match (code.spilled.vgprs + code.saved.vgprs + code.saved.agprs, objects.is_empty()) {
+            (1.., _) => (rest, Reason::Registers),
+            (0, true) => (rest, if may_save { Reason::Registers } else { Reason::Unexplained }),
+            // The rest is only padding.
+            (0, false) => (0, Reason::Unexplained),
+        };
+        let others = [(*argument_bytes, Reason::StackArguments), rest];
         objects.extend(
             others
                 .into_iter()

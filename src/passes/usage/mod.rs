@@ -11,6 +11,7 @@ mod frames;
 mod limits;
 mod measure;
 mod options;
+mod pressure;
 mod program;
 mod publish;
 mod quirks;

@@ -21,6 +21,7 @@ const KEYS: &[&str] = &[
     "allow-unbounded-stack",
     "allow-new-sources",
     "annotate",
+    "no-checks",
 ];
 
 #[derive(Clone, Debug)]
@@ -31,6 +32,8 @@ pub struct Options {
     pub config: Option<PathBuf>,
     pub allows_new_sources: bool,
     pub annotate: bool,
+    /// Whether a launch or a budget of the settings file can fail the run.
+    pub has_checks: bool,
 }
 
 impl Options {
@@ -55,12 +58,18 @@ impl Options {
             config: given.text("config").map(PathBuf::from),
             allows_new_sources: given.has("allow-new-sources"),
             annotate: given.has("annotate"),
+            has_checks: !given.has("no-checks"),
         };
         if given.has("allow-unbounded-stack") && !given.has("max-stack") && !given.has("config") {
             return Err(ParameterError::Inconsistent("'allow-unbounded-stack' needs max-stack=".to_owned()));
         }
         if options.allows_new_sources && !given.has("baseline") {
             return Err(ParameterError::Inconsistent("'allow-new-sources' needs baseline=".to_owned()));
+        }
+        if !options.has_checks && (options.budgets.has_limits() || given.has("baseline")) {
+            return Err(ParameterError::Inconsistent(
+                "'no-checks' allows no budget and no baseline".to_owned(),
+            ));
         }
         Ok(options)
     }

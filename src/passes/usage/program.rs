@@ -14,7 +14,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::frames::Frames;
-use super::{code_object, limits, quirks};
+use super::{code_object, limits, pressure, quirks};
 use crate::llvm::command_line::{self, Flag};
 use crate::llvm::{Compilation, Function, Host, MachineCode, Module};
 use crate::passes::read::{self, Functions};
@@ -56,6 +56,8 @@ fn pointer(body: Body, targets: impl IntoIterator<Item = FuncId>) -> Node {
         calls_alias: false,
         limits: Default::default(),
         frame: Vec::new(),
+        pressure: None,
+        parking_agprs: 0,
         calls,
     }
 }
@@ -102,6 +104,8 @@ impl<'m> Numbering<'_, 'm> {
             calls_alias: callees.any(|callee| callee.as_alias().is_some()),
             limits: limits::registers(self.functions.handles[id]),
             frame: Vec::new(),
+            pressure: code.and_then(|code| pressure::of(&code.vector_code)),
+            parking_agprs: code.map_or(0, MachineCode::parking_agprs),
             calls,
         }
     }

@@ -120,7 +120,7 @@ impl<'a> Publisher<'a> {
         }
         let report = &mut report.clone();
         self.settings.apply_launches(report);
-        let mut failures = self.check(report)?;
+        let mut failures = if self.options.has_checks { self.check(report)? } else { Vec::new() };
         let mut staging = Staging::default();
         if let Some(path) = self.options.files.get(FileKind::Json) {
             let is_baseline = self.baseline.as_ref().is_some_and(|(old, _)| output::overwrites(path, old));

@@ -9,6 +9,7 @@ use anyhow::{Result, anyhow, ensure};
 use itertools::Itertools;
 
 use crate::arguments::Check;
+use crate::compile::Sources;
 use crate::input::{Purpose, Reader};
 use crate::terminal::{self, quoted};
 
@@ -28,13 +29,13 @@ fn warn_of_findings(build: &[Report], most: usize) {
 
 pub fn passes(arguments: &Check) -> Result<bool> {
     let reader = Reader::new(&arguments.selection, arguments.budgets())?;
+    let sources = Sources::of(&arguments.inputs, &reader.settings)?;
+    sources.require_success()?;
     let purpose = if arguments.allow_unread { Purpose::Describe } else { Purpose::Check };
-    let new = reader.read(&arguments.paths, arguments.baseline.as_slice(), purpose)?;
+    let new = reader.read(&sources.paths, arguments.baseline.as_slice(), purpose)?;
     reader.warn_of_unmatched(&[&new]);
-    let old = arguments
-        .baseline
-        .as_ref()
-        .map(|path| reader.read(from_ref(path), &arguments.paths, Purpose::Compare));
+    let old =
+        arguments.baseline.as_ref().map(|path| reader.read(from_ref(path), &sources.paths, Purpose::Compare));
     let old = old.transpose()?.map(|old| reader.select_old(old, &new));
     let new = reader.select(new);
 

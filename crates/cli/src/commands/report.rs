@@ -10,6 +10,7 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 
 use crate::arguments::Report;
+use crate::compile::Sources;
 use crate::input::{self, Purpose, Reader};
 use crate::terminal::{self, quoted};
 
@@ -34,7 +35,8 @@ fn refuse_clashes(outputs: &[(Form, &PathBuf)], arguments: &Report) -> Result<()
         if outputs[..index].iter().any(|earlier| is_same(earlier.1)) {
             bail!("two outputs would go to {}; give each a file of its own", quoted(path));
         }
-        let mut inputs = arguments.paths.iter().chain(&arguments.selection.config);
+        let files = arguments.inputs.paths.iter().chain(&arguments.selection.config).map(PathBuf::as_path);
+        let mut inputs = files.chain(arguments.inputs.command.iter().map(Path::new));
         if inputs.any(|input| output::overwrites(path, input)) || input::is_binary(path) {
             bail!("{} is an input or a binary, and would be overwritten; use another name", quoted(path));
         }
@@ -53,10 +55,24 @@ pub fn run(arguments: &Report) -> Result<()> {
     refuse_clashes(&outputs, arguments)?;
 
     let reader = Reader::new(&arguments.selection, Budgets::default())?;
+    let sources = Sources::of(&arguments.inputs, &reader.settings)?;
+    if arguments.write_baseline.is_some() {
+        sources.require_success()?;
+    }
+    show(arguments, &outputs, &reader, &sources)?;
+    sources.require_success()
+}
+
+fn show(
+    arguments: &Report,
+    outputs: &[(Form, &PathBuf)],
+    reader: &Reader<'_>,
+    sources: &Sources,
+) -> Result<()> {
     let written = outputs.iter().map(|output| output.1.clone()).collect_vec();
     let is_export = !outputs.is_empty() && outputs.iter().all(|it| matches!(it.0, Form::Json | Form::Csv));
     let purpose = if is_export { Purpose::Export } else { Purpose::Describe };
-    let reports = reader.read(&arguments.paths, &written, purpose)?;
+    let reports = reader.read(&sources.paths, &written, purpose)?;
     reader.warn_of_unmatched(&[&reports]);
     let reports = reader.select(reports);
     if let Some(failed) =
@@ -76,10 +92,7 @@ pub fn run(arguments: &Report) -> Result<()> {
             Form::Json => stored::write_list(&reports, out),
             Form::Baseline => stored::write_short_baseline(&reports, out),
             Form::Csv => csv::write(&rows, out),
-            Form::Html => {
-                let title = arguments.paths.iter().map(|path| path.display()).join(", ");
-                out.write_all(html::render_build(&title, &rows, &reports).as_bytes())
-            }
+            Form::Html => out.write_all(html::render_build(&sources.title, &rows, &reports).as_bytes()),
         }
     };
     // Files go first, so that a reader who has seen enough does not cost them.

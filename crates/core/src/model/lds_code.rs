@@ -10,7 +10,7 @@ pub type RoutineId = u32;
 pub type Register = u32;
 
 /// What a number points into.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Space {
     /// It is no pointer, or may point anywhere.
     Any,
@@ -178,9 +178,13 @@ pub struct Access {
     pub align: u8,
     /// Whether a statement runs it. If not, the back end has lost track of where it came from.
     pub is_traced: bool,
+    /// A load from global memory straight into LDS. Its lanes write side by side, whatever the layout.
+    pub is_direct: bool,
     /// Among `Code::lines`: where it is written, and the line of the routine itself that this was inlined at.
     pub source: Option<u32>,
     pub inlined_at: Option<u32>,
+    /// The innermost of those lines, and of the calls between them, that is not in a header.
+    pub users_line: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -221,6 +225,11 @@ pub struct Code {
 
 /// The high bits that stand for those of a flat pointer to LDS, and of `Space::Sizes` and `Space::Table`.
 pub const APERTURE: u64 = 1 << 48;
+
+/// The distance between the lanes of a direct load of so many bytes each.
+pub fn direct_stride(bytes: u32) -> u32 {
+    bytes.next_power_of_two().max(4)
+}
 
 impl Terminator {
     pub fn targets(&self) -> &[u32] {

@@ -8,6 +8,7 @@ pub mod gpu;
 pub mod lds;
 pub mod lds_code;
 pub mod lds_map;
+pub mod pressure;
 pub mod processor;
 pub mod symbol;
 pub mod symbol_graph;

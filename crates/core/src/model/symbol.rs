@@ -17,6 +17,19 @@ pub struct Symbol {
     pub source: Option<SourceLine>,
 }
 
+impl SourceLine {
+    /// Whether it is in a header of the system, of the compiler or of ROCm.
+    pub fn is_in_system_header(&self) -> bool {
+        const FOLDERS: [&str; 5] = ["usr/include/", "opt/rocm", "include/hip/", "include/c++/", "lib/clang/"];
+        FOLDERS.iter().any(|folder| self.file.contains(folder))
+    }
+
+    pub fn is_in_header(&self) -> bool {
+        const EXTENSIONS: [&str; 9] = [".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc", ".ipp", ".tcc"];
+        self.is_in_system_header() || EXTENSIONS.iter().any(|extension| self.file.ends_with(extension))
+    }
+}
+
 impl fmt::Display for SourceLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)

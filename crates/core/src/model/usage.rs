@@ -7,6 +7,7 @@ use index_vec::IndexVec;
 use super::call_graph::{CallGraph, Precision};
 use super::calls::{Calls, FuncId, FunctionCalls};
 use super::frame::{FrameObject, PromotedArray};
+use super::pressure::Pressure;
 use super::processor::Processor;
 use super::symbol::Symbol;
 
@@ -69,6 +70,9 @@ pub struct Node {
     pub calls_alias: bool,
     pub limits: RegisterLimits,
     pub frame: Vec<FrameObject>,
+    pub pressure: Option<Pressure>,
+    /// The AGPRs that values are only moved to and from.
+    pub parking_agprs: u32,
     /// Sorted, each once.
     pub calls: Vec<CallSite>,
 }

@@ -3,7 +3,6 @@
 use amdgpu_rs_core::model::lds_code::{Code, KernelCode};
 use amdgpu_rs_core::model::lds_map::KernelLds;
 use amdgpu_rs_core::plan::banks::{self as plan, Analyser, Launch};
-use amdgpu_rs_core::plan::usage::occupancy::LARGEST_GROUP;
 use itertools::Itertools;
 
 use super::remedies;
@@ -14,15 +13,18 @@ use crate::wording::banks as wording;
 
 const MOST_LISTED: usize = 32;
 
-fn threads(shape: [u32; 3]) -> Option<u32> {
-    shape.into_iter().try_fold(1, u32::checked_mul).filter(|threads| (1..=LARGEST_GROUP).contains(threads))
+/// The block as far as the kernel or the settings fix it.
+fn block(occupancy: &Occupancy, entry: &KernelCode, size: LaunchSize) -> LaunchSize {
+    let only = Some(occupancy.max_workgroup_size).filter(|&most| most == occupancy.min_workgroup_size);
+    entry
+        .required_shape
+        .and_then(LaunchSize::of_shape)
+        .unwrap_or(LaunchSize { block: size.block.or(only), ..size })
 }
 
-fn launch(occupancy: &Occupancy, entry: &KernelCode, size: LaunchSize) -> Launch {
-    let shape = entry.required_shape.filter(|&shape| threads(shape).is_some()).or(size.shape);
+fn launch(occupancy: &Occupancy, LaunchSize { block, shape, .. }: LaunchSize) -> Launch {
     let allowed = [occupancy.min_workgroup_size, occupancy.max_workgroup_size];
-    let threads = shape.and_then(threads).or(size.block).map_or(allowed, |threads| [threads; 2]);
-    Launch { wave_size: occupancy.wave_size, threads, shape }
+    Launch { wave_size: occupancy.wave_size, threads: block.map_or(allowed, |threads| [threads; 2]), shape }
 }
 
 /// The report lists the map's variables first, and then the arrays that the back end moved to LDS.
@@ -54,6 +56,7 @@ fn conflict(kernel: &Kernel, code: &Code, variables: &[plan::Variable], found: &
             ways: remedy.ways,
             added_bytes: None,
             waves: None,
+            variable_bytes: None,
         }
     };
     let names = found.variables.iter().map(|&index| &kernel.variables()[index].id.demangled).join(" or ");
@@ -64,6 +67,7 @@ fn conflict(kernel: &Kernel, code: &Code, variables: &[plan::Variable], found: &
         ways: found.ways,
         bound: if found.is_exact { Bound::Exact } else { Bound::AtLeast },
         least_block: found.least_block,
+        launch: None,
         source: source(code, access.source),
         inlined_at: source(code, access.inlined_at),
         instruction: wording::instruction(&code.instructions[access.instruction as usize], &kernel.processor),
@@ -85,13 +89,13 @@ fn set(kernel: &mut Kernel, banks: Banks) {
     remedies::price(kernel);
 }
 
-/// `entry` is `None` for a kernel that has no instruction that could touch LDS.
+/// `entry` is `None` for a kernel that has no instruction that could touch LDS. There is at least one of `blocks`.
 pub fn examine(
     kernel: &mut Kernel,
     analyser: &Analyser<'_>,
     entry: Option<&KernelCode>,
     map: Option<&KernelLds>,
-    size: LaunchSize,
+    blocks: &[LaunchSize],
 ) {
     let check = Check {
         most_ways: Some(1),
@@ -104,28 +108,34 @@ pub fn examine(
     let Some(entry) = entry else { return set(kernel, Banks { conflicts: Vec::new(), check }) };
     // Nothing is guessed about the LDS of a GPU that we do not know.
     let Some(occupancy) = &kernel.occupancy else { return };
-    let (code, launch, variables) = (analyser.code(), launch(occupancy, entry, size), variables(kernel, map));
+    let blocks = blocks.iter().map(|&size| block(occupancy, entry, size)).sorted().dedup().collect_vec();
+    let launches = blocks.iter().map(|&block| launch(occupancy, block)).collect_vec();
+    let (code, variables) = (analyser.code(), variables(kernel, map));
     let (gpu, calls_unseen_code) =
         (&kernel.processor, kernel.detail.as_ref().is_some_and(|it| it.calls.external));
     let found =
-        analyser.analyse(&plan::Kernel { entry, gpu, variables: &variables, calls_unseen_code }, &launch);
+        analyser.analyse(&plan::Kernel { entry, gpu, variables: &variables, calls_unseen_code }, &launches);
     let unknown = |(&reason, unknown): (_, &plan::Unknown)| Unknown {
         reason,
         accesses: unknown.accesses,
         most_ways: unknown.most_ways,
         source: source(code, unknown.source),
     };
-    let listed = found.conflicts.iter().take(MOST_LISTED);
+    let listed = found.conflicts.iter().take(MOST_LISTED).map(|found| Conflict {
+        launch: Some(blocks[found.launch]).filter(|it| blocks.len() > 1 && it.block.is_some()),
+        ..conflict(kernel, code, &variables, found)
+    });
     let banks = Banks {
-        conflicts: listed.map(|found| conflict(kernel, code, &variables, found)).collect(),
+        conflicts: listed.collect(),
         check: Check {
             accesses: found.accesses,
             conflicting: found.conflicting,
             unknown: found.unknown.iter().map(unknown).collect(),
             most_ways: found.most_ways,
             omitted_conflicts: found.conflicts.len().saturating_sub(MOST_LISTED),
-            block: launch.threads.into_iter().all_equal_value().ok(),
-            shape: launch.shape,
+            block: blocks[0].block,
+            shape: blocks[0].shape,
+            other_blocks: blocks[1..].to_vec(),
             reads_axis: entry.reads_axis,
             ..check
         },
@@ -134,12 +144,21 @@ pub fn examine(
 }
 
 impl Check {
-    /// Whether the launch is among those that were analysed.
-    fn covers(&self, size: LaunchSize, whole_wave: u32) -> bool {
-        let has_size = |block: u32| self.block.map_or(block.is_multiple_of(whole_wave), |ours| ours == block);
+    /// Whether what was found for the `analysed` block holds for a launch.
+    fn holds_for(&self, analysed: LaunchSize, size: LaunchSize, whole_wave: u32) -> bool {
+        let has_size =
+            |block: u32| analysed.block.map_or(block.is_multiple_of(whole_wave), |ours| ours == block);
         let was_tried = |shape: [u32; 3]| (1..3).all(|axis| self.reads_axis[axis] || shape[axis] == 1);
-        let has_shape = |shape: [u32; 3]| self.shape.map_or(was_tried(shape), |ours| ours == shape);
-        self.accesses == 0 || size.block.is_none_or(has_size) && size.shape.is_none_or(has_shape)
+        let has_shape = |shape: [u32; 3]| analysed.shape.map_or(was_tried(shape), |ours| ours == shape);
+        size.block.is_none_or(has_size) && size.shape.is_none_or(has_shape)
+    }
+
+    /// Whether each launch was analysed, and no other.
+    fn covers(&self, launches: &[LaunchSize], whole_wave: u32) -> bool {
+        let holds = |analysed, size: &LaunchSize| self.holds_for(analysed, *size, whole_wave);
+        self.accesses == 0
+            || launches.iter().all(|size| self.blocks().any(|analysed| holds(analysed, size)))
+                && self.blocks().all(|analysed| launches.iter().any(|size| holds(analysed, size)))
     }
 }
 
@@ -162,12 +181,14 @@ impl Banks {
     }
 }
 
-/// For a kernel whose occupancy has been given a launch. Findings that were made for another block are dropped.
+/// For a kernel whose occupancy has been given launches. Findings that were made for another block are dropped.
 pub fn follow_launch(kernel: &mut Kernel) {
     let (Some(occupancy), Some(detail)) = (&kernel.occupancy, &mut kernel.detail) else { return };
     let whole_wave = occupancy.wave_size.min(occupancy.max_workgroup_size);
-    detail.lds.banks.take_if(|banks| !banks.check.covers(occupancy.launch, whole_wave));
-    if let (Some(banks), Some(block)) = (&mut detail.lds.banks, occupancy.launch.block) {
+    let launches = occupancy.all_launches().collect_vec();
+    detail.lds.banks.take_if(|banks| !banks.check.covers(&launches, whole_wave));
+    let largest = launches.iter().try_fold(0, |most: u32, it| Some(most.max(it.block?)));
+    if let (Some(banks), Some(block)) = (&mut detail.lds.banks, largest) {
         banks.withdraw_beyond(block);
     }
     remedies::price(kernel);

@@ -208,6 +208,7 @@ impl Analysis<'_> {
             },
             lds,
             scratch: self.scratch(id),
+            pressure: self.pressure(kernel),
         }
     }
 }

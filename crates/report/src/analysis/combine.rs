@@ -10,7 +10,7 @@ use crate::model::findings::Finding;
 use crate::model::{Detail, Function, Kernel, Report};
 
 fn function_names(Kernel { detail, findings, .. }: &mut Kernel) -> Vec<&mut String> {
-    let Some(Detail { paths, lds, scratch, .. }) = detail.as_deref_mut() else { return Vec::new() };
+    let Some(Detail { paths, lds, scratch, pressure, .. }) = detail.as_deref_mut() else { return Vec::new() };
     let calls = chain!(
         [&mut paths.vgprs, &mut paths.agprs, &mut paths.sgprs, &mut paths.stack, &mut paths.spills],
         lds.variables.iter_mut().map(|variable| &mut variable.path),
@@ -20,6 +20,7 @@ fn function_names(Kernel { detail, findings, .. }: &mut Kernel) -> Vec<&mut Stri
         .flatten()
         .map(|call| &mut call.function)
         .chain(scratch.iter_mut().map(|it| &mut it.function))
+        .chain(pressure.iter_mut().map(|it| &mut it.function))
         .collect()
 }
 

@@ -7,8 +7,9 @@ mod combine;
 mod diagnose;
 mod lds;
 pub mod occupancy;
+pub mod places;
 mod program;
-mod register_cap;
+pub(crate) mod register_cap;
 mod remedies;
 mod scratch;
 

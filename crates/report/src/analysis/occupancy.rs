@@ -1,13 +1,16 @@
 //! A kernel's occupancy as a report holds it: for any launch that the kernel allows, or for one that the user names.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 
 use amdgpu_rs_core::model::processor::{Generation, Mode, Processor};
 pub use amdgpu_rs_core::plan::usage::occupancy::LARGEST_GROUP;
 use amdgpu_rs_core::plan::usage::occupancy::{Demand, Launch, Limiter, USUAL_GROUPS};
 
 use super::register_cap;
-use crate::model::{self, BlockWaves, Figures, Kernel, LaunchSize, NextStep, Occupancy, RegisterCap};
+use crate::model::{
+    self, BlockWaves, Figures, Kernel, LaunchSize, LaunchWaves, NextStep, Occupancy, RegisterCap,
+};
 
 /// No GPU has more of any kind.
 const MOST_REGISTERS: u32 = 2048;
@@ -96,7 +99,7 @@ impl Facts<'_> {
         let (launch, declared) = (self.launch(size.block), demand(self.declared, size));
         let waves = launch.waves(declared);
         let largest_block = self.launch(None).largest_group(Demand { lds_bytes: 0, ..declared });
-        Occupancy {
+        let mut occupancy = Occupancy {
             waves,
             needed_waves: self.needed.map(|needed| launch.waves(demand(needed, size))),
             max_waves: processor.max_waves,
@@ -108,16 +111,19 @@ impl Facts<'_> {
             padded_vgprs: self.padded_vgprs,
             padded_sgprs: self.padded_sgprs,
             launch: size,
+            launches: Vec::new(),
             mode_assumed: false,
             lds_granule: processor.lds_granule,
             by_block: if size.block.is_none() { self.by_block(declared, waves) } else { Vec::new() },
             worst_block: (launch.worst_group(declared).filter(|worst| worst.1 < waves))
                 .map(|(block, waves)| BlockWaves { block, waves }),
             largest_block: (largest_block < most).then_some(largest_block),
-            register_cap: self.register_cap.map(|cap| register_cap::with_remedy(cap, processor, size.block)),
+            register_cap: self.register_cap,
             limiters: launch.limiters(declared).into_iter().map(Into::into).collect(),
             next_step: if waves < processor.max_waves { self.next_step(&launch, declared) } else { None },
-        }
+        };
+        register_cap::advise(&mut occupancy, processor, self.declared, &[]);
+        occupancy
     }
 }
 
@@ -175,6 +181,23 @@ impl Shape {
 pub fn relaunched(kernel: &Kernel, size: LaunchSize) -> Option<Occupancy> {
     let known = kernel.occupancy.as_ref()?;
     Some(Occupancy { mode_assumed: known.mode_assumed, ..of(kernel, Shape::of(known), size)? })
+}
+
+/// The kernel's occupancy under the worst of these launches.
+pub fn launched(kernel: &Kernel, launches: &[LaunchSize]) -> Option<Occupancy> {
+    let all: Vec<Occupancy> = launches.iter().map(|&size| relaunched(kernel, size)).collect::<Option<_>>()?;
+    let mut worst = all.iter().min_by_key(|it| (it.safe_waves(), Reverse(it.launch)))?.clone();
+    if all.len() > 1 {
+        worst.launches = all.iter().map(|it| LaunchWaves { size: it.launch, waves: it.waves }).collect();
+        // A launch of unknown size may be worse still.
+        let lower = |it: &Occupancy| it.worst_block.is_some_and(|block| block.waves < worst.waves);
+        let open = all.into_iter().filter(lower).min_by_key(|it| it.worst_block.map(|block| block.waves));
+        (worst.by_block, worst.worst_block) =
+            open.map(|it| (it.by_block, it.worst_block)).unwrap_or_default();
+        let processor = processor(&kernel.processor, worst.wave_size, worst.cu_mode)?;
+        register_cap::advise(&mut worst, &processor, kernel.declared, &[]);
+    }
+    Some(worst)
 }
 
 /// The new kernel's launch, but for the parts that each side's compiler chose.

@@ -7,14 +7,17 @@ use crate::model::banks::{Conflict, Layout};
 use crate::model::{Kernel, LaunchSize, LdsMap, Occupancy};
 use crate::wording::banks as wording;
 
-/// Works out what each remedy costs under the kernel's launch, and puts that into words.
+/// Works out what each remedy costs under the kernel's launches, and puts that into words. One that would leave no
+/// room for a launch is dropped.
 pub(super) fn price(kernel: &mut Kernel) {
-    let Some(Occupancy { launch: size, waves, .. }) = kernel.occupancy else { return };
+    let Some(Occupancy { waves, .. }) = kernel.occupancy else { return };
     let Some(mut banks) = kernel.detail.as_mut().and_then(|detail| detail.lds.banks.take()) else { return };
+    let dynamic_bytes = kernel.launches().try_fold(0, |most: u64, it| Some(most.max(it.dynamic_lds_bytes?)));
     for conflict in banks.conflicts.iter_mut().filter(|conflict| !conflict.remedies.is_empty()) {
         let variable = conflict.variables.first().and_then(|&index| kernel.variables().get(index));
-        let bytes = variable.and_then(|it| if it.dynamic { size.dynamic_lds_bytes } else { Some(it.size) });
+        let bytes = variable.and_then(|it| if it.dynamic { dynamic_bytes } else { Some(it.size) });
         for remedy in &mut conflict.remedies {
+            remedy.variable_bytes = bytes;
             remedy.added_bytes = match remedy.layout {
                 Layout::Padding { row_bytes, pad_bytes } => {
                     bytes.and_then(|bytes| bytes.checked_div(row_bytes)?.checked_mul(pad_bytes))
@@ -22,11 +25,14 @@ pub(super) fn price(kernel: &mut Kernel) {
                 Layout::Swizzle { .. } => Some(0),
             };
             remedy.waves = remedy.added_bytes.and_then(|added| {
-                let dynamic_lds_bytes = Some(size.dynamic_lds_bytes.unwrap_or(0).saturating_add(added));
-                let padded = occupancy::relaunched(kernel, LaunchSize { dynamic_lds_bytes, ..size });
-                Some(padded?.waves)
+                let padded = kernel.launches().map(|size| {
+                    let dynamic_lds_bytes = Some(size.dynamic_lds_bytes.unwrap_or(0).saturating_add(added));
+                    LaunchSize { dynamic_lds_bytes, ..size }
+                });
+                Some(occupancy::launched(kernel, &padded.collect::<Vec<_>>())?.waves)
             });
         }
+        conflict.remedies.retain(|remedy| waves == 0 || remedy.waves != Some(0));
         conflict.advice = wording::remedies(&conflict.remedies, waves);
     }
     kernel.detail.get_or_insert_default().lds.banks = Some(banks);

@@ -68,15 +68,14 @@ fn check(budgets: &Budgets, (budget, limit): (Budget, u64), kernel: &Kernel) -> 
 fn impossible_launch(kernel: &Kernel) -> Option<Breach> {
     let occupancy = kernel.occupancy.as_ref()?;
     let most = occupancy.max_workgroup_size;
-    if let Some(block) = occupancy.launch.block.filter(|&block| block > most) {
+    let largest = kernel.launches().filter_map(|launch| launch.block).max();
+    if let Some(block) = largest.filter(|&block| block > most) {
         return Some(Breach::BlockTooLarge { block, most });
     }
-    if let Some((block, most)) =
-        occupancy.launch.block.zip(occupancy.largest_block).filter(|(block, most)| block > most)
-    {
+    if let Some((block, most)) = largest.zip(occupancy.largest_block).filter(|(block, most)| block > most) {
         return Some(Breach::BlockDoesNotFit { block, most });
     }
-    occupancy.launch.dynamic_lds_bytes?;
+    kernel.launches().find_map(|launch| launch.dynamic_lds_bytes)?;
     let (bytes, most) = (kernel.lds_bytes(), Gpu::named(&kernel.processor)?.lds_limit);
     (bytes > most).then_some(Breach::LaunchTooLarge { bytes, most })
 }
@@ -109,7 +108,7 @@ pub fn unseen_banks(kernel: &Kernel, limit: u32) -> Option<String> {
         )
     });
     let external = kernel.has_lds() && kernel.detail.as_ref()?.calls.external;
-    let open = check.most_ways.is_none_or(|most| most > limit).then(|| match banks::not_known(check) {
+    let open = check.most_ways.is_none_or(|most| most > limit).then(|| match banks::not_known(kernel) {
         Some(accesses) => format!("the ways are {accesses}"),
         None => "a conflict may have more ways than are certain".to_owned(),
     });

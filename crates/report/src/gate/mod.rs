@@ -3,6 +3,7 @@
 pub mod breaches;
 pub mod budgets;
 pub mod comparison;
+pub mod launches;
 mod outdated;
 mod pairing;
 pub mod settings;

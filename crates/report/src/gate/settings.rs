@@ -4,11 +4,13 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::budgets::Budgets;
-use crate::analysis::banks;
+use super::launches;
 use crate::analysis::occupancy::{self, LARGEST_GROUP};
+use crate::analysis::{banks, register_cap};
 use crate::model::{Identity, LaunchSize, Report, rows};
 use crate::names::{PatternError, Patterns};
 use crate::wording::phrases::printable;
@@ -70,6 +72,21 @@ impl fmt::Display for Block {
     }
 }
 
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct LaunchRule {
+    block: Option<Block>,
+    dynamic_lds: Option<u64>,
+}
+
+fn launch_size(block: Option<&Block>, dynamic_lds_bytes: Option<u64>) -> LaunchSize {
+    LaunchSize {
+        block: block.and_then(Block::threads),
+        shape: block.and_then(Block::shape),
+        dynamic_lds_bytes,
+    }
+}
+
 /// It repeats the keys of `Budgets`, since serde cannot refuse unknown keys beside flattened ones.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -78,6 +95,8 @@ struct KernelRule {
     pattern: String,
     block: Option<Block>,
     dynamic_lds: Option<u64>,
+    #[serde(default)]
+    launches: Vec<LaunchRule>,
     max_lds: Option<u64>,
     max_stack: Option<u64>,
     max_vgprs: Option<u32>,
@@ -89,6 +108,19 @@ struct KernelRule {
 }
 
 impl KernelRule {
+    /// What its own keys say of every launch.
+    fn size(&self) -> LaunchSize {
+        launch_size(self.block.as_ref(), self.dynamic_lds)
+    }
+
+    fn launches(&self) -> impl Iterator<Item = LaunchSize> {
+        self.launches.iter().map(|launch| launch_size(launch.block.as_ref(), launch.dynamic_lds))
+    }
+
+    fn blocks(&self) -> impl Iterator<Item = &Block> {
+        self.block.iter().chain(self.launches.iter().flat_map(|launch| &launch.block))
+    }
+
     fn budgets(&self) -> Budgets {
         Budgets {
             max_lds: self.max_lds,
@@ -132,7 +164,7 @@ impl Settings {
             SettingsError::Toml { line, message: error.message().to_owned() }
         })?;
         for entry in &entries {
-            if let Some(block) = entry.block.clone().filter(|block| block.threads().is_none()) {
+            if let Some(block) = entry.blocks().find(|block| block.threads().is_none()).cloned() {
                 return Err(SettingsError::Block(entry.pattern.clone(), block));
             }
         }
@@ -148,16 +180,40 @@ impl Settings {
         self.entries_for(id).fold(self.budgets, |earlier, entry| entry.budgets().or(earlier))
     }
 
-    pub fn launch_of(&self, id: &Identity) -> LaunchSize {
-        self.entries_for(id).fold(LaunchSize::default(), |earlier, entry| LaunchSize {
-            block: entry.block.as_ref().map_or(earlier.block, Block::threads),
-            shape: entry.block.as_ref().map_or(earlier.shape, Block::shape),
-            dynamic_lds_bytes: entry.dynamic_lds.or(earlier.dynamic_lds_bytes),
-        })
+    /// At least one, in a fixed order. An entry's `launches` add to earlier ones, and its own keys override them all.
+    /// `known` are those of a stored report, which count as the first entry.
+    pub fn launches_of(&self, id: &Identity, known: &[LaunchSize]) -> Vec<LaunchSize> {
+        let (mut every, mut listed) = match known {
+            [only] => (*only, Vec::new()),
+            several => (LaunchSize::default(), several.to_vec()),
+        };
+        for entry in self.entries_for(id) {
+            let own = entry.size();
+            listed.extend(entry.launches().map(|launch| launch.or(every)));
+            for launch in listed.iter_mut().filter(|_| own != LaunchSize::default()) {
+                // A size that agrees with a shape does not undo it.
+                let shape = own.shape.or(launch.shape.filter(|_| launch.block == own.block));
+                *launch = LaunchSize { shape, ..own }.or(*launch);
+            }
+            every = own.or(every);
+        }
+        if listed.is_empty() { vec![every] } else { listed.into_iter().sorted().dedup().collect() }
+    }
+
+    /// All that the analysis of bank conflicts takes from the settings.
+    pub fn blocks_of(&self, id: &Identity) -> Vec<LaunchSize> {
+        let launches = self.launches_of(id, &[]).into_iter();
+        launches.map(|launch| LaunchSize { dynamic_lds_bytes: None, ..launch }).dedup().collect()
+    }
+
+    /// The entries that have these patterns, without their budgets, as the text of a settings file.
+    pub fn launch_entries(&self, is_wanted: impl Fn(&str) -> bool) -> String {
+        let entries = self.entries.iter().filter(|entry| is_wanted(&entry.pattern));
+        entries.map(|it| launches::entry(&it.pattern, it.size(), &it.launches().collect_vec())).join("")
     }
 
     pub fn has_blocks(&self) -> bool {
-        self.entries.iter().any(|entry| entry.block.is_some())
+        self.entries.iter().any(|entry| entry.blocks().next().is_some())
     }
 
     pub fn has_budgets(&self) -> bool {
@@ -173,14 +229,16 @@ impl Settings {
         self.entries.iter().zip(is_matched).filter(|entry| !entry.1).map(|entry| &*entry.0.pattern).collect()
     }
 
-    /// Gives each kernel that has a launch here the occupancy of that launch.
+    /// Gives each kernel that has launches here the occupancy of the worst.
     pub fn apply_launches(&self, report: &mut Report) {
-        for kernel in &mut report.kernels {
-            let size = self.launch_of(&kernel.id);
-            if size != LaunchSize::default() {
-                kernel.set_occupancy(occupancy::relaunched(kernel, size));
+        for kernel in report.kernels.iter_mut().filter(|_| !self.entries.is_empty()) {
+            let known = kernel.launches().collect_vec();
+            let launches = self.launches_of(&kernel.id, &known);
+            if launches != known {
+                kernel.set_occupancy(occupancy::launched(kernel, &launches));
                 banks::follow_launch(kernel);
             }
         }
+        register_cap::advise_callers(&mut report.kernels);
     }
 }

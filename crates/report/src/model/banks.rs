@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::figures::Bound;
 use super::identity::Source;
+use super::occupancy::LaunchSize;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Banks {
@@ -29,6 +30,9 @@ pub struct Check {
     /// The block, as far as the kernel or the settings fix it.
     pub block: Option<u32>,
     pub shape: Option<[u32; 3]>,
+    /// The other blocks that were analysed, if the kernel has several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_blocks: Vec<LaunchSize>,
     /// Without a shape, the block is taken to be 1 thread wide along y or z if the kernel never reads that id.
     pub reads_axis: [bool; 3],
 }
@@ -52,6 +56,9 @@ pub struct Conflict {
     pub bound: Bound,
     /// The smallest block that has a wave with this conflict.
     pub least_block: u32,
+    /// Of several blocks, the first that has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub launch: Option<LaunchSize>,
     pub source: Option<Source>,
     pub inlined_at: Option<Source>,
     pub instruction: String,
@@ -76,6 +83,9 @@ pub struct Remedy {
     /// Both are `None` if they depend on dynamic LDS of unknown size.
     pub added_bytes: Option<u64>,
     pub waves: Option<u32>,
+    /// The variable's size before the change, if that is known.
+    #[serde(default)]
+    pub variable_bytes: Option<u64>,
 }
 
 /// One execution that has the ways.
@@ -90,6 +100,11 @@ pub struct Lanes {
 }
 
 impl Check {
+    pub fn blocks(&self) -> impl Iterator<Item = LaunchSize> {
+        let first = LaunchSize { block: self.block, shape: self.shape, dynamic_lds_bytes: None };
+        [first].into_iter().chain(self.other_blocks.iter().copied())
+    }
+
     pub fn unknown_accesses(&self) -> u64 {
         self.unknown.iter().map(|unknown| u64::from(unknown.accesses)).sum()
     }

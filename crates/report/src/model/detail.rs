@@ -1,6 +1,7 @@
 //! What only the pass knows of a kernel.
 
 pub use amdgpu_rs_core::model::frame::Reason as ScratchReason;
+pub use amdgpu_rs_core::model::pressure::{LiveValues, Place, Pressure};
 use serde::{Deserialize, Serialize};
 
 use super::banks::Banks;
@@ -20,6 +21,15 @@ pub struct Detail {
     pub lds: LdsMap,
     /// The largest objects in its frame and in those of its callees.
     pub scratch: Vec<ScratchObject>,
+    pub pressure: Option<FunctionPressure>,
+}
+
+/// Of the function that spills, or else of the one with the most VGPRs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FunctionPressure {
+    pub function: String,
+    #[serde(flatten)]
+    pub peak: Pressure,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

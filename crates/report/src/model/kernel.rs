@@ -46,9 +46,10 @@ impl Kernel {
         self.needed().unwrap_or(self.declared).dynamic_stack
     }
 
-    /// With what the launch adds, if that is known.
+    /// With the most that a launch is known to add.
     pub fn lds_bytes(&self) -> u64 {
-        self.declared.lds_bytes.saturating_add(self.launch().dynamic_lds_bytes.unwrap_or(0))
+        let added = self.launches().filter_map(|launch| launch.dynamic_lds_bytes).max();
+        self.declared.lds_bytes.saturating_add(added.unwrap_or(0))
     }
 
     pub fn waves(&self) -> Option<u32> {
@@ -85,12 +86,20 @@ impl Kernel {
         self.lds_bytes() > 0 || self.has_dynamic_lds
     }
 
+    /// The one with the fewest waves.
     pub fn launch(&self) -> LaunchSize {
         self.occupancy.as_ref().map_or(self.fixed_launch, |occupancy| occupancy.launch)
     }
 
+    /// At least one, of which nothing may be known.
+    pub fn launches(&self) -> impl Iterator<Item = LaunchSize> + Clone {
+        let known = self.occupancy.iter().flat_map(Occupancy::all_launches);
+        known.chain(self.occupancy.is_none().then_some(self.fixed_launch))
+    }
+
     pub fn has_unknown_lds(&self) -> bool {
-        (self.has_dynamic_lds || self.may_have_dynamic_lds) && self.launch().dynamic_lds_bytes.is_none()
+        (self.has_dynamic_lds || self.may_have_dynamic_lds)
+            && self.launches().any(|launch| launch.dynamic_lds_bytes.is_none())
     }
 
     /// Occupancy is only the best case while a part of the launch that matters is not known.

@@ -1,5 +1,6 @@
 //! How many waves of a kernel a SIMD holds, and why no more.
 
+use amdgpu_rs_core::plan::usage::occupancy::LARGEST_GROUP;
 use serde::{Deserialize, Serialize};
 
 use super::figures::is_default;
@@ -23,6 +24,9 @@ pub struct Occupancy {
     pub padded_sgprs: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub launch: LaunchSize,
+    /// Every launch, if there are several. The other fields are then those of the one with the fewest waves.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub launches: Vec<LaunchWaves>,
     /// `cu_mode` and `padded_vgprs` are guesses, since the stored report lacked them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub mode_assumed: bool,
@@ -37,7 +41,7 @@ pub struct Occupancy {
     /// The most threads that its registers leave room for, if it allows more.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub largest_block: Option<u32>,
-    /// Only if it spills.
+    /// Only if it spills, or overflows into AGPRs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub register_cap: Option<RegisterCap>,
     pub limiters: Vec<Limiter>,
@@ -94,10 +98,41 @@ pub struct RegisterCap {
     /// The remedy, if the work-group size is in the way, and the cap after it.
     pub launch_bound: Option<u32>,
     pub lifted_vgprs: u32,
+    /// No bound both lifts the cap and allows a known launch, so the remedy is blocks of this size.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub smaller_block: Option<u32>,
+    /// The largest block that is known of this kernel, or of another that calls the same function.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known_block: Option<u32>,
+    #[serde(default)]
+    pub knows_all_blocks: bool,
+    #[serde(default)]
+    pub spilled_vgprs: u32,
+    /// The AGPRs that only hold what the VGPRs have no room for.
+    #[serde(default)]
+    pub overflow_agprs: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waves_after: Option<WavesAfter>,
 }
 
-/// What the settings file says of a kernel's launches.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// What a remedy for spills leaves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WavesAfter {
+    /// With a register for each value that now has none.
+    pub likely: u32,
+    /// With all that the lifted cap allows.
+    pub fewest: u32,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct LaunchWaves {
+    #[serde(flatten)]
+    pub size: LaunchSize,
+    pub waves: u32,
+}
+
+/// What the settings file says of a launch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct LaunchSize {
     pub block: Option<u32>,
     /// The block's threads along x, y and z, if it was given that way.
@@ -115,6 +150,13 @@ pub struct NextStep {
 }
 
 impl LaunchSize {
+    /// `None` if no work-group is like that.
+    pub fn of_shape(shape: [u32; 3]) -> Option<Self> {
+        let threads =
+            shape.into_iter().try_fold(1, u32::checked_mul).filter(|it| (1..=LARGEST_GROUP).contains(it))?;
+        Some(LaunchSize { block: Some(threads), shape: Some(shape), dynamic_lds_bytes: None })
+    }
+
     /// Part by part.
     pub fn or(self, other: Self) -> Self {
         let block = if self.block.is_some() { self } else { other };
@@ -123,6 +165,11 @@ impl LaunchSize {
 }
 
 impl Occupancy {
+    /// At least one, of which nothing may be known.
+    pub fn all_launches(&self) -> impl Iterator<Item = LaunchSize> + Clone {
+        self.launches.iter().map(|it| it.size).chain(self.launches.is_empty().then_some(self.launch))
+    }
+
     /// The waves that it has, or would have if it declared all that it needs.
     pub fn safe_waves(&self) -> u32 {
         self.waves.min(self.needed_waves.unwrap_or(self.waves))

@@ -28,7 +28,7 @@ fn record(Row { report, kernel }: Row<'_>) -> impl Serialize {
         occupancy.map(|it| it.limiters.iter().map(keyword).collect::<Vec<_>>().join(" ")),
         (id.source.as_ref().map(|at| text(&at.file)), id.source.as_ref().map(|at| at.line)),
         kernel.code_bytes,
-        (!kernel.has_unknown_lds()).then(|| kernel.launch().dynamic_lds_bytes.unwrap_or(0)),
+        (!kernel.has_unknown_lds()).then(|| kernel.lds_bytes() - kernel.declared.lds_bytes),
     )
 }
 

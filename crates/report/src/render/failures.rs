@@ -199,9 +199,10 @@ pub fn caveats(
             format!("{who}, with no figures in the baseline; only max-spills and max-vgpr-spills hold new code")
         }),
         best_cases.first().map(|first| format!(
-            "kernel {} min-occupancy only with some launches; to check the real ones, give block and dynamic-lds in a \
+            "kernel {} min-occupancy only with some launches; to check the real ones, give {} in a \
              settings file",
-            first_of(&first.kernel.id, best_cases.len(), "meet")
+            first_of(&first.kernel.id, best_cases.len(), "meet"),
+            advice::missing_keys(best_cases.iter().map(|row| row.kernel))
         )),
         unseen_lds.first().map(|first| format!(
             "kernel {} max-lds only without what a launch may add; to count that, give dynamic-lds in a settings file",

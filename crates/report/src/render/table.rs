@@ -10,15 +10,13 @@ use super::layout::{Layout, PLAIN, RED, YELLOW, file_name};
 use crate::model::findings::Severity;
 use crate::model::{Bound, Figures, Report, Row};
 use crate::wording::phrases::{self, bounded, count, printable};
-use crate::wording::{causes, findings};
+use crate::wording::{advice, causes, findings};
 
 /// Names come last, so that neither their length nor their script upsets a column.
 const HEADINGS: [&str; 11] =
     ["VGPRs", "AGPRs", "SGPRs", "LDS", "Stack", "Spills", "Code", "Waves", "Limiter", "GPU", "Kernel"];
 const LEGEND: &str = "Figures are as declared; (N) is what is needed. LDS, Stack and Code are in bytes; + is dynamic.\n\
                       Spills are the kernel's own/the most in a callee. ! marks a warning.\n";
-pub(super) const BEST_CASE: &str =
-    "<= marks the best case. A settings file that gives block and dynamic-lds makes it exact.\n";
 /// Unless all rows are asked for. Warnings are shown for every row.
 const MOST_EXPLAINED: usize = 10;
 
@@ -121,7 +119,7 @@ fn overruled(Row { kernel, .. }: Row<'_>) -> Option<(&'static str, String)> {
     Some(("Figures", format!("are its descriptor's, which the hardware obeys; its metadata says {noted}")))
 }
 
-fn explanation(row: Row<'_>, name: &str) -> Option<String> {
+fn explanation(row: Row<'_>, number: usize, name: &str) -> Option<String> {
     let findings = row.kernel.findings.iter().map(|finding| {
         (
             if finding.severity() == Severity::Warning { "WARNING" } else { "Note" },
@@ -131,7 +129,7 @@ fn explanation(row: Row<'_>, name: &str) -> Option<String> {
     let lines = chain!(causes::lines(row), overruled(row), findings)
         .map(|(heading, line)| format!("   {heading:<8}{line}\n"))
         .join("");
-    (!lines.is_empty()).then(|| format!("\n{name} ({})\n{lines}", printable(row.gpu())))
+    (!lines.is_empty()).then(|| format!("\n{number}. {name} ({})\n{lines}", printable(row.gpu())))
 }
 
 fn title(reports: &[Report], rows: &[Row<'_>]) -> String {
@@ -161,22 +159,21 @@ pub fn render(reports: &[Report], rows: &[Row<'_>], layout: Layout) -> String {
     if shown.iter().any(|row| row.kernel.may_have_dynamic_lds && row.kernel.has_unknown_lds()) {
         text += ">= marks LDS that a launch may add to; the binary does not tell.\n";
     }
-    if shown.iter().any(|row| row.kernel.occupancy_bound() == Bound::AtMost) {
-        text += BEST_CASE;
-    }
+    text.extend(advice::best_case(shown.iter().map(|row| row.kernel)).map(|line| line + "\n"));
     if shown.len() < rows.len() {
         let (first, all) = (shown.len(), count(rows.len() as u64, "kernel"));
         text += &format!(
             "These are the first {first} of {all}. To see all, add --all, --csv FILE or --html FILE.\n"
         );
     }
-    let mut room = if layout.most_rows == usize::MAX { usize::MAX } else { MOST_EXPLAINED };
+    let mut explained = 0;
+    let room = if layout.most_rows == usize::MAX { usize::MAX } else { MOST_EXPLAINED };
     for &row in shown {
-        if (room > 0 || row.kernel.has_warning())
-            && let Some(lines) = explanation(row, &name(row, files, layout))
+        if (explained < room || row.kernel.has_warning())
+            && let Some(lines) = explanation(row, explained + 1, &name(row, files, layout))
         {
             text += &lines;
-            room = room.saturating_sub(1);
+            explained += 1;
         }
     }
     text += &code_size::render(reports, shown.len() < rows.len(), layout);

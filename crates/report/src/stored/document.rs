@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::findings::{Finding, FindingKind, Severity};
 use crate::model::{
-    Bound, CallFacts, Detail, Figures, Function, Identity, Kernel, LaunchSize, LdsMap, Occupancy, Paths,
-    Report, Row, ScratchObject, Spills, is_default,
+    Bound, CallFacts, Detail, Figures, Function, FunctionPressure, Identity, Kernel, LaunchSize, LdsMap,
+    Occupancy, Paths, Report, Row, ScratchObject, Spills, is_default,
 };
 use crate::wording::{advice, findings};
 
@@ -67,6 +67,8 @@ struct KernelDocument {
     lds: Option<LdsMap>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     scratch: Vec<ScratchObject>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pressure: Option<FunctionPressure>,
     #[serde(default)]
     findings: Vec<WordedFinding>,
 }
@@ -149,6 +151,7 @@ impl From<Row<'_>> for KernelDocument {
             paths: detail.map(|it| it.paths.clone()),
             lds: detail.map(|it| it.lds.clone()),
             scratch: detail.map(|it| it.scratch.clone()).unwrap_or_default(),
+            pressure: detail.and_then(|it| it.pressure.clone()),
             findings: WordedFinding::all_of(row),
         }
     }
@@ -166,6 +169,7 @@ impl From<KernelDocument> for Kernel {
             paths: it.paths.unwrap_or_default(),
             lds: it.lds.unwrap_or_default(),
             scratch: it.scratch,
+            pressure: it.pressure,
         });
         let finding = |WordedFinding { kind, severity, message }| Finding::Worded { kind, severity, message };
         Kernel {

@@ -4,7 +4,7 @@ use amdgpu_rs_core::model::target::canonical_target_id;
 use amdgpu_rs_core::plan::banks::is_documented;
 use amdgpu_rs_core::plan::usage::register_cap::vgprs_for_waves;
 
-use crate::analysis::occupancy;
+use crate::analysis::{occupancy, register_cap};
 use crate::model::{Kernel, LaunchSize, Limiter, Report, processor_of_target};
 
 const HALVED_WAYS: &str = "an earlier release wrote this report, and gave bank conflicts on this GPU as few as half \
@@ -53,10 +53,19 @@ fn kernel(kernel: &mut Kernel) {
     }
     // The second left out the trap handler's SGPRs, and had too small a granule of LDS for gfx1250.
     if let Some(old) = &kernel.occupancy
-        && let Some(new) = occupancy::relaunched(kernel, old.launch)
+        && let Some(new) = occupancy::launched(kernel, &kernel.launches().collect::<Vec<_>>())
         && (new.lds_granule != old.lds_granule || new.limiters.contains(&Limiter::Sgprs))
     {
         kernel.occupancy = Some(new);
+    }
+    // Nor did it say what a remedy for spills costs.
+    if kernel
+        .occupancy
+        .as_ref()
+        .and_then(|it| it.register_cap)
+        .is_some_and(|cap| cap.waves_after.is_none() && cap.lifted_vgprs > cap.vgprs)
+    {
+        register_cap::advise_again(kernel);
     }
     // The command once stored no findings.
     let known = kernel.occupancy.take();

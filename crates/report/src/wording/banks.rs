@@ -3,13 +3,16 @@
 use amdgpu_rs_core::plan::banks::Obstacle;
 use itertools::Itertools;
 
-use super::phrases::{count, printable};
-use crate::model::banks::{Check, Conflict, Layout, Remedy, Unknown, UnknownReason};
-use crate::model::{Bound, Kernel, Source};
+use super::phrases::{blocks, count, printable};
+use crate::model::banks::{Conflict, Layout, Remedy, Unknown, UnknownReason};
+use crate::model::{Bound, Kernel, LaunchSize, Source};
 use crate::names::label;
 
 pub(crate) const UNNAMED: &str = "an LDS variable that cannot be told";
 pub(crate) const SHARED: &str = "no layout is known to suit the other kernels that use this variable";
+const NO_ROOM: &str = "padding would help, but then the LDS would not fit";
+const COMPILE_AGAIN: &str =
+    "compile again with these settings, by 'amdgpu-rs report -- COMPILER ...' or the pass's config=";
 const HEADING: &str = "Banks";
 const MOST_SHOWN: usize = 5;
 
@@ -62,7 +65,14 @@ fn change(remedy: &Remedy) -> String {
             format!("pad its rows from {row} to {} elements", row.saturating_add(pad_bytes / unit))
         }
         (Layout::Padding { pad_bytes, .. }, false) => {
-            format!("pad it, and replace each {index} i by i + i / {row}{}", times(pad_bytes / unit))
+            let units = if unit == 1 && remedy.element_bytes.is_none() { "bytes" } else { "elements" };
+            let sizes = match remedy.variable_bytes.zip(remedy.added_bytes) {
+                Some((old, added)) => {
+                    format!("from {} to {} {units}", old / unit, old.saturating_add(added) / unit)
+                }
+                None => format!("from n to n + n / {row}{} {units}", times(pad_bytes / unit)),
+            };
+            format!("pad it {sizes}, and replace each {index} i by i + i / {row}{}", times(pad_bytes / unit))
         }
         (Layout::Swizzle { unit_bytes, rows, .. }, true) => {
             format!("replace each [r][c] by [r][c ^ (r % {rows}{})]", times(unit_bytes / unit))
@@ -95,7 +105,7 @@ pub(crate) fn remedies(remedies: &[Remedy], waves: u32) -> String {
             if remedy.ways > 1 { format!("leaves at most {} ways; ", remedy.ways) } else { String::new() };
         format!("{} ({left}{})", change(remedy), cost(remedy, waves))
     };
-    remedies.iter().map(one).join(", or ")
+    if remedies.is_empty() { NO_ROOM.to_owned() } else { remedies.iter().map(one).join(", or ") }
 }
 
 fn place(source: &Source) -> String {
@@ -113,27 +123,42 @@ pub(crate) fn conflict(kernel: &Kernel, conflict: &Conflict) -> String {
         .map(|source| format!(", inlined at {}", place(source)))
         .unwrap_or_default();
     format!(
-        "{}{}-way conflict on {}{at}{from} ({}{}, loop depth {})",
+        "{}{}-way conflict on {}{at}{from} ({}{}, loop depth {}{})",
         if conflict.bound == Bound::Exact { "" } else { "at least " },
         conflict.ways,
         if names.is_empty() { UNNAMED } else { &names },
         if conflict.count > 1 { format!("{} x ", conflict.count) } else { String::new() },
         printable(&conflict.instruction),
-        conflict.loop_depth
+        conflict.loop_depth,
+        conflict.launch.map(|launch| format!(", in {}", blocks(launch))).unwrap_or_default()
     )
 }
 
-fn reason(unknown: &Unknown) -> String {
+/// Whether the settings say more of the blocks than the analysis knew, and enough to settle them.
+fn came_too_late(kernel: &Kernel) -> bool {
+    kernel.banks().is_some_and(|banks| {
+        let is_line = banks.check.reads_axis[1..] == [false; 2];
+        let is_settled = |it: LaunchSize| it.shape.is_some() || is_line && it.block.is_some();
+        kernel.launches().all(is_settled) && !banks.check.blocks().all(is_settled)
+    })
+}
+
+fn reason(kernel: &Kernel, unknown: &Unknown) -> String {
     let why = match unknown.reason {
         UnknownReason::Memory => "with an index from memory",
+        UnknownReason::Block if came_too_late(kernel) => {
+            &format!("for want of the block when this report was made; {COMPILE_AGAIN}")
+        }
         UnknownReason::Block => "for want of the block's shape, which a settings file can give",
         UnknownReason::Index => "with an index that cannot be followed",
         UnknownReason::Lanes => "under a condition that may switch lanes off",
-        UnknownReason::Phases => "for want of a table of phases",
+        UnknownReason::Phases => {
+            "that may conflict, but AMD has not documented which lanes this instruction serves together"
+        }
         UnknownReason::Pointer => "through a pointer that may not be to LDS",
         UnknownReason::Call => "behind recursion or a function pointer",
         UnknownReason::Untraced => "whose address the back end does not tell",
-        UnknownReason::Limit => "beyond the limit of work",
+        UnknownReason::Limit => "in more code than the analysis follows",
         UnknownReason::Other => "for another reason",
     };
     let most = unknown.most_ways.map(|ways| format!("up to {ways} ways"));
@@ -148,9 +173,14 @@ fn reason(unknown: &Unknown) -> String {
     )
 }
 
-pub(crate) fn not_known(check: &Check) -> Option<String> {
+pub(crate) fn not_known(kernel: &Kernel) -> Option<String> {
+    let Some(check) = kernel.banks().map(|banks| &banks.check) else {
+        let has_block = kernel.launches().any(|launch| launch.block.is_some());
+        let is_stale = kernel.detail.is_some() && kernel.has_lds() && has_block;
+        return is_stale.then(|| format!("not known for this block; {COMPILE_AGAIN}"));
+    };
     let (unknown, all) = (check.unknown_accesses(), check.accesses);
-    let reasons = check.unknown.iter().map(reason).join("; ");
+    let reasons = check.unknown.iter().map(|unknown| reason(kernel, unknown)).join("; ");
     (unknown > 0).then(|| {
         format!("not known for {unknown} of {all} LDS access{}: {reasons}", if all == 1 { "" } else { "es" })
     })
@@ -158,7 +188,9 @@ pub(crate) fn not_known(check: &Check) -> Option<String> {
 
 /// For the table and the remarks. Advice follows the first conflict that it is for.
 pub fn lines(kernel: &Kernel) -> Vec<(&'static str, String)> {
-    let Some(banks) = kernel.banks() else { return Vec::new() };
+    let Some(banks) = kernel.banks() else {
+        return Vec::from_iter(not_known(kernel).map(|line| (HEADING, line)));
+    };
     let (shown, mut lines) = (&banks.conflicts[..banks.conflicts.len().min(MOST_SHOWN)], Vec::new());
     for (index, one) in shown.iter().enumerate() {
         let is_first = shown[..index].iter().all(|earlier| earlier.variables != one.variables);
@@ -167,9 +199,9 @@ pub fn lines(kernel: &Kernel) -> Vec<(&'static str, String)> {
     }
     let more = (banks.conflicts.len() - shown.len()).saturating_add(banks.check.omitted_conflicts);
     lines.extend((more > 0).then(|| format!("and {} no worse than these", count(more as u64, "conflict"))));
-    if !shown.is_empty() && banks.check.block.is_none() {
+    if !shown.is_empty() && banks.check.block.is_none() && kernel.launches().any(|it| it.block.is_none()) {
         lines.push("the block's size is not known, and is taken to fill whole waves".to_owned());
     }
-    lines.extend(not_known(&banks.check));
+    lines.extend(not_known(kernel));
     lines.into_iter().map(|line| (HEADING, line)).collect()
 }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::{Itertools, chain};
 
 use super::phrases::{self, count};
-use super::{advice, banks, findings, scratch};
+use super::{advice, banks, findings, pressure, scratch};
 use crate::model::findings::FindingKind;
 use crate::model::{Call, Limiter, Own, Report, Row, Variable};
 
@@ -94,6 +94,9 @@ pub fn lines(row: Row<'_>) -> Vec<(&'static str, String)> {
     let mut lines =
         kernel.occupancy.iter().flat_map(|it| advice::lines(it, kernel.occupancy_bound())).collect_vec();
     let Some(detail) = &kernel.detail else { return lines };
+    if pressure::matters(kernel) {
+        lines.extend(pressure::lines(row));
+    }
     let mut add_path = |heading, path: &[Call], figure: fn(Own) -> String| {
         let note = |call: &Call| Some(figure(report.function(&call.function)?.own?));
         lines.extend((path.len() > 1).then(|| (heading, phrases::path_with(report, path, note))));

@@ -5,4 +5,5 @@ pub mod banks;
 pub mod causes;
 pub mod findings;
 pub mod phrases;
+pub mod pressure;
 pub mod scratch;

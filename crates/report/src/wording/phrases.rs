@@ -4,7 +4,7 @@ use amdgpu_rs_core::model::symbol::Symbol;
 pub use amdgpu_rs_core::text::printable;
 use itertools::Itertools;
 
-use crate::model::{Bound, Call, Function, Identity, Limiter, Occupancy, Report, Source};
+use crate::model::{Bound, Call, Function, Identity, LaunchSize, Limiter, Occupancy, Report, Source};
 use crate::names::label;
 
 /// ` [k.hip:4]`, or nothing.
@@ -54,6 +54,17 @@ pub fn bounded(bound: Bound, value: impl ToString) -> String {
 pub fn count(number: impl Into<u64>, noun: &str) -> String {
     let number = number.into();
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `blocks of 16x16`
+pub fn blocks(LaunchSize { block, shape, .. }: LaunchSize) -> String {
+    let size = match (shape, block) {
+        (Some([x, y, z @ (2..)]), _) => format!("{x}x{y}x{z}"),
+        (Some([x, y @ (2..), _]), _) => format!("{x}x{y}"),
+        (_, Some(threads)) => threads.to_string(),
+        (_, None) => "unknown size".to_owned(),
+    };
+    format!("blocks of {size}")
 }
 
 /// `a -> b -> c`. `note` may add a figure to each function's name.

@@ -111,6 +111,10 @@ impl<'m> Slicer<'_, '_, 'm> {
         if let Some(name) = name.strip_prefix("llvm.amdgcn.") {
             return self.of_target(call, name);
         }
+        // Lowering marks the pointers of direct loads like this.
+        if has_stem(&name, "llvm.ptr.annotation") {
+            return Some(Op::Copy(self.operand(call.operand(0))));
+        }
         let arguments = || call.operands().take(call.operand_count() as usize - 1);
         let modelled =
             self.is_number(call).then(|| self.of_numbers(call, name.strip_prefix("llvm.")?)).flatten();

@@ -4,6 +4,7 @@
 
 mod assembly;
 mod constants;
+mod direct_loads;
 mod division;
 mod intrinsics;
 mod operations;
@@ -82,8 +83,8 @@ pub fn add_findings<'m>(
     let maps: FxHashMap<&str, &KernelLds> = maps.iter().map(|map| (&*map.kernel.name, map)).collect();
     for (kernel, entry) in report.kernels.iter_mut().zip(entries) {
         let Some(entry) = entry else { continue };
-        let (map, launch) = (maps.get(&*kernel.id.name).copied(), settings.launch_of(&kernel.id));
-        banks::examine(kernel, &analyser, entry.as_ref(), map, launch);
+        let (map, blocks) = (maps.get(&*kernel.id.name).copied(), settings.blocks_of(&kernel.id));
+        banks::examine(kernel, &analyser, entry.as_ref(), map, &blocks);
     }
     banks::withhold_unshared(&mut report.kernels);
 }

@@ -7,7 +7,9 @@ use amdgpu_rs_core::model::symbol::SourceLine;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::assembly::is_direct_transfer;
 use super::constants::space_of;
+use super::direct_loads::DirectLoad;
 use super::patterns::is_divergent;
 use super::reader::Reader;
 use super::selected::MachineAccess;
@@ -54,7 +56,7 @@ fn first_user(load: Instruction<'_>) -> Option<Value<'_>> {
     placed.min_by(|a, b| a.0.cmp(&b.0)).map(|(_, user)| user)
 }
 
-impl<'m> Slicer<'_, '_, 'm> {
+impl<'a, 'm> Slicer<'_, 'a, 'm> {
     fn add_parameters(&mut self) {
         for parameter in self.function.parameters() {
             let operand = match (self.is_kernel, space_of(parameter.ty())) {
@@ -135,8 +137,21 @@ impl<'m> Slicer<'_, '_, 'm> {
         }
     }
 
-    fn line(&mut self, (file, line): (String, u32)) -> u32 {
-        self.reader.lines.position(SourceLine { file, line })
+    /// `lines` go from where it is written outwards. Its other fields are for the caller to fill in.
+    fn access_at(&mut self, instruction: &'a str, lines: impl Iterator<Item = (String, u32)>) -> Access {
+        let lines = lines.filter(|at| at.1 != 0).map(|(file, line)| SourceLine { file, line }).collect_vec();
+        let users = lines.iter().min_by_key(|at| (at.is_in_system_header(), at.is_in_header()));
+        let mut position = |at: Option<&SourceLine>| at.map(|at| self.reader.lines.position(at.clone()));
+        Access {
+            source: position(lines.first()),
+            inlined_at: position(lines.last().filter(|_| lines.len() > 1)),
+            users_line: position(users),
+            instruction: self.reader.instructions.position(instruction),
+            bytes: 1,
+            align: 1,
+            is_traced: false,
+            is_direct: false,
+        }
     }
 
     /// Lists the accesses, and returns the statements that run them.
@@ -144,31 +159,43 @@ impl<'m> Slicer<'_, '_, 'm> {
         let machine_accesses =
             self.reader.selected.body(self.function).map_or(&[][..], |body| &body.machine_accesses);
         let users = if machine_accesses.is_empty() { Users::default() } else { pointer_users(self.function) };
+        let transfers = machine_accesses.iter().filter(|it| is_direct_transfer(&it.name)).count();
+        let instructions = self.function.instructions().take_while(|_| transfers > 0);
+        // Unless the calls account for every transfer, all stay untraced.
+        let loads =
+            Some(instructions.filter_map(DirectLoad::of).collect_vec()).filter(|all| all.len() == transfers);
         let mut statements: FxHashMap<Instruction<'m>, Vec<Statement>> = FxHashMap::default();
-        for (index, machine_access) in (0..).zip(machine_accesses) {
-            let origin = origin(machine_access, &users).zip(machine_access.address);
+        let mut run = |this: &mut Self, origin, access: Access, address| {
+            this.statements.push(Statement::Access(this.routine.accesses.len() as u32, address));
+            this.routine.accesses.push(Access { is_traced: true, ..access });
+            statements.entry(origin).or_default().append(&mut this.statements);
+        };
+        for machine_access in
+            machine_accesses.iter().filter(|it| loads.is_none() || !is_direct_transfer(&it.name))
+        {
+            let MachineAccess { name, bytes, align, location, .. } = machine_access;
+            let Some((origin, (pointer, offset))) =
+                origin(machine_access, &users).zip(machine_access.address)
+            else {
+                let access = self.access_at(name, location.source_lines());
+                self.routine.accesses.push(Access { bytes: *bytes, align: *align, ..access });
+                continue;
+            };
             // An instruction that the optimizer made from several has no line of its own.
-            let places = origin.into_iter().flat_map(|(origin, (pointer, _))| [origin.value(), pointer]);
-            let place = places
+            let place = [origin.value(), pointer]
+                .into_iter()
                 .filter(|place| place.as_instruction().is_some())
                 .find(|place| place.source_line().is_some())
-                .or_else(|| first_user(origin?.0));
-            let mut lines = place.into_iter().flat_map(Value::source_lines).filter(|at| at.1 != 0);
-            let access = Access {
-                instruction: self.reader.instructions.position(&machine_access.name),
-                bytes: machine_access.bytes,
-                align: machine_access.align,
-                is_traced: origin.is_some(),
-                source: lines.next().map(|at| self.line(at)),
-                inlined_at: lines.last().map(|at| self.line(at)),
-            };
-            self.routine.accesses.push(access);
-            if let Some((origin, (pointer, offset))) = origin {
-                let base = self.operand(pointer);
-                let address = self.offset(base, offset as u64, self.bits(pointer));
-                self.statements.push(Statement::Access(index, address));
-                statements.entry(origin).or_default().append(&mut self.statements);
-            }
+                .or_else(|| first_user(origin));
+            let access = self.access_at(name, place.into_iter().flat_map(Value::source_lines));
+            let base = self.operand(pointer);
+            let address = self.offset(base, offset as u64, self.bits(pointer));
+            run(self, origin, Access { bytes: *bytes, align: *align, ..access }, address);
+        }
+        for load in loads.iter().flatten() {
+            let (access, address) =
+                (self.access_at("direct load", load.call.source_lines()), load.address(self));
+            run(self, load.call, Access { bytes: load.bytes, is_direct: true, ..access }, address);
         }
         statements
     }

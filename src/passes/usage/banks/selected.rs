@@ -4,7 +4,7 @@ use amdgpu_rs_core::model::target::{FLAT_ADDRESS_SPACE, LDS_ADDRESS_SPACE};
 use rustc_hash::FxHashMap;
 
 use super::assembly::{self, LdsUse, has_address, is_direct_transfer};
-use crate::llvm::{Block, Compilation, Function, MemoryInstruction, MemoryOperand, Opcode, Value};
+use crate::llvm::{Block, Compilation, Function, Location, MemoryInstruction, MemoryOperand, Opcode, Value};
 use crate::passes::read;
 
 /// The global data share has the same instructions as LDS.
@@ -20,6 +20,7 @@ pub struct MachineAccess<'m> {
     /// A pointer, and the bytes that are added to it. `None` if the back end does not tell.
     pub address: Option<(Value<'m>, i64)>,
     pub block: Option<Block<'m>>,
+    pub location: Location<'m>,
     pub line: u32,
     pub loads: bool,
 }
@@ -63,13 +64,14 @@ fn may_be_lds(operand: &MemoryOperand<'_>) -> bool {
 }
 
 fn machine_accesses<'m>(instruction: &MemoryInstruction<'m>) -> Vec<MachineAccess<'m>> {
-    let MemoryInstruction { opcode, assembly, block, line, loads, operands } = instruction;
+    let MemoryInstruction { opcode, assembly, block, location, line, loads, operands } = instruction;
     let machine_access = |name: &str, bytes: u64, operand: Option<MemoryOperand<'m>>| MachineAccess {
         name: name.to_owned(),
         bytes: bytes.clamp(1, 16) as u8,
         align: operand.map_or(1, |operand| operand.align.min(16) as u8),
         address: operand.and_then(|operand| Some((operand.pointer?, operand.offset))).filter(|_| bytes > 0),
         block: *block,
+        location: *location,
         line: *line,
         loads: *loads,
     };

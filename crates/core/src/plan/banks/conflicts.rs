@@ -1,5 +1,6 @@
 //! Turns the verdicts on a kernel's accesses into its conflicts and counts.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -15,6 +16,9 @@ use super::variables::{self, Candidates, Variable};
 use super::verdicts::{Site, Verdict, Verdicts};
 use crate::model::lds_code::{Access, RoutineId};
 
+/// Looking at so many executions costs as much as trying a layout on one.
+const LISTED_FOR_ONE_TRIAL: u64 = 64;
+
 /// Accesses that conflict alike.
 #[derive(Clone, Debug)]
 pub struct Conflict {
@@ -25,6 +29,8 @@ pub struct Conflict {
     pub is_exact: bool,
     /// The fewest threads of a block that has the conflicting wave.
     pub least_block: u32,
+    /// The first launch that has it.
+    pub launch: usize,
     pub access: Access,
     pub loop_depth: u32,
     pub count: u32,
@@ -97,6 +103,9 @@ impl Picture {
     }
 }
 
+/// Indices into a verdict's executions, each with its candidates.
+type Distinct = Vec<(usize, Option<Candidates>)>;
+
 pub struct Collector<'r, 'a> {
     pub interpreter: &'r mut Interpreter<'a>,
     pub verdicts: Verdicts,
@@ -105,9 +114,8 @@ pub struct Collector<'r, 'a> {
     pub routines: &'r [RoutineId],
     /// Those that a call may reach without the interpreter following it.
     pub skipped: FxHashSet<RoutineId>,
-    /// Whether the block's first wave was taken to be whole without knowing it.
-    pub assumes_size: bool,
     pub calls_unseen_code: bool,
+    /// The executions that layouts may still be tried on. One variable gets at most half.
     pub remedy_work: u64,
 }
 
@@ -132,15 +140,6 @@ impl<'a> Collector<'_, 'a> {
             () if !access.is_traced => Some(UnknownReason::Untraced),
             () if self.skipped.contains(&routine) => Some(UnknownReason::Call),
             () => (!self.verdicts.is_complete).then_some(UnknownReason::Limit),
-        }
-    }
-
-    /// Lanes that would overrun their variable show that the block is smaller than assumed.
-    fn withdraw_overruns(&mut self) {
-        for verdict in self.verdicts.sites.values_mut().filter(|_| self.assumes_size) {
-            if verdict.witness.as_ref().is_some_and(|run| variables::is_out_of_bounds(self.variables, run)) {
-                (verdict.ways.least, verdict.ways.reason, verdict.witness) = (1, UnknownReason::Block, None);
-            }
         }
     }
 
@@ -173,7 +172,7 @@ impl<'a> Collector<'_, 'a> {
                 if verdicts.iter().any(|verdict| verdict.witness.is_some()) {
                     findings.conflicting += 1;
                 } else if let Some(reason) = reasons.chain(gap).min() {
-                    let this = Unknown { accesses: 0, most_ways: bounded(most), source: access.source };
+                    let this = Unknown { accesses: 0, most_ways: bounded(most), source: access.users_line };
                     let worst = findings.unknown.entry(reason).or_insert(this);
                     let rank = |one: &Unknown| {
                         (
@@ -201,6 +200,7 @@ impl<'a> Collector<'_, 'a> {
                 && model.undocumented.is_none()
                 && self.gap(site.routine, access).is_none(),
             least_block: run.first_thread + 1,
+            launch: verdict.launch,
             access: access.clone(),
             loop_depth: site.loop_depth,
             count: 1,
@@ -210,7 +210,26 @@ impl<'a> Collector<'_, 'a> {
         })
     }
 
-    fn remedies(&mut self, conflict: &Conflict, has_gaps: bool) -> Result<Vec<Remedy>, Obstacle> {
+    /// For each site, its executions that differ, with the variables that each may be in. A loop repeats most.
+    fn distinct_executions(&self) -> Vec<Distinct> {
+        let of_site = |(&site, verdict): (&Site, &Verdict)| {
+            let runs = verdict.executions.iter().enumerate().unique_by(|(_, run)| {
+                let Execution { address: it, predicate, ways, .. } = run;
+                let lanes = (predicate.sure, predicate.may, it.unknown);
+                let rest = (it.exact_bits, it.exact_bits_decide, it.bits, ways.most, it.space);
+                (it.rows.as_deref(), it.constant, it.symbol.map(|symbol| symbol.possible), lanes, rest)
+            });
+            runs.map(|(index, run)| (index, self.candidates(site, run))).collect()
+        };
+        self.verdicts.sites.iter().map(of_site).collect()
+    }
+
+    fn remedies(
+        &mut self,
+        conflict: &Conflict,
+        has_gaps: bool,
+        distinct: &OnceCell<Vec<Distinct>>,
+    ) -> Result<Vec<Remedy>, Obstacle> {
         let first = &self.variables[*conflict.variables.first().ok_or(Obstacle::UnknownVariable)?];
         // Names for the same bytes can share a remedy; other overlaps cannot.
         let is_alike = |&other: &usize| {
@@ -224,41 +243,38 @@ impl<'a> Collector<'_, 'a> {
             () if self.remedy_work == 0 => return Err(Obstacle::Limit),
             () => {}
         }
-        let mut uses = Vec::new();
-        for (&site, verdict) in &self.verdicts.sites {
-            let mut executions = Vec::new();
-            for run in &verdict.executions {
-                let candidates = self.candidates(site, run);
-                if candidates
-                    .as_ref()
-                    .is_none_or(|found| found.possible.iter().any(|one| conflict.variables.contains(one)))
-                {
-                    if run.ways.most == UNBOUNDED || (candidates.is_none() && run.ways.most > 1) {
+        let (mut uses, distinct) = (Vec::new(), distinct.get_or_init(|| self.distinct_executions()));
+        for ((&site, verdict), runs) in self.verdicts.sites.iter().zip(distinct) {
+            let (access, mut executions) = (self.access(site), Vec::new());
+            for (index, candidates) in runs {
+                let run = &verdict.executions[*index];
+                let is_ours =
+                    |found: &Candidates| found.possible.iter().any(|one| conflict.variables.contains(one));
+                if candidates.as_ref().is_none_or(is_ours) {
+                    let is_lost = candidates.is_none() && (run.ways.most > 1 || access.is_direct);
+                    let may_be_torn = access.is_direct && run.address.unknown & run.predicate.may != 0;
+                    if verdict.ways.most == UNBOUNDED || run.ways.most == UNBOUNDED || is_lost || may_be_torn
+                    {
                         return Err(Obstacle::UnknownUse);
                     }
                     executions.push(run);
                 }
             }
-            self.remedy_work = self.remedy_work.saturating_sub(verdict.executions.len() as u64 / 2);
-            if verdict.ways.most == UNBOUNDED && !executions.is_empty() {
-                return Err(Obstacle::UnknownUse);
-            }
-            let access = self.access(site);
+            self.remedy_work = self.remedy_work.saturating_sub(runs.len() as u64 / LISTED_FOR_ONE_TRIAL);
             if !executions.is_empty() {
-                uses.push(Use {
-                    model: self.interpreter.model(access).clone(),
-                    align: access.align.into(),
-                    executions,
-                });
+                let model = self.interpreter.model(access).clone();
+                uses.push(Use { model, align: access.align.into(), is_direct: access.is_direct, executions });
             }
         }
-        let found = remedy::find(first, &uses, conflict.picture.lane_stride(), &mut self.remedy_work);
-        let obstacle = if self.remedy_work == 0 { Obstacle::Limit } else { Obstacle::NothingHelps };
+        let share = self.remedy_work.div_ceil(2);
+        let mut left = share;
+        let found = remedy::find(first, &uses, conflict.picture.lane_stride(), &mut left);
+        self.remedy_work -= share - left;
+        let obstacle = if left == 0 { Obstacle::Limit } else { Obstacle::NothingHelps };
         Some(found).filter(|found| !found.is_empty()).ok_or(obstacle)
     }
 
     pub fn findings(mut self) -> Findings {
-        self.withdraw_overruns();
         let mut findings = Findings::default();
         let has_gaps = self.count(&mut findings) || self.calls_unseen_code;
         let sites = self
@@ -300,9 +316,10 @@ impl<'a> Collector<'_, 'a> {
             )
         });
         let mut found: FxHashMap<Vec<usize>, Result<Vec<Remedy>, Obstacle>> = FxHashMap::default();
+        let distinct = OnceCell::new();
         for conflict in &mut findings.conflicts {
-            match found.entry(conflict.variables.clone()).or_insert_with(|| self.remedies(conflict, has_gaps))
-            {
+            let remedies = || self.remedies(conflict, has_gaps, &distinct);
+            match found.entry(conflict.variables.clone()).or_insert_with(remedies) {
                 Ok(remedies) => {
                     conflict.remedies.extend(remedies.iter().filter(|remedy| remedy.ways < conflict.ways));
                     conflict.obstacle = Obstacle::NothingHelps;

@@ -27,7 +27,7 @@
 //! 5. An execution of an access is judged in every case (`judge.rs`), by the GPU's banks and phases (`phases.rs`). Adding
 //!    whole words to all lanes only rotates the banks, so just the symbol's two lowest bits are tried.
 //! 6. An access's executions combine into its verdict (`verdicts.rs`). If the thread block's shape is not known, every
-//!    shape is run (`launch.rs`), and only what holds for all is kept.
+//!    shape is run (`launch.rs`), and only what holds for all is kept. Of several launches, the worst counts.
 //!
 //! # Claims
 //!
@@ -84,8 +84,6 @@ use crate::model::lds_code::{Code, RoutineId};
 /// The bound on a kernel's work is a base, plus an amount for each statement of its code.
 const BASE_WORK: u64 = 60_000;
 const WORK_PER_STATEMENT: u64 = 24;
-/// What trying a remedy on one execution costs.
-const REMEDY_WORK: u64 = 16;
 /// The iterations of a loop that the precise run follows one by one.
 const MOST_ITERATIONS: u32 = 130;
 
@@ -140,6 +138,15 @@ fn examine_all_shapes(interpreter: &mut Interpreter<'_>, launch: &Launch) -> Ver
     any_shape
 }
 
+/// Lanes that would overrun their variable show that the block is smaller than assumed.
+fn withdraw_overruns(verdicts: &mut Verdicts, variables: &[Variable]) {
+    for verdict in verdicts.sites.values_mut() {
+        if verdict.witness.as_ref().is_some_and(|run| variables::is_out_of_bounds(variables, run)) {
+            (verdict.ways.least, verdict.ways.reason, verdict.witness) = (1, UnknownReason::Block, None);
+        }
+    }
+}
+
 impl<'a> Analyser<'a> {
     pub fn new(code: &'a Code) -> Self {
         Analyser { orders: Orders::new(code) }
@@ -174,26 +181,34 @@ impl<'a> Analyser<'a> {
         found
     }
 
-    pub fn analyse(&self, kernel: &Kernel<'_>, launch: &Launch) -> Findings {
+    /// There is at least one launch, and all have one size of wave.
+    pub fn analyse(&self, kernel: &Kernel<'_>, launches: &[Launch]) -> Findings {
         let routines = self.in_order_of_calls(kernel.entry.routine);
         let blocks = routines.iter().flat_map(|&id| &self.code().routine(id).blocks);
         let work = BASE_WORK
             + WORK_PER_STATEMENT * blocks.map(|block| 1 + block.statements.len() as u64).sum::<u64>();
-        let mut interpreter = Interpreter::new(&self.orders, kernel, launch, work);
-        let verdicts = match launch.only_block(kernel.entry.reads_axis) {
-            Some(block) => examine(&mut interpreter, &block, true),
-            None => examine_all_shapes(&mut interpreter, launch),
-        };
-        log::debug!("banks: {} of {work} units of work", interpreter.evaluator.work);
+        let mut interpreter = Interpreter::new(&self.orders, kernel, &launches[0], work);
+        let mut verdicts = Verdicts { is_complete: true, ..Verdicts::default() };
+        for (number, launch) in launches.iter().enumerate() {
+            interpreter.most_work = interpreter.evaluator.work + work;
+            let mut found = match launch.only_block(kernel.entry.reads_axis) {
+                Some(block) => examine(&mut interpreter, &block, true),
+                None => examine_all_shapes(&mut interpreter, launch),
+            };
+            if launch.shape.is_none() && launch.threads[0] < launch.threads[1] {
+                withdraw_overruns(&mut found, kernel.variables);
+            }
+            verdicts.unite(found, number);
+        }
+        log::debug!("banks: {} units of work, of {work} for each launch", interpreter.evaluator.work);
         Collector {
             skipped: self.with_callees(interpreter.skipped.iter().copied()),
             interpreter: &mut interpreter,
             verdicts,
             variables: kernel.variables,
             routines: &routines,
-            assumes_size: launch.shape.is_none() && launch.threads[0] < launch.threads[1],
             calls_unseen_code: kernel.calls_unseen_code,
-            remedy_work: work / REMEDY_WORK,
+            remedy_work: work / 2 * launches.len() as u64,
         }
         .findings()
     }

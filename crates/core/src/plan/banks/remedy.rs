@@ -12,6 +12,7 @@ use super::judge::{ADDRESS_BITS, Execution};
 use super::phases::{Addresses, BankModel, WORD};
 use super::value::{Lanes, each};
 use super::variables::Variable;
+use crate::model::lds_code::direct_stride;
 
 const MOST_PADDING_UNITS: u64 = 4;
 /// A larger element of an array is taken for a row.
@@ -38,7 +39,17 @@ pub struct Remedy {
 pub struct Use<'t> {
     pub model: Rc<BankModel>,
     pub align: u32,
+    /// A direct load, whose lanes no layout may part.
+    pub is_direct: bool,
     pub executions: Vec<&'t Execution>,
+}
+
+impl Use<'_> {
+    /// The bytes that one execution of a direct load fills.
+    fn piece_bytes(&self) -> Option<u64> {
+        let lanes = self.executions.iter().map(|run| Lanes::BITS - run.predicate.may.leading_zeros()).max();
+        lanes.filter(|_| self.is_direct).map(|lanes| (lanes * direct_stride(self.model.bytes)).into())
+    }
 }
 
 impl Layout {
@@ -118,11 +129,12 @@ impl Search<'_, '_> {
     fn ways_of(&mut self, layout: Layout, access: &Use<'_>, before: u32) -> Option<u32> {
         let (bytes, period, mut worst) = (access.model.bytes, layout.period(), 1);
         let mut seen = FxHashSet::default();
+        let is_wide = bytes > WORD || access.is_direct;
         for run in
-            access.executions.iter().filter(|run| bytes > WORD || !run.address.is_uniform(run.predicate.may))
+            access.executions.iter().filter(|run| is_wide || !run.address.is_uniform(run.predicate.may))
         {
             let (address, lanes) = (&run.address, run.predicate.may);
-            if address.unknown & lanes != 0 && run.ways.most == 1 && bytes <= WORD {
+            if address.unknown & lanes != 0 && run.ways.most == 1 && !is_wide {
                 continue;
             }
             if address.unknown & lanes != 0 || address.exact_bits < ADDRESS_BITS {
@@ -142,6 +154,13 @@ impl Search<'_, '_> {
                     }
                     *self.work_left = self.work_left.checked_sub(1)?;
                     let piece = layout.piece() as u32;
+                    if access.is_direct {
+                        // The source gives the address of lane 0, even if that is off.
+                        let last = lanes.checked_ilog2()?;
+                        let start = at(last as usize).wrapping_sub(last * direct_stride(bytes));
+                        (start % piece + last * direct_stride(bytes) + bytes <= piece).then_some(())?;
+                        continue;
+                    }
                     if bytes > WORD && each(lanes).any(|lane| at(lane) % piece + bytes > piece) {
                         return None;
                     }
@@ -197,6 +216,12 @@ pub fn find(
         (1..).map(|count| count * element).find(|unit| unit % u64::from(widest) == 0).unwrap_or(element);
     let all_banks = u64::from(worst.model.banks * WORD);
     let guessed = [Some(all_banks), lane_stride.filter(|&stride| stride > all_banks)].into_iter().flatten();
+    // Padding can only go between the pieces that direct loads fill.
+    let piece = uses.iter().filter_map(|(_, access)| access.piece_bytes()).max();
+    let whole_pieces = |row: u64| {
+        piece.and_then(|piece| (1..=piece).map(|count| count * row).find(|bytes| bytes % piece == 0))
+    };
+    let guessed = guessed.chain(piece).chain(variable.declared_rows().filter_map(whole_pieces));
     let is_row = |&row: &u64| {
         row > unit
             && row % unit == 0
@@ -223,6 +248,6 @@ pub fn find(
     };
     let mut search = Search { variable, uses, work_left };
     let padding = search.best(rows.iter().copied().flat_map(padded));
-    let swizzle = search.best(rows.iter().copied().filter_map(swizzled));
+    let swizzle = search.best(rows.iter().copied().filter(|_| piece.is_none()).filter_map(swizzled));
     [padding, swizzle].into_iter().flatten().min_set_by_key(|remedy| remedy.ways)
 }

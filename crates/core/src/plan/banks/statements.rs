@@ -148,6 +148,7 @@ impl Interpreter<'_> {
         };
         let (is_flat, first_thread) = (self.code.is_flat(access), self.wave.first_thread);
         let ways = match address.space {
+            _ if access.is_direct => Ways { least: 1, most: 1, reason: UnknownReason::Other },
             Space::Any if is_flat && self.entry.has_flat_lds => {
                 let is_uniform = address.is_uniform(predicate.may);
                 if is_uniform { return } else { Ways::unknown(UnknownReason::Pointer) }

@@ -27,6 +27,8 @@ pub struct Verdict {
     pub is_unconditional: bool,
     /// An execution that has the least ways.
     pub witness: Option<Execution>,
+    /// Which of the kernel's launches has the witness.
+    pub launch: usize,
     /// If the most ways are bounded, these stand for every real execution.
     pub executions: Vec<Execution>,
 }
@@ -72,7 +74,7 @@ impl Verdict {
             worst => worst,
         };
         let witness = executions.iter().find(|run| least > 1 && run.ways.least == least).cloned();
-        Verdict { ways: Ways { least, ..ways }, is_unconditional, witness, executions }
+        Verdict { ways: Ways { least, ..ways }, is_unconditional, witness, launch: 0, executions }
     }
 
     /// Whether a more precise run could change nothing.
@@ -114,6 +116,24 @@ impl Verdicts {
             }
         }
         self.is_complete |= precise.is_complete;
+    }
+
+    /// Adds the verdicts on another launch, which happens too.
+    pub fn unite(&mut self, other: Verdicts, launch: usize) {
+        // A run that stopped early says nothing of the sites that it does not list.
+        self.is_complete &= other.is_complete;
+        for (site, mut new) in other.sites {
+            new.launch = launch;
+            if let Some(mut old) = self.sites.remove(&site) {
+                let widest = std::cmp::max_by_key(new.ways, old.ways, |ways| ways.most);
+                if old.ways.least >= new.ways.least {
+                    std::mem::swap(&mut old, &mut new);
+                }
+                new.ways = Ways { least: new.ways.least, ..widest };
+                new.executions.append(&mut old.executions);
+            }
+            self.sites.insert(site, new);
+        }
     }
 
     /// Keeps what holds whether the launch is that of `self` or that of `other`.

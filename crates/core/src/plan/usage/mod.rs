@@ -7,6 +7,7 @@ pub mod occupancy;
 mod occupancy_tests;
 pub mod padding;
 mod peak;
+pub mod pressure;
 pub mod register_cap;
 pub mod scratch;
 mod stack;

@@ -164,7 +164,7 @@ fn the_bound_is_the_real_block_if_that_helps() {
     let bound = |gpu, largest_group, block| register_cap::lifting_bound(&named(gpu), largest_group, block);
     assert_eq!(bound("gfx90a", 1024, None), Some(256));
     assert_eq!(bound("gfx90a", 1024, Some(512)), Some(512));
-    assert_eq!(bound("gfx90a", 1024, Some(1024)), Some(256));
+    assert_eq!(bound("gfx90a", 1024, Some(1024)), None);
     assert_eq!(bound("gfx90a", 256, Some(64)), None);
     assert_eq!(bound("gfx1100", 1024, None), Some(512));
 }

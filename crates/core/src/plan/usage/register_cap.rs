@@ -65,10 +65,15 @@ impl Cap {
     }
 }
 
-/// A bound that gives more VGPRs than `largest_group` does: the launch's own size, or else the largest usual
-/// one that gives every VGPR.
+/// The largest usual size of a group that may have every VGPR.
+pub fn uncapped_group(processor: &Processor) -> u32 {
+    let is_uncapped = |&threads: &u32| vgprs_for_group(processor, threads) == vgprs_for_group(processor, 1);
+    USUAL_GROUPS.into_iter().rfind(is_uncapped).unwrap_or(processor.wave_size)
+}
+
+/// A bound that gives more VGPRs than `largest_group` does, and allows the largest `block` that is known: that
+/// block, or without one the `uncapped_group`.
 pub fn lifting_bound(processor: &Processor, largest_group: u32, block: Option<u32>) -> Option<u32> {
-    let vgprs = |threads: u32| vgprs_for_group(processor, threads);
-    let best = USUAL_GROUPS.into_iter().rfind(|&threads| vgprs(threads) == vgprs(1));
-    block.into_iter().chain(best).find(|&threads| vgprs(threads) > vgprs(largest_group))
+    let bound = block.unwrap_or_else(|| uncapped_group(processor));
+    (vgprs_for_group(processor, bound) > vgprs_for_group(processor, largest_group)).then_some(bound)
 }

@@ -20,6 +20,8 @@ fn function(frame_bytes: u64, vgprs: u32, callees: &[usize]) -> Node {
         calls_alias: false,
         limits: Default::default(),
         frame: Vec::new(),
+        pressure: None,
+        parking_agprs: 0,
         calls: callees
             .iter()
             .map(|&callee| CallSite { callee: FuncId::new(callee), is_tail: false })

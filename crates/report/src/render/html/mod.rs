@@ -9,11 +9,10 @@ use serde_json::json;
 
 use self::occupancies::Occupancies;
 use self::pool::{Pool, to_json};
-use super::table;
 use crate::model::{Identity, Kernel, Report, Row};
 use crate::names;
 use crate::stored::document::{Bounds, ReportDocument, WordedFinding};
-use crate::wording::{banks, causes, scratch};
+use crate::wording::{banks, causes, pressure, scratch};
 
 const PAGE: &str = include_str!("page/page.html");
 const STYLE: &str = concat!(include_str!("page/page.css"), include_str!("page/banks.css"));
@@ -38,8 +37,7 @@ const SCRIPT: &str = concat!(
 
 /// `fields` are those of the data's JSON object.
 fn page(fields: &str, occupancies: Occupancies) -> String {
-    let phrases =
-        json!({"best_case": table::BEST_CASE.trim_end().replace("<=", "≤"), "promoted": causes::PROMOTED});
+    let phrases = json!({"promoted": causes::PROMOTED});
     let data = format!(r#"{{{fields},"phrases":{phrases},"occupancies":{}}}"#, occupancies.into_json());
     // Without a `<`, no name can end the element. The script shows names only as text nodes.
     let data = data.replace('<', "\\u003c");
@@ -60,7 +58,8 @@ fn labelled(report: &Report, occupancies: &mut Occupancies) -> String {
             "variableLabels": variables.iter().map(label).collect_vec(),
             "occupancy": occupancies.index(kernel),
             "scratchLines": scratch::sentences(Row { report, kernel }),
-            "unknownBanks": kernel.banks().and_then(|it| banks::not_known(&it.check)),
+            "pressureLines": pressure::lines(Row { report, kernel }),
+            "unknownBanks": banks::not_known(kernel),
         })
     };
     let function_labels = report.functions.iter().map(|function| label(&function.id)).collect_vec();
@@ -77,7 +76,8 @@ pub fn render(report: &Report) -> String {
     page(&format!(r#""reports":[{report}]"#), occupancies)
 }
 
-/// A library has each kernel once for each GPU, so a row is three indices: of its report, its name and its figures.
+/// A library has each kernel once for each GPU, so a row is three indices, of its report, its name and its figures,
+/// and then the bytes of its code.
 pub fn render_build<'r>(title: &str, rows: &[Row<'r>], reports: &'r [Report]) -> String {
     let (mut names, mut figures, mut occupancies) =
         (Pool::default(), Pool::default(), Occupancies::default());
@@ -92,7 +92,7 @@ pub fn render_build<'r>(title: &str, rows: &[Row<'r>], reports: &'r [Report]) ->
             (row.kernel, occupancies.index(row.kernel), WordedFinding::all_of(row));
         let own =
             figures.index(&(&it.processor, it.declared, Bounds::of(it), occupancy, it.spills, findings));
-        [numbers[&std::ptr::from_ref(row.report)], names.index(&(&it.id, label(&it.id))), own]
+        (numbers[&std::ptr::from_ref(row.report)], names.index(&(&it.id, label(&it.id))), own, it.code_bytes)
     };
     let rows = to_json(&rows.iter().map(indices).collect_vec());
     let (title, names, figures) = (to_json(&title), names.into_json(), figures.into_json());

@@ -58,6 +58,7 @@ fn add(parts: &mut Pool, kernel: &Kernel, stored: &Occupancy) -> usize {
         "most": stored.max_workgroup_size,
         "block": stored.launch.block,
         "dynamic_lds": stored.launch.dynamic_lds_bytes,
+        "best_case": advice::best_case([kernel].into_iter()).map(|text| text.replace("<=", "≤")),
         "trial_bound": if kernel.has_unknown_lds() { Bound::AtMost } else { Bound::Exact },
     });
     // The page words this line itself, as it must for a trial.

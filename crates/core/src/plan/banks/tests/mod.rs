@@ -20,7 +20,7 @@ fn analyse_code(code: &Code, program: &Program, gpu: &str, launch: &Launch, axes
     };
     let entry = KernelCode { reads_axis: [0, 1, 2].map(|axis| axis < axes), ..KernelCode::default() };
     Analyser::new(code)
-        .analyse(&Kernel { entry: &entry, gpu, variables: &[array], calls_unseen_code: false }, launch)
+        .analyse(&Kernel { entry: &entry, gpu, variables: &[array], calls_unseen_code: false }, &[*launch])
 }
 
 fn analyse(program: &Program, gpu: &str, launch: &Launch, axes: u8) -> Findings {

@@ -127,6 +127,8 @@ impl Emitter<'_> {
             bytes,
             align: bytes,
             is_traced: true,
+            is_direct: false,
+            users_line: source,
             source,
             inlined_at: None,
         });

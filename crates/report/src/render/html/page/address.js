@@ -22,10 +22,14 @@ function readLink(hash) {
 /** What a link leaves out may be anything, so that it still serves when the build has grown. */
 function findLinked(kernels, { name, gpu, file, copy }) {
   const isInFile = ({ origin }) => !file || !origin.module || `/${origin.module}`.endsWith(`/${file}`);
+  // As for --gpu, gfx90a takes any features.
+  const [processor, ...features] = gpu?.split(":") ?? [];
+  const isForGpu = ([ours, ...others]) => !gpu || (ours === processor && features.every((feature) => others.includes(feature)));
   const fitting = kernels.filter(
-    (kernel) => kernel.name === name && (!gpu || kernel.gpu === gpu) && isInFile(kernel) && (!copy || (kernel.copy ?? 1) === +copy),
+    (kernel) => kernel.name === name && isForGpu(kernel.gpu.split(":")) && isInFile(kernel) && (!copy || (kernel.copy ?? 1) === +copy),
   );
-  return fitting.find((kernel) => kernel.origin.file === file) ?? fitting[0];
+  const closeness = (kernel) => 2 * (kernel.origin.file === file) + (kernel.gpu === gpu);
+  return fitting.sort((a, b) => closeness(b) - closeness(a))[0];
 }
 
 class Address {

@@ -54,8 +54,16 @@ function bankChart({ lanes, ways }) {
   const fullest = `The fullest bank has ${counted(deepest, "different word")}`;
   const caption = lanes.phase
     ? `Lanes ${laneRanges(lanes.phase)} are served together. ${fullest} of theirs.`
-    : `${fullest}. No table says which lanes are served together, but some take at least ${ways} turns.`;
-  return [Object.assign(chart, { role: "img", ariaLabel: "Lanes against banks" }), make("p.faint.caption", caption)];
+    : `${fullest}. AMD has not documented which lanes are served together, but some take at least ${ways} turns.`;
+  const meanings = [
+    ["clash", "waits for another word in its bank"],
+    ["served", "has its bank to itself"],
+    lanes.phase && ["later", "is served in another turn"],
+    lanes.phase && ["band", "lanes that are served together"],
+  ];
+  const key = make("ul.key", meanings.filter(Boolean).map(([name, meaning]) => make("li", make(`i.${name}`), meaning)));
+  key.ariaLabel = "Key to the colours";
+  return [Object.assign(chart, { role: "img", ariaLabel: "Lanes against banks" }), key, make("p.faint.caption", caption)];
 }
 
 function conflictsView(conflicts, variables) {
@@ -70,6 +78,7 @@ function conflictsView(conflicts, variables) {
       conflict.inlined_at && `inlined at ${place({ source: conflict.inlined_at })}`,
       (conflict.count > 1 ? `${conflict.count} × ` : "") + conflict.instruction,
       `loop depth ${conflict.loop_depth}`,
+      conflict.launch && `in blocks of ${(conflict.launch.shape ?? [conflict.launch.block]).join("x").replace(/(x1)+$/, "")}`,
     ];
     return make(
       "label",
@@ -83,16 +92,24 @@ function conflictsView(conflicts, variables) {
 }
 
 function banksView({ processor, unknownBanks, lds: { bank_conflicts: conflicts, bank_check: check, variables } }) {
-  if (!check?.accesses) return [];
+  if (!check) return unknownBanks ? [make("h3", "Bank conflicts: not known"), make("p.note", `The ways are ${unknownBanks}.`)] : [];
+  if (!check.accesses) return [];
   const all = `${number(check.accesses)} LDS access${check.accesses === 1 ? "" : "es"}`;
   const notes = [
     check.omitted_conflicts > 0 && `Not shown: ${counted(check.omitted_conflicts, "conflict")} no worse than these.`,
     conflicts.length > 0 && !check.block && "The block's size is not known, and is taken to fill whole waves.",
     unknownBanks && `The ways are ${unknownBanks}.`,
-    !check.documented_gpu && `No table of phases is known for ${processor}, so there may be more conflicts.`,
+    !check.documented_gpu && `AMD has not documented how ${processor} serves LDS accesses, so there may be more conflicts.`,
   ];
+  const unknown = check.unknown.reduce((sum, { accesses }) => sum + accesses, 0);
+  const most = check.most_ways ? `up to ${check.most_ways} ways` : "any number of ways";
+  const verdict = check.conflicting
+    ? `${number(check.conflicting)} in ${all}`
+    : unknown
+      ? `not known for ${number(unknown)} of ${all}, which may have ${most}`
+      : `none found in ${all}`;
   return [
-    make("h3", `Bank conflicts: ${check.conflicting ? number(check.conflicting) : "none found"} in ${all}`),
+    make("h3", `Bank conflicts: ${verdict}`),
     ...(conflicts.length ? conflictsView(conflicts, variables) : []),
     ...notes.filter(Boolean).map((note) => make("p.note", note)),
   ];

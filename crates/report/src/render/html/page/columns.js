@@ -6,6 +6,15 @@ const limiters = ({ occupancy }) => occupancy?.limiters ?? "?";
 const spilled = ({ spills }) => spills.sgprs + spills.vgprs;
 const spilledInCallee = ({ spills }) => (spills.callee_sgprs ?? 0) + (spills.callee_vgprs ?? 0);
 const hasWarning = (kernel) => kernel.hasFailed || kernel.findings.some((finding) => finding.severity === "warning");
+const worstConflict = (kernel) => kernel.lds?.bank_conflicts?.[0];
+
+/** The worst conflict's ways; 1 if there is none, and ? if there may be one. */
+function banksCell(kernel) {
+  const [worst, check] = [worstConflict(kernel), kernel.lds?.bank_check];
+  if (worst) return make("span.alarm", `${SIGNS[worst.bound]}${worst.ways}`);
+  if (check) return check.unknown.length ? "?" : check.accesses ? "1" : "–";
+  return kernel.declared.lds_bytes > 0 || kernel.bounds.lds !== "exact" ? "?" : "–";
+}
 
 function beside(declared, needed, bound, isDynamic = false) {
   const shown = number(declared) + (isDynamic ? "+" : "");
@@ -49,7 +58,14 @@ const COLUMNS = [
     key: (k) => Math.max(k.spills.vgprs, k.spills.callee_vgprs ?? 0) * 1e6 + spilled(k) + spilledInCallee(k),
     cell: (k) => [spilled(k), spilledInCallee(k) > 0 && make("span.faint", ` / ${spilledInCallee(k)}`)],
   },
+  { title: "Code", key: (k) => k.code_bytes ?? null, cell: (k) => (Number.isInteger(k.code_bytes) ? number(k.code_bytes) : "?") },
 ];
+const BANKS_COLUMN = {
+  title: "Banks",
+  // What is not known comes between a conflict and none.
+  key: (k) => worstConflict(k)?.ways ?? { "?": 1.5, 1: 1, "–": 0 }[banksCell(k)],
+  cell: banksCell,
+};
 const GPU_COLUMN = { title: "GPU", isText: true, key: (k) => k.gpu, cell: (k) => k.gpu, needsNoFigures: true };
 
 const isKnown = (column, kernel) => !kernel.hasFailed || column.needsNoFigures;

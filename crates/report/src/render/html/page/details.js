@@ -40,6 +40,17 @@ function findingsView({ findings }, severity) {
   return findings.filter((finding) => finding.severity === severity).map(view);
 }
 
+function spillsView({ spills }) {
+  const kinds = (vgprs, sgprs) => [vgprs > 0 && counted(vgprs, "VGPR"), sgprs > 0 && counted(sgprs, "SGPR")].filter(Boolean).join(" and ");
+  const [own, callee] = [kinds(spills.vgprs, spills.sgprs), kinds(spills.callee_vgprs, spills.callee_sgprs)];
+  const text = [own && `It spills ${own}.`, callee && `A callee spills up to ${callee}.`].filter(Boolean).join(" ");
+  return text && make("p.spills", make(spills.vgprs > 0 ? "span.alarm" : "span", text));
+}
+
+function pressureView({ pressureLines = [] }) {
+  return pressureLines.length ? [make("h3", "Register pressure"), adviceList(pressureLines)] : [];
+}
+
 function scratchView({ scratchLines = [] }) {
   return scratchLines.length ? [make("h3", "In scratch memory"), make("ul.scratch", scratchLines.map((line) => make("li", line)))] : [];
 }
@@ -51,8 +62,10 @@ function detailsView(kernel) {
     ...namesView(kernel),
     ...findingsView(kernel, "warning"),
     figuresView(kernel),
+    spillsView(kernel),
     ...findingsView(kernel, "note"),
     ...occupancyView(kernel),
+    ...pressureView(kernel),
     ...scratchView(kernel),
     ...(kernel.paths ? [...ldsView(kernel, functions), ...banksView(kernel), ...pathsView(kernel, functions)] : [make("p.note", NO_CAUSES)]),
   ].filter(Boolean);

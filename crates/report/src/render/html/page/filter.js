@@ -16,7 +16,8 @@ function isInName(kernel, word) {
 }
 
 function isFact(kernel, word) {
-  kernel.facts ??= ` ${limiters(kernel).replaceAll(",", "").toLowerCase()} ${hasWarning(kernel) ? "warning warnings" : ""} `;
+  const states = () => [hasWarning(kernel) && "warnings", worstConflict(kernel) && "banks conflicts"].filter(Boolean).join(" ");
+  kernel.facts ??= ` ${limiters(kernel).replaceAll(",", "").toLowerCase()} ${states()} `;
   return kernel.facts.includes(` ${word} `) || kernel.facts.includes(` ${word}s `);
 }
 
@@ -29,10 +30,16 @@ function isPlace({ gpu, origin: { module, file } }, word) {
 /** A mangled name counts only whole, as when it is pasted from a profiler. */
 const isSymbol = ({ name }, word) => word.length === name.length && word === name.toLowerCase();
 
-const wordsOf = (text) => text.toLowerCase().split(/\s+/).filter(Boolean);
+/** A label spells some parts in its own way. A plain word would match its tag by chance. */
+const isInLabel = (kernel, word) => /\W/.test(word) && labelText(kernel).toLowerCase().includes(word);
+
+/** A pasted name may start with the mark of a warning or a return type, and have parts left out. */
+const wordsOf = (text) => text.replace(/^\s*(!\s+)?(void\s+(?=\S))?/, "").toLowerCase().split(/[\s…]+/).filter(Boolean);
+
+const isNamed = (kernel, text) => kernel.demangled === text || labelText(kernel) === text;
 
 function matches(kernel, words) {
-  return words.every((word) => [isInName, isFact, isPlace, isSymbol].some((holds) => holds(kernel, word)));
+  return words.every((word) => [isInName, isFact, isPlace, isSymbol, isInLabel].some((holds) => holds(kernel, word)));
 }
 
 /** The matches in parts of the name that its label leaves out, each with the text around it. */

@@ -50,13 +50,13 @@ function kernelsOfReport({ kernels }, origin) {
 
 /** A build's rows point into pools of reports, names and figures. */
 function kernelsOfBuild(data, origins, occupancyAt) {
-  return data.rows.map(([report, index, figures]) => {
+  return data.rows.map(([report, index, figures, code_bytes]) => {
     const [origin, [{ name, demangled, source }, label]] = [origins[report], data.names[index]];
     const [processor, declared, bounds, occupancyIndex, spills, findings] = data.figures[figures];
     const whole = origin.kernels.get(name);
     if (whole) return { ...whole, origin };
     const occupancy = occupancyAt(occupancyIndex);
-    return { name, demangled, source, label, processor, declared, bounds, occupancy, spills, findings, origin };
+    return { name, demangled, source, label, processor, declared, bounds, occupancy, spills, findings, code_bytes, origin };
   });
 }
 
@@ -87,11 +87,12 @@ function load(data) {
   const compiled = isBuild ? kernelsOfBuild(data, origins, occupancyAt) : kernelsOfReport(reports[0], origins[0]);
   const kernels = origins.flatMap(failedKernels).concat(compiled);
   placeKernels(kernels);
+  const columns = [...COLUMNS, ...(kernels.some((kernel) => kernel.lds?.bank_check?.accesses) ? [BANKS_COLUMN] : [])];
   if (!isBuild) {
     const [{ module, target, llvm_version, producer }] = reports;
-    return { title: module, about: `${target}, LLVM ${llvm_version}, ${producer}`, reports, kernels, columns: COLUMNS };
+    return { title: module, about: `${target}, LLVM ${llvm_version}, ${producer}`, reports, kernels, columns };
   }
   const gpus = [...new Set(origins.map((origin) => origin.gpu))].sort(byText).join(", ");
   const about = `${counted(reports.length, "code object")} for ${gpus}`;
-  return { title: data.title, about, reports, kernels, columns: [...COLUMNS, GPU_COLUMN] };
+  return { title: data.title, about, reports, kernels, columns: [...columns, GPU_COLUMN] };
 }

@@ -10,6 +10,8 @@ function wavesSentence({ waves, limiters, remedy }, { max_waves }, bound, block)
   ].flat();
 }
 
+const adviceList = (lines) => make("dl.advice", lines.flatMap(([heading, text]) => [make("dt", heading), make("dd", text)]));
+
 function occupancyView({ occupancy, bounds }) {
   if (!occupancy) return [make("h3", "Occupancy: not known for this GPU")];
   const { least, most, wave_size, block, dynamic_lds } = occupancy;
@@ -21,8 +23,8 @@ function occupancyView({ occupancy, bounds }) {
   const lines = [["Waves", wavesSentence(occupancy, occupancy, bounds.occupancy, block)], ...occupancy.lines];
   return [
     make("h3", "Occupancy of a SIMD ", make("span.faint", terms.filter(Boolean).join(", "))),
-    make("dl.advice", lines.flatMap(([heading, text]) => [make("dt", heading), make("dd", text)])),
-    bounds.occupancy === "at_most" && make("p.faint.small", phrases.best_case),
+    adviceList(lines),
+    occupancy.best_case && make("p.faint.small", occupancy.best_case),
     occupancy.trials.length > 0 && trialView(occupancy),
   ];
 }

@@ -1,12 +1,18 @@
 // Which kernel is selected. Keeps the filter, the table, the details and the address in step.
 
 class KernelSelection {
+  /** Whether the user picked the selected kernel, by its row or by a link. */
+  isPicked = false;
+
   constructor({ kernels, columns }) {
     Object.assign(this, { kernels, initial: kernels[0], filter: byId("filter") });
     this.address = new Address(() => this.followLink());
     this.table = new KernelTable(columns, {
       onSort: (column, ascends) => this.sort(column, ascends),
-      onChoose: (kernel) => this.choose(kernel),
+      onChoose: (kernel) => {
+        this.isPicked = true;
+        this.choose(kernel);
+      },
     });
     this.filter.addEventListener("input", () => this.refilter());
     byId("first").addEventListener("click", () => {
@@ -44,18 +50,26 @@ class KernelSelection {
 
   refilter() {
     this.list();
-    this.choose(this.shown.includes(this.lastSelected) ? this.lastSelected : this.shown[0], true);
+    const text = this.filter.value.trim();
+    const named = this.shown.filter((kernel) => isNamed(kernel, text));
+    const candidates = named.length ? named : this.shown;
+    const isKept = candidates.includes(this.lastSelected);
+    this.isPicked &&= isKept || !candidates.length;
+    this.choose(isKept ? this.lastSelected : candidates[0], true);
   }
 
   sort(column, ascends) {
     sortKernels(this.kernels, column, ascends);
     this.list();
-    this.table.mark(this.selected);
+    if (this.isPicked || !this.selected) this.table.mark(this.selected);
+    else if (location.hash) this.choose(this.shown[0], true);
+    else this.select(this.shown[0]);
   }
 
   followLink() {
     const link = location.hash && readLink(location.hash);
     const kernel = link ? findLinked(this.kernels, link) : this.initial;
+    this.isPicked = Boolean(link);
     if (link && !kernel) {
       const message = missingView(link);
       this.select(undefined, message);
@@ -84,6 +98,7 @@ class KernelSelection {
     const stride = this.stride(event);
     if (!stride) return;
     event.preventDefault();
+    this.isPicked = true;
     const kernel = this.shown[Math.min(Math.max(this.shown.indexOf(this.selected) + stride, 0), this.shown.length - 1)];
     // Browsers ignore a flood of new addresses, so a key that is held writes one when it is let go.
     this.isKeyHeld = event.repeat;

@@ -1,6 +1,8 @@
 // The table of kernels. It draws a window of its rows, which grows as either end comes into view.
 
 const BATCH = 300;
+/** In pixels: a letter of a name, and a column of names that is wide enough whatever they are. */
+const [LETTER_WIDTH, WIDE_NAMES] = [7.6, 420];
 
 class KernelTable {
   kernels = [];
@@ -14,6 +16,7 @@ class KernelTable {
     Object.assign(this, { columns, table, body: table.tBodies[0], scroller: byId("scroller") });
     this.headings = columns.map((column) => this.heading(column, onSort));
     table.tHead.rows[0].append(...this.headings);
+    table.style.setProperty("--figures", columns.length - 1);
     this.body.addEventListener("click", ({ target }) => {
       const row = target.closest("tr");
       if (row) onChoose(this.kernels[this.start + row.sectionRowIndex]);
@@ -58,10 +61,17 @@ class KernelTable {
     return Array.from({ length: Math.min(end, this.kernels.length) - start }, (_, offset) => this.row(start + offset));
   }
 
-  /** Rows that are too wide for one line get several. */
+  /** A name that has too little room beside the figures goes above them. Figures that still do not fit are stacked. */
   fit() {
-    this.table.classList.remove("stacked");
-    this.table.classList.toggle("stacked", this.scroller.scrollWidth > this.scroller.clientWidth);
+    this.table.className = "";
+    if (this.headings[0].offsetWidth < Math.min(this.longestName * LETTER_WIDTH, WIDE_NAMES)) this.table.className = "tiered";
+    this.loosen();
+  }
+
+  loosen() {
+    const overflows = () => this.scroller.scrollWidth > this.scroller.clientWidth;
+    if (!this.table.className && overflows()) this.table.className = "tiered";
+    if (overflows()) this.table.className = "stacked";
   }
 
   /** Rows change their height with the window's width. */
@@ -86,7 +96,7 @@ class KernelTable {
       this.start -= BATCH;
       scroller.scrollTop = top + scroller.scrollHeight - height;
     }
-    if (scroller.scrollWidth > scroller.clientWidth) this.table.classList.add("stacked");
+    this.loosen();
     byId("first").hidden = scroller.scrollTop < scroller.clientHeight;
   }
 
@@ -100,6 +110,8 @@ class KernelTable {
   /** Takes other rows. `mark` draws them. */
   list(kernels, words) {
     Object.assign(this, { kernels, words, start: 0 });
+    // The first list has every kernel, so a filter does not change the layout.
+    this.longestName ??= kernels.reduce((most, kernel) => Math.max(most, labelText(kernel).length), 0);
     this.table.ariaRowCount = kernels.length + 1;
     this.body.replaceChildren();
   }

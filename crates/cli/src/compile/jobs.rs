@@ -1,0 +1,292 @@
+//! The jobs of a compiler's command, changed so that they write a report or launches, and none of the user's files.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use amdgpu_rs_cache::settings::{DRIVER_VARIABLE, FOLDER_VARIABLE};
+use amdgpu_rs_launcher::job::{Job, Kind};
+use amdgpu_rs_launcher::listing::Listing;
+use amdgpu_rs_launcher::plan::SIDE_OUTPUTS;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use itertools::Itertools;
+
+use crate::terminal::{self, quoted};
+
+const PASSES_VARIABLE: &str = "AMDGPU_RS_PASSES";
+const SETTING_FLAG: &str = "-plugin-arg-amdgpu";
+const LAUNCHERS: [&str; 3] = ["amdgpu-rs", "ccache", "sccache"];
+const LOWERING: &str = "amdgpu-lower-module-lds";
+const DEBUG_FLAG: &str = "-debug-info-kind=";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DebugInfo {
+    /// Whatever the user's flags say.
+    Own,
+    Lines,
+    Full,
+}
+
+/// A job, after those that write what it reads.
+pub struct Chain(Vec<Job>);
+
+pub struct Jobs {
+    /// Each ends in a job that generates code for a GPU.
+    pub device: Vec<Chain>,
+    pub host: Vec<Chain>,
+    /// The user's command compiles only for the device, so it does not need `host` to compile.
+    pub is_host_optional: bool,
+    /// The last file that the user's command writes.
+    pub output: String,
+    plugin: String,
+    /// The passes that edit the user's code, if the user's command loads the plugin.
+    own_passes: Option<String>,
+    cache: OsString,
+    /// Where the driver put its temporary files.
+    listed_in: String,
+}
+
+/// `Err` holds what a job printed as it failed, and `Ok` what all printed.
+pub type Printed = Result<String, String>;
+
+fn file_name(word: &OsString) -> String {
+    Path::new(word).file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Whether the words after `--` are a command, and not only files whose names might pass for flags.
+pub fn is_command(words: &[OsString]) -> bool {
+    let is_compiler = |name: String| ["clang", "hipcc", "++"].iter().any(|part| name.contains(part));
+    !words.iter().all(|word| Path::new(word).exists())
+        || words.first().map(file_name).is_some_and(is_compiler)
+}
+
+fn list(compiler: &OsString, arguments: &[OsString], added: Option<&str>, folder: &Path) -> Result<Listing> {
+    let (flags, inputs) =
+        arguments.split_at(arguments.iter().position(|it| it == "--").unwrap_or(arguments.len()));
+    // This only splits the jobs, and names files outside the folder.
+    let flags =
+        flags.iter().filter(|it| !it.to_string_lossy().trim_start_matches('-').starts_with("save-temps"));
+    let mut command = Command::new(compiler);
+    command.arg("-###").args(flags).args(added).args(inputs).env("TMPDIR", folder).env("CCACHE_DISABLE", "1");
+    let name = quoted(compiler.as_ref());
+    let done =
+        command.stdin(Stdio::null()).output().map_err(|error| anyhow!("cannot run {name}: {error}"))?;
+    let listing = Listing::read(&String::from_utf8_lossy(&done.stderr)).unwrap_or_default();
+    if !done.status.success() || listing.messages.contains("error: ") {
+        terminal::pass_on(&listing.messages);
+        bail!("{name} refuses the command");
+    }
+    ensure!(
+        !listing.jobs.is_empty(),
+        "{name} runs no compile; name clang++, amdclang++ or hipcc, and a source"
+    );
+    Ok(listing)
+}
+
+fn generates_code(job: &Job) -> bool {
+    let writes_assembly = job.has("-S") && !job.has("-emit-llvm") && !job.has("-fsyntax-only");
+    match job.kind() {
+        Kind::DeviceCompile => job.writes_object() || writes_assembly,
+        kind => matches!(kind, Kind::DeviceLink | Kind::LinkerWrapper),
+    }
+}
+
+fn device_chains(jobs: &[Job]) -> Vec<Chain> {
+    let chain = |last: usize| {
+        let mut needed = vec![&jobs[last]];
+        for job in jobs[..last].iter().rev() {
+            let is_read = |file: &str| needed.iter().flat_map(|it| &it.words).any(|word| word.contains(file));
+            if job.outputs().any(is_read) {
+                needed.push(job);
+            }
+        }
+        // A link of finished code adds nothing.
+        (!needed[1..].iter().copied().any(generates_code))
+            .then(|| Chain(needed.into_iter().rev().cloned().collect()))
+    };
+    jobs.iter().positions(generates_code).filter_map(chain).collect()
+}
+
+/// It writes only bitcode, which needs no device code, and is optimized, which turns sizes into constants.
+fn host_chain(job: &Job) -> Chain {
+    let mut job = job.clone();
+    remove_pairs(&mut job, |flag, _| flag == "-fcuda-include-gpubinary");
+    job.words.retain(|word| !word.starts_with("-fembed-offload-object=") && !word.starts_with("-fno-inline"));
+    job.words.extend(["-emit-llvm-bc", "-O2", "-w"].map(str::to_owned));
+    Chain(vec![job])
+}
+
+fn remove_pairs(job: &mut Job, is_unwanted: impl Fn(&str, &str) -> bool) {
+    while let Some(at) = job.words.windows(2).position(|pair| is_unwanted(&pair[0], &pair[1])) {
+        job.words.drain(at..at + 2);
+    }
+}
+
+/// The input of a compile follows its language.
+fn source(job: &Job) -> Option<&str> {
+    let (_, _, source) = job.words.iter().tuple_windows().filter(|(flag, _, _)| *flag == "-x").last()?;
+    job.is_compile().then_some(source)
+}
+
+impl Chain {
+    pub fn sources(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(source).unique()
+    }
+
+    pub fn is_link(&self) -> bool {
+        self.0.last().is_some_and(|job| !job.is_compile())
+    }
+
+    /// The least that one of its compiles has, or `Full` if it has none to add any to.
+    pub fn debug_info(&self) -> DebugInfo {
+        let of = |job: &Job| match job.value(DEBUG_FLAG) {
+            None | Some("line-directives-only") => DebugInfo::Own,
+            Some("line-tables-only") => DebugInfo::Lines,
+            Some(_) => DebugInfo::Full,
+        };
+        self.0.iter().filter(|job| job.kind() == Kind::DeviceCompile).map(of).min().unwrap_or(DebugInfo::Full)
+    }
+}
+
+impl Jobs {
+    pub fn of(command: &[OsString], folder: &Path) -> Result<Self> {
+        let launchers =
+            command.iter().map(file_name).take_while(|name| LAUNCHERS.contains(&&**name)).collect_vec();
+        let (compiler, arguments) =
+            command[launchers.len()..].split_first().context("no compiler follows '--'")?;
+        let folder = folder.join("listed");
+        fs::create_dir(&folder)?;
+        let listing = list(compiler, arguments, None, &folder)?;
+        let device = device_chains(&listing.jobs);
+        if device.is_empty() && listing.jobs.iter().any(|job| job.has("-fgpu-rdc")) {
+            bail!("with -fgpu-rdc, GPU code is generated only in the link; give a command that also links");
+        }
+        ensure!(!device.is_empty(), "this command generates no code for an AMD GPU");
+        ensure!(
+            !listing.jobs.iter().any(|job| source(job) == Some("-")),
+            "a source on standard input cannot be read twice"
+        );
+
+        let host_chains = |jobs: &[Job]| {
+            jobs.iter().filter(|job| job.kind() == Kind::HostCompile).map(host_chain).collect_vec()
+        };
+        let mut host = host_chains(&listing.jobs);
+        let is_host_optional = host.is_empty();
+        if is_host_optional && listing.jobs.iter().any(Job::compiles_hip) {
+            host = host_chains(&list(compiler, arguments, Some("--offload-host-only"), &folder)?.jobs);
+        }
+
+        let given = listing.jobs.iter().find_map(Job::plugin).map(PathBuf::from);
+        let has_launcher = launchers.iter().any(|name| name == "amdgpu-rs");
+        let own_passes = (given.is_some() || has_launcher).then(|| {
+            let flags = listing.jobs.iter().flat_map(|job| job.values(SETTING_FLAG));
+            let flag = flags.filter_map(|value| value.strip_prefix("rs-passes=")).last();
+            flag.map(str::to_owned).or_else(|| env::var(PASSES_VARIABLE).ok()).unwrap_or_default()
+        });
+        let clang =
+            || listing.clang().map_or_else(|| amdgpu_rs_launcher::real_clang(compiler), |it| Ok(it.into()));
+        let plugin = match given {
+            Some(plugin) => plugin,
+            None => amdgpu_rs_setup::find_plugin(&clang()?)
+                .map_err(|missing| anyhow!("{missing}; {}", missing.cure(compiler)))?,
+        };
+        // A cached build's figures may differ, so the cache is on only where it is for the user's command.
+        let cache = env::var_os(FOLDER_VARIABLE).filter(|it| !it.is_empty() && own_passes.is_some());
+        let text = |path: &Path| {
+            path.to_str().map(str::to_owned).with_context(|| format!("{} is not UTF-8", quoted(path)))
+        };
+        Ok(Jobs {
+            device,
+            host,
+            is_host_optional,
+            output: listing.jobs.iter().flat_map(Job::outputs).last().unwrap_or("a.out").to_owned(),
+            plugin: text(&plugin)?,
+            own_passes,
+            cache: cache.unwrap_or_else(|| if has_launcher { "ON" } else { "OFF" }.into()),
+            listed_in: text(&folder)?,
+        })
+    }
+
+    /// The passes that give the code of the user's command, with a report that has these parameters.
+    pub fn passes_with_report(&self, chain: &Chain, parameters: &str) -> String {
+        let report = |more: &str| format!("amdgpu-resource-usage<{parameters}{more}>");
+        if let Some(text) = &self.own_passes {
+            let is_edit =
+                |pass: &&str| pass.starts_with(LOWERING) || pass.starts_with("amdgpu-expand-constexprs");
+            let annotate = if text.split(['<', ';', '>']).contains("annotate") { ";annotate" } else { "" };
+            return text.split(',').map(str::trim).filter(is_edit).chain([&*report(annotate)]).join(",");
+        }
+        // The plugin always lowers LDS, and the user's command has LLVM do it. In a link, lowering must come first.
+        let has_strategy = chain.0.iter().flat_map(|job| &job.words).any(|it| it.contains("-lds-strategy"));
+        let like_stock = format!("{LOWERING}{}", if has_strategy { "" } else { "<strategy=hybrid>" });
+        if chain.is_link() { [like_stock, report("")] } else { [report(""), like_stock] }.join(",")
+    }
+
+    fn prepare(&self, chain: &Chain, debug_info: DebugInfo, folder: &str) -> Vec<Job> {
+        let users = chain
+            .0
+            .iter()
+            .flat_map(Job::outputs)
+            .filter(|file| !file.contains(&self.listed_in))
+            .collect_vec();
+        let prepare = |job: &Job| {
+            let mut job = job.clone();
+            for word in &mut job.words[1..] {
+                *word = match users
+                    .iter()
+                    .position(|file| word == file || word.ends_with(&format!("put={file}")))
+                {
+                    Some(number) => {
+                        format!("{}{folder}/output-{number}", &word[..word.len() - users[number].len()])
+                    }
+                    None => word.replace(&self.listed_in, folder),
+                };
+            }
+            for (number, flag) in
+                SIDE_OUTPUTS.iter().chain(&["-dependency-file", "-serialize-diagnostic-file"]).enumerate()
+            {
+                job.edit(flag, |_| format!("{folder}/side-{number}"));
+            }
+            let keeps_cache = |value: &str| self.own_passes.is_some() && value.starts_with("rs-cache=");
+            remove_pairs(&mut job, |flag, value| flag == SETTING_FLAG && !keeps_cache(value));
+            job.load(&self.plugin);
+            // The report's own warnings must not stop a compile.
+            job.words.extend(job.is_compile().then(|| "-Wno-error".to_owned()));
+            if job.kind() == Kind::DeviceCompile && debug_info != DebugInfo::Own {
+                let kind = if debug_info == DebugInfo::Full { "constructor" } else { "line-tables-only" };
+                job.words.extend([
+                    format!("{DEBUG_FLAG}{kind}"),
+                    "-dwarf-version=5".to_owned(),
+                    "-w".to_owned(),
+                ]);
+            }
+            job
+        };
+        chain.0.iter().map(prepare).collect()
+    }
+
+    /// Every file goes into `folder`, which is empty.
+    pub fn run(&self, chain: &Chain, debug_info: DebugInfo, passes: &str, folder: &Path) -> Result<Printed> {
+        // A link reads the settings from its driver's command, which must not be ours.
+        let (driver, mut printed) = (folder.join("command"), String::new());
+        fs::write(&driver, "clang++")?;
+        for job in self.prepare(chain, debug_info, &folder.to_string_lossy()) {
+            job.outputs().filter_map(|file| Path::new(file).parent()).try_for_each(fs::create_dir_all)?;
+            let mut command = Command::new(&job.words[0]);
+            command
+                .args(&job.words[1..])
+                .stdin(Stdio::null())
+                .env("TMPDIR", folder)
+                .env(DRIVER_VARIABLE, &driver);
+            command.env(PASSES_VARIABLE, passes).env(FOLDER_VARIABLE, &self.cache);
+            let done =
+                command.output().with_context(|| format!("cannot run {}", quoted(job.words[0].as_ref())))?;
+            printed += &String::from_utf8_lossy(&done.stderr);
+            if !done.status.success() {
+                return Ok(Err(printed));
+            }
+        }
+        Ok(Ok(printed))
+    }
+}
