@@ -1,6 +1,8 @@
 //! The program that the user names as the compiler.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, io};
@@ -9,6 +11,7 @@ use amdgpu_rs_core::text::printable;
 use rustix::fs::Access;
 
 use crate::capture::{Capture, Printed};
+use crate::compiler_cache::COMPILER_VARIABLE;
 use crate::listing::Listing;
 
 #[derive(Debug, thiserror::Error)]
@@ -46,6 +49,7 @@ pub fn dry_run(
 ) -> Result<Option<Printed>, CompilerError> {
     let mut command = Command::new(compiler);
     command.arg("-###").args(flags).args(arguments).env("TMPDIR", temporaries).stdin(Stdio::null());
+    command.env_remove(COMPILER_VARIABLE);
     let run = || {
         let (mut child, capture) = Capture::start(command, true)?;
         child.wait()?.success().then(|| capture.finish()).transpose()
@@ -53,13 +57,21 @@ pub fn dry_run(
     run().map_err(|error| CompilerError::Start(shown(compiler), error))
 }
 
+fn starts_with(path: &Path, mark: &[u8]) -> bool {
+    let mut start = vec![0; mark.len()];
+    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == mark
+}
+
+pub fn is_script(word: &OsStr) -> bool {
+    find_program(word).is_some_and(|path| starts_with(&path, b"#!"))
+}
+
 /// A script may bear clang's name, and start another.
 fn is_clang_itself(path: &Path) -> bool {
-    let (name, mut start) = (file_name(path), [0; 4]);
+    let name = file_name(path);
     let version = name.strip_prefix("clang").map(|rest| rest.trim_start_matches('-'));
     version.is_some_and(|version| version.bytes().all(|digit| digit.is_ascii_digit()))
-        && std::fs::File::open(path).and_then(|mut file| io::Read::read_exact(&mut file, &mut start)).is_ok()
-        && start == *b"\x7fELF"
+        && starts_with(path, b"\x7fELF")
 }
 
 /// The clang that runs the compiles of `compiler`, which is clang, amdclang++ or hipcc.

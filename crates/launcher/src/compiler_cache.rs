@@ -46,6 +46,10 @@ pub fn command(
     for name in [PASSES_VARIABLE, ROOT_VARIABLE].iter().chain(&FLAG_VARIABLES) {
         key.list(invocation.setting(name).map(|value| value.into_encoded_bytes()));
     }
+    // The launcher gives such code a `-cuid` for each checkout.
+    let checkout =
+        (invocation.is_relocatable() && invocation.leaves_cuid_open()).then(env::current_dir).transpose()?;
+    key.list(checkout.map(|folder| folder.into_os_string().into_encoded_bytes()));
     let mut command = Command::new(cache);
     command.arg(env::current_exe()?).arg(format!("{BUILD_FLAG}{}", key.finish())).args(&invocation.arguments);
     // A prefix such as distcc would take the compile where neither the variable nor the plugin is.

@@ -7,9 +7,11 @@ use std::{env, fs};
 use amdgpu_rs_cache::settings::FOLDER_VARIABLE;
 use amdgpu_rs_cache::{SettingError, Settings};
 
-use crate::compiler::{file_name, find_program};
+use crate::compiler::{file_name, find_program, is_script};
 use crate::compiler_cache::{self, BUILD_FLAG, COMPILER_VARIABLE};
+use crate::job::is_stream;
 use crate::listing::{Listing, SCRIPT_FLAG};
+use crate::passes;
 
 pub const PASSES_VARIABLE: &str = "AMDGPU_RS_PASSES";
 pub const ROOT_VARIABLE: &str = "AMDGPU_RS_ROOT";
@@ -23,7 +25,11 @@ pub const FLAG_VARIABLES: [&str; 3] =
 /// Files may name each other in a circle.
 const MOST_FILES: usize = 100;
 
-const HIP_FLAGS: [&str; 7] = [
+const HIP_FLAGS: [&str; 11] = [
+    "--offload-arch",
+    "--amdgpu-target",
+    "--target=amdgcn",
+    "-mcpu=gfx",
     "-xhip",
     "--language=hip",
     "--hip-link",
@@ -34,10 +40,14 @@ const HIP_FLAGS: [&str; 7] = [
 ];
 const NO_CODE_FLAGS: &str = "-E -M -MM -fsyntax-only -### -cc1 --help --version -dumpversion -dumpmachine \
     --short-version --cxxflags --ldflags";
+/// With one of these, the user has chosen the `-cuid`, or asks for the same object in every checkout.
+const KEEP_CUID: [&str; 4] = ["-cuid", "-fuse-cuid", "-ffile-prefix-map", "-fdebug-prefix-map"];
 /// Besides those that start with `-X`. Their values may look like flags or like sources.
 const TAKE_VALUES: [&str; 9] = ["-o", "-MF", "-MT", "-MQ", "-D", "-U", "-I", "-include", "-mllvm"];
 /// How flags start with which the driver has work of its own, besides running the jobs.
-const DRIVER_WORK: [&str; 10] = [
+const DRIVER_WORK: [&str; 12] = [
+    "-working-directory",
+    "--working-directory",
     "-MJ",
     "-gen-cdb-fragment-path",
     "-gen-reproducer",
@@ -57,6 +67,8 @@ const DRIVER_WORK_VARIABLES: [&str; 3] =
 pub enum PassThrough {
     #[error("not HIP")]
     NotHip,
+    #[error("code for the GPU that is not HIP")]
+    OtherLanguage,
     #[error("no code is generated")]
     NoCode,
     #[error("the compiler is not clang or hipcc")]
@@ -79,7 +91,7 @@ pub struct Invocation {
     /// The arguments with the contents of their files, and then those of variables. The driver has the last word.
     pub(crate) words: Vec<String>,
     /// The driver may find more in a file that cannot be read here.
-    has_unread_file: bool,
+    pub(crate) has_unread_file: bool,
     has_pipe: bool,
 }
 
@@ -149,7 +161,7 @@ impl Invocation {
             };
             let kind = fs::metadata(&name).ok().map(|file| file.file_type());
             // Reading a pipe would take its bytes from the compiler.
-            self.has_pipe |= kind.is_some_and(|kind| !kind.is_file() && !kind.is_dir());
+            self.has_pipe |= kind.is_some_and(|kind| !kind.is_file() && !kind.is_dir()) || is_stream(&name);
             // The driver searches its own folders for a bare name.
             let is_found = kind.is_some_and(|kind| kind.is_file()) && (!is_config || name.contains('/'));
             let text = files.next().filter(|_| is_found).and_then(|_| fs::read_to_string(&name).ok());
@@ -163,6 +175,9 @@ impl Invocation {
 
     /// The driver knows of flags in files that only it finds.
     pub(crate) fn learn_settings(&mut self, listing: &Listing) {
+        let given = std::mem::take(&mut self.words);
+        self.add(listing.config_files.iter().map(|file| format!("--config={file}")).collect());
+        self.words.extend(given);
         let compile = listing.jobs.iter().find(|job| job.compiles_hip());
         let settings = compile.into_iter().flat_map(|job| job.values("-plugin-arg-amdgpu"));
         self.words
@@ -219,6 +234,11 @@ impl Invocation {
         choice == Some("-fgpu-rdc") && !self.has_unread_file
     }
 
+    /// Whether the `-cuid` may be made to differ between checkouts.
+    pub(crate) fn leaves_cuid_open(&self) -> bool {
+        !self.has_flag_like(&KEEP_CUID)
+    }
+
     fn may_be_hip(&self) -> bool {
         let has_input = |kinds: &[&str]| {
             let mut inputs = self.own_words().filter(|word| !word.starts_with('-'));
@@ -235,12 +255,13 @@ impl Invocation {
             || self.is_hipcc() && (!compiles_c() || has_input(&["cpp", "cxx", "cc", "C", "cu", "cuh"]))
     }
 
-    /// `Ok` if only the driver can tell.
+    /// `Ok` if only the driver can tell. A gate is worth the question even if no word points to HIP.
     pub(crate) fn screen(&self) -> Result<(), PassThrough> {
+        let has_gate = passes::may_gate(&self.setting(PASSES_VARIABLE).unwrap_or_default().to_string_lossy());
         let no_code: Vec<&str> = NO_CODE_FLAGS.split(' ').collect();
         if self.own_words().any(|word| no_code.contains(&word)) || self.arguments.is_empty() {
             Err(PassThrough::NoCode)
-        } else if !self.may_be_hip() {
+        } else if !self.may_be_hip() && !(has_gate && self.is_clang()) {
             Err(PassThrough::NotHip)
         } else if !self.is_clang() {
             Err(PassThrough::NotClang)
@@ -258,6 +279,8 @@ impl Invocation {
             ["-v", "--verbose"].into_iter().find(|&flag| self.own_words().any(|word| word == flag))
         })
         .or_else(|| DRIVER_WORK_VARIABLES.into_iter().find(|name| env::var_os(name).is_some()))
+        // It may set variables for the jobs, or do more after them.
+        .or_else(|| (!self.is_hipcc() && is_script(&self.compiler)).then_some("a script"))
     }
 
     /// The copy of our plugin that the user's own flags load.
@@ -309,6 +332,8 @@ mod tests {
             ("hipcc --version", Err(NoCode)),
             ("/bin/nvcc -c k.hip", Err(NotClang)),
             ("clang++ @/dev/null", Err(Pipe)),
+            ("clang++ -c k.hip @/dev/stdin", Err(Pipe)),
+            ("/bin/mpicxx --offload-arch=gfx90a -c k.cpp", Err(NotClang)),
         ] {
             assert_eq!(of(line).unwrap().screen(), expected, "{line}");
         }

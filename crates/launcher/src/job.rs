@@ -34,6 +34,11 @@ pub fn is_our_plugin(path: &str) -> bool {
     path.rsplit('/').next().is_some_and(|name| name.starts_with("libamdgpu_rs"))
 }
 
+/// Whether another process would find something else under this name.
+pub fn is_stream(file: &str) -> bool {
+    file == "-" || ["/dev/std", "/dev/fd/", "/proc/"].iter().any(|start| file.starts_with(start))
+}
+
 impl Job {
     pub fn program_name(&self) -> &str {
         self.words[0].rsplit('/').next().unwrap_or_default()

@@ -22,9 +22,6 @@ use crate::{compiler_cache, messages, passes};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-/// With one of these, the user has chosen the `-cuid`, or asks for the same object in every checkout.
-const KEEP_CUID: [&str; 4] = ["-cuid", "-fuse-cuid", "-ffile-prefix-map", "-fdebug-prefix-map"];
-
 /// What is left to do once the temporary files are gone.
 enum Next {
     Exec(Command),
@@ -71,8 +68,9 @@ impl Launch {
             )
             .into());
         }
-        // A hit there would neither write a report nor read a baseline.
-        let names_files = passes::name_files(&this.passes(), this.invocation.is_relocatable());
+        // A hit there would neither write a report nor read a baseline, nor notice a change in a file of flags.
+        let names_files = this.invocation.has_unread_file
+            || passes::name_files(&this.passes(), this.invocation.is_relocatable());
         if let Some(cache) = this.invocation.cache.take().filter(|_| !names_files) {
             let clang = real_clang(&this.invocation.compiler)?;
             let plugin = this.plugin(|| Ok(clang.clone()))?;
@@ -106,6 +104,8 @@ impl Launch {
         let Invocation { cache, compiler, arguments, .. } = &self.invocation;
         let mut command = Command::new(cache.as_ref().unwrap_or(compiler));
         command.args(cache.as_ref().map(|_| compiler)).args(flags).args(arguments);
+        // The compiler may be a script that starts amdgpu-rs again.
+        command.env_remove(compiler_cache::COMPILER_VARIABLE);
         command
     }
 
@@ -204,6 +204,12 @@ impl Launch {
                 })
             } else if listing.jobs.iter().any(|job| job.compiles_hip() || links_device(job)) {
                 Ok((listing, printed))
+            } else if listing
+                .jobs
+                .iter()
+                .any(|job| job.value("-triple").is_some_and(|triple| triple.starts_with("amdgcn")))
+            {
+                Err(PassThrough::OtherLanguage)
             } else {
                 Err(PassThrough::NotHip)
             }
@@ -218,7 +224,9 @@ impl Launch {
         let (mut listing, mut printed) = match self.listing(&[], folder.path())? {
             Ok(read) => read,
             // Should the command succeed after all, its passes must have run.
-            Err(reason @ PassThrough::Refused) if !self.passes().trim().is_empty() => {
+            Err(reason @ (PassThrough::Refused | PassThrough::OtherLanguage))
+                if !self.passes().trim().is_empty() =>
+            {
                 self.count(reason);
                 let plugin = self.plugin(|| Ok(real_clang(&self.invocation.compiler)?))?;
                 return Ok(self.leave_to_driver(plugin.as_deref(), None));
@@ -234,6 +242,16 @@ impl Launch {
                 .map_or_else(|| real_clang(&self.invocation.compiler), |clang| Ok(clang.into()))?)
         };
         let plugin = if given.is_some() { given } else { self.plugin(clang)? };
+
+        let links =
+            listing.jobs.iter().any(|job| matches!(job.kind(), Kind::DeviceLink | Kind::LinkerWrapper));
+        let is_relocatable = listing.jobs.iter().any(|job| job.compiles_hip() && job.has("-fgpu-rdc"));
+        if is_relocatable && !links && passes::may_gate(&self.passes()) {
+            let message = format!(
+                "with -fgpu-rdc, {PASSES_VARIABLE} is checked only in a link that goes through amdgpu-rs too"
+            );
+            messages::warn_once(&message, self.cache.as_ref().map(|cache| &*cache.folder));
+        }
 
         let mut planned = self.plan(&listing, folder.path(), plugin.as_deref());
         if planned == Err(Unplanned::Script)
@@ -263,7 +281,7 @@ impl Launch {
         if let Some(flag) = self.invocation.driver_work() {
             return Err(Unplanned::Flag(flag));
         }
-        let checkout = env::current_dir().ok().filter(|_| !self.invocation.has_flag_like(&KEEP_CUID));
+        let checkout = env::current_dir().ok().filter(|_| self.invocation.leaves_cuid_open());
         let surroundings = Surroundings {
             folder: folder.to_str().ok_or(Unplanned::NotText)?,
             plugin: plugin.map(|plugin| plugin.to_str().ok_or(Unplanned::NotText)).transpose()?,

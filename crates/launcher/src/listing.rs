@@ -6,11 +6,10 @@ use crate::job::{Job, Kind};
 pub const SCRIPT_FLAG: &str = "-fhip-dump-offload-linker-script";
 
 /// How the lines start that follow the version, and that a real run does not print.
-const BANNER: [&str; 7] = [
+const BANNER: [&str; 6] = [
     "Thread model: ",
     "InstalledDir: ",
     "Build config: ",
-    "Configuration file: ",
     "System configuration file directory: ",
     "User configuration file directory: ",
     " (in-process)",
@@ -23,6 +22,7 @@ pub struct Listing {
     pub version: String,
     /// The driver's own, which a real run prints before its first job.
     pub messages: String,
+    pub config_files: Vec<String>,
     /// What `SCRIPT_FLAG` printed.
     pub script: String,
 }
@@ -64,6 +64,8 @@ impl Listing {
             } else if line.starts_with("Target: ") {
                 // The line before it has the version, after any vendor's name.
                 listing.version = messages.pop().unwrap_or_default().to_owned();
+            } else if let Some(file) = line.strip_prefix("Configuration file: ") {
+                listing.config_files.push(file.trim_end_matches('\n').to_owned());
             } else if !BANNER.iter().any(|start| line.starts_with(start)) {
                 messages.push(line);
             }

@@ -10,7 +10,7 @@ use std::path::Path;
 use amdgpu_rs_cache::Key;
 use itertools::Itertools;
 
-use crate::job::{Job, Kind};
+use crate::job::{Job, Kind, is_stream};
 use crate::listing::{Listing, SCRIPT_FLAG};
 
 pub const PLACEHOLDER: &str = "amdgpu-rs: the device code goes here";
@@ -122,12 +122,7 @@ fn length(job: &Job) -> usize {
 fn check(jobs: &[Job]) -> Result<(), Unplanned> {
     let compiles = || jobs.iter().filter(|job| job.is_compile());
     let is_shared = |flag: &&str| !compiles().filter_map(|job| job.value(flag)).all_unique();
-    let is_stream = |job: &Job| {
-        let mut files = job.outputs().chain(job.words.last().map(|word| &**word));
-        files.any(|file| {
-            file == "-" || ["/dev/std", "/dev/fd/", "/proc/"].iter().any(|start| file.starts_with(start))
-        })
-    };
+    let uses_stream = |job: &Job| job.outputs().chain(job.words.last().map(|word| &**word)).any(is_stream);
     if let Some(flag) = LEFT_TO_DRIVER.into_iter().find(|flag| compiles().any(|job| has_like(job, flag))) {
         Err(Unplanned::Flag(flag))
     } else if let Some(flag) =
@@ -136,7 +131,7 @@ fn check(jobs: &[Job]) -> Result<(), Unplanned> {
         Err(Unplanned::Flag(flag))
     } else if let Some(flag) = SIDE_OUTPUTS.into_iter().find(is_shared) {
         Err(Unplanned::Flag(flag.trim_end_matches('=')))
-    } else if jobs.iter().any(is_stream) {
+    } else if jobs.iter().any(uses_stream) {
         Err(Unplanned::Stream)
     } else if jobs.iter().flat_map(|job| &job.words).any(|word| word.contains(char::REPLACEMENT_CHARACTER)) {
         Err(Unplanned::NotText)
