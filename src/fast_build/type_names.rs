@@ -2,6 +2,8 @@
 //!
 //! Alias analysis asks only whether two nodes are the same one, so any names do that are equal where the real ones are.
 
+use std::collections::hash_map::Entry;
+
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -30,9 +32,8 @@ fn rename_types<'m>(module: &Module<'m>, mut rename: impl FnMut(&[u8]) -> Option
                         node.operands().map(|operand| Some(renamed[&operand?])).collect();
                     let changed = operands.filter(|new| !node.operands().flatten().eq(new.iter().copied()));
                     renamed.extend(changed.map(|operands| (node, module.node(&operands))));
-                } else if !renamed.contains_key(&node) {
-                    renamed
-                        .insert(node, rename(node.text()).map_or(node, |name| module.metadata_string(&name)));
+                } else if let Entry::Vacant(entry) = renamed.entry(node) {
+                    entry.insert(rename(node.text()).map_or(node, |name| module.metadata_string(&name)));
                     pending.push((node, true));
                     pending.extend(node.operands().flatten().map(|operand| (operand, false)));
                 }
