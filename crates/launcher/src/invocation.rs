@@ -261,7 +261,7 @@ impl Invocation {
         let no_code: Vec<&str> = NO_CODE_FLAGS.split(' ').collect();
         if self.own_words().any(|word| no_code.contains(&word)) || self.arguments.is_empty() {
             Err(PassThrough::NoCode)
-        } else if !self.may_be_hip() && !(has_gate && self.is_clang()) {
+        } else if !(self.may_be_hip() || has_gate && self.is_clang()) {
             Err(PassThrough::NotHip)
         } else if !self.is_clang() {
             Err(PassThrough::NotClang)
