@@ -50,7 +50,9 @@ class Bench:
             variables, runs = self.empty_caches(), []
             for body in bodies:
                 (self.work / "main.hip").write_text(edited(text, body))
-                runs.append(timed([*before, *self.clang, self.work / "main.hip", "-o", self.work / "main.o"], variables))
+                runs.append(
+                    timed([*before, *self.clang, self.work / "main.hip", "-o", self.work / "main.o"], variables)
+                )
             rounds.append(runs)
         return [median(list(runs)) for runs in zip(*rounds)]
 

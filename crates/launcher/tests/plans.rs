@@ -53,7 +53,9 @@ fn check(plan: &Plan) {
             step.waits_for.iter().flat_map(|&step| there_after[step].clone()).collect();
         for (file, contents) in &plan.files {
             there.insert(file.clone());
-            read.extend(read.contains(file).then(|| temporaries(contents)).unwrap_or_default());
+            if read.contains(file) {
+                read.extend(temporaries(contents));
+            }
         }
         assert!(written.iter().all(|file| all_written.insert(file.clone())), "{step:?}");
         there.extend(written);

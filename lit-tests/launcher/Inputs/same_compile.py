@@ -39,7 +39,8 @@ compare(WARNS, *USUAL, "--no-such-flag", status=1)
 compare(WARNS, *USUAL, "-Wl,unused", "-Werror=unused-command-line-argument", status=1)
 Path("other.hip").write_text("#warning other\n")
 Path("c.c").write_text("#warning c\n")
-compare("#error first\n", "-c", "k.hip", "other.hip", "-xc", "c.c", files=["other.o", "c.o"], status=1)
+for driver in [], ["--offload-new-driver"]:
+    compare("#error first\n", *driver, "-c", "k.hip", "other.hip", "-xc", "c.c", files=["other.o", "c.o"], status=1)
 
 # A failure leaves no old object either, and a device stays a device.
 Path("k.o").touch()

@@ -21,7 +21,7 @@ pub use signals::Signals;
 use crate::capture::{Capture, Printed};
 use crate::job::Kind;
 use crate::messages;
-use crate::plan::{Plan, Run, Work};
+use crate::plan::{Plan, Run, Step, Work};
 
 /// How often to ask for another slot.
 const PATIENCE: Duration = Duration::from_millis(20);
@@ -146,10 +146,12 @@ impl<'p> Runner<'p> {
         if let Work::Run(run) = &self.plan.steps[step].work { Some(run.kind) } else { None }
     }
 
-    /// Whether the driver would come to it, as far as is known yet. It goes on to sources that are not HIP.
+    /// Whether the driver would come to it, as far as is known yet. The old one goes on to sources that are not HIP.
     fn is_wanted(&self, step: usize) -> bool {
-        self.kind(step) == Some(Kind::OtherCompile) && self.plan.steps[step].waits_for.is_empty()
-            || self.first_failure.is_none_or(|failed| step <= failed)
+        let Step { work, waits_for, .. } = &self.plan.steps[step];
+        let stands_apart = |run: &Run| run.kind == Kind::OtherCompile && !run.job.has("--offload-new-driver");
+        self.first_failure.is_none_or(|failed| step <= failed)
+            || waits_for.is_empty() && matches!(work, Work::Run(run) if stands_apart(run))
     }
 
     /// What needs no slot comes first. Beside another job, the host's comes next, since no workers can shorten it.
