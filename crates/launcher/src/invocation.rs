@@ -165,9 +165,10 @@ impl Invocation {
             // The driver searches its own folders for a bare name.
             let is_found = kind.is_some_and(|kind| kind.is_file()) && (!is_config || name.contains('/'));
             let text = files.next().filter(|_| is_found).and_then(|_| fs::read_to_string(&name).ok());
-            let text = text.map(|text| if is_config { text } else { text.replace('#', "\\#") });
+            // Only a config file has comments, so elsewhere their mark is hidden from the splitter.
+            let text = text.map(|text| if is_config { text } else { text.replace('#', "\0") });
             match text.and_then(|text| shlex::split(&text.trim_start_matches('\u{feff}').replace('\r', ""))) {
-                Some(words) => pending.extend(words.into_iter().rev()),
+                Some(words) => pending.extend(words.iter().rev().map(|word| word.replace('\0', "#"))),
                 None => self.has_unread_file = true,
             }
         }

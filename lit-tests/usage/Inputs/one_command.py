@@ -54,8 +54,9 @@ def kernels(*flags, **options):
 
 
 Path("a.o").write_text("mine")
+Path("db.json").touch()
 before = sorted(Path().rglob("*"))
-table = command("report", "--", *STOCK, "-Werror", "-MD", "-save-temps", "-c", "a.hip", "-o", "a.o")
+table = command("report", "--", *STOCK, "-Werror", "-MD", "-MJ", "db.json", "-save-temps", "-c", "a.hip", "-o", "a.o")
 expect((sorted(Path().rglob("*")), Path("a.o").read_text()), (before, "mine"))
 (conflict,) = lines_under(table, "flip", "Banks")
 assert conflict.startswith(f"32-way conflict on flip::tile at a.hip:{line_of(SOURCE, '// column')} "), table
@@ -98,6 +99,22 @@ expect(kernels("-c", "a.hip", options=["--config=own.toml"])["flip"]["occupancy"
 Path("bounded.hip").write_text("KERNEL BOUND(64) k() {}\nvoid f() { k<<<1, 128>>>(); k<<<1, 64>>>(); }\n")
 assert "block = 128" in command("check", "--max-spills=0", "--", *STOCK, "-c", "bounded.hip", status=1)
 assert "128 threads will fail" in command("report", "--", *STOCK, "-c", "bounded.hip")
+
+# A baseline holds under each launch, and not only under the worst.
+TWICE = 'KERNEL k() { asm volatile("" ::: "REGISTER"); }\nvoid f() { k<<<1, 256>>>(); k<<<1, 256, 40000>>>(); }\n'
+Path("twice.hip").write_text(TWICE.replace("REGISTER", "v1"))
+command("report", "--write-baseline", "twice.json", "--", *STOCK, "-c", "twice.hip")
+Path("twice.hip").write_text(TWICE.replace("REGISTER", "v200"))
+assert "from 8 to 2 waves" in command("check", "--baseline=twice.json", "--", *STOCK, "-c", "twice.hip", status=1)
+
+# A link's finished objects are checked too, its other files are left alone, and static kernels keep their own launches.
+LINK = ["--hip-link", "-no-hip-rt", "-r"]
+subprocess.run([*STOCK, "-c", "twice.hip", "-o", "twice.o"], check=True)
+assert "max-vgprs" in command("check", "--max-vgprs=99", "--", *STOCK, *LINK, "b.hip", "-xnone", "twice.o", status=1)
+for size in 128, 256:
+    Path(f"{size}.hip").write_text(f"static __global__ BOUND({size}) void t() {{}}\nvoid f{size}() {{ t<<<1, {size}>>>(); }}")
+command("check", "--max-spills=0", "--", *STOCK, *LINK, "-fgpu-rdc", "128.hip", "256.hip", "-Xoffload-linker", "-Map=map")
+assert not Path("map").exists()
 
 # Settings that come after the compile are not asked for again.
 advise(SOURCE)

@@ -31,6 +31,10 @@ pub fn passes(arguments: &Check) -> Result<bool> {
     let reader = Reader::new(&arguments.selection, arguments.budgets())?;
     let sources = Sources::of(&arguments.inputs, &reader.settings)?;
     sources.require_success()?;
+    ensure!(
+        arguments.allow_unread || !sources.has_unread_code,
+        "not all GPU code can be checked; to check the rest, add --allow-unread"
+    );
     let purpose = if arguments.allow_unread { Purpose::Describe } else { Purpose::Check };
     let new = reader.read(&sources.paths, arguments.baseline.as_slice(), purpose)?;
     reader.warn_of_unmatched(&[&new]);

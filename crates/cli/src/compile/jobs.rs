@@ -11,6 +11,7 @@ use amdgpu_rs_launcher::listing::Listing;
 use amdgpu_rs_launcher::plan::SIDE_OUTPUTS;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use itertools::Itertools;
+use memchr::memmem;
 
 use crate::terminal::{self, quoted};
 
@@ -19,6 +20,8 @@ const SETTING_FLAG: &str = "-plugin-arg-amdgpu";
 const LAUNCHERS: [&str; 3] = ["amdgpu-rs", "ccache", "sccache"];
 const LOWERING: &str = "amdgpu-lower-module-lds";
 const DEBUG_FLAG: &str = "-debug-info-kind=";
+/// Files that a linker writes besides its output.
+const LINK_OUTPUTS: [&str; 5] = ["-Map", "--Map", "--dependency-file", "--reproduce", "--why-extract"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum DebugInfo {
@@ -39,6 +42,10 @@ pub struct Jobs {
     pub is_host_optional: bool,
     /// The last file that the user's command writes.
     pub output: String,
+    /// The objects and archives that it links, and whose GPU code is finished.
+    pub finished: Vec<PathBuf>,
+    /// It also compiles for a GPU that gives no figures, such as SPIR-V.
+    pub has_other_target: bool,
     plugin: String,
     /// The passes that edit the user's code, if the user's command loads the plugin.
     own_passes: Option<String>,
@@ -68,7 +75,17 @@ fn list(compiler: &OsString, arguments: &[OsString], added: Option<&str>, folder
     let flags =
         flags.iter().filter(|it| !it.to_string_lossy().trim_start_matches('-').starts_with("save-temps"));
     let mut command = Command::new(compiler);
-    command.arg("-###").args(flags).args(added).args(inputs).env("TMPDIR", folder).env("CCACHE_DISABLE", "1");
+    // Even a dry run deletes the last file that `-MJ` names.
+    let database = format!("-MJ{}/database", folder.display());
+    let own = ["--start-no-unused-arguments", &database, "--end-no-unused-arguments"];
+    command
+        .arg("-###")
+        .args(flags)
+        .args(own)
+        .args(added)
+        .args(inputs)
+        .env("TMPDIR", folder)
+        .env("CCACHE_DISABLE", "1");
     let name = quoted(compiler.as_ref());
     let done =
         command.stdin(Stdio::null()).output().map_err(|error| anyhow!("cannot run {name}: {error}"))?;
@@ -106,6 +123,17 @@ fn device_chains(jobs: &[Job]) -> Vec<Chain> {
             .then(|| Chain(needed.into_iter().rev().cloned().collect()))
     };
     jobs.iter().positions(generates_code).filter_map(chain).collect()
+}
+
+fn finished_inputs(jobs: &[Job]) -> Vec<PathBuf> {
+    let written = jobs.iter().flat_map(Job::outputs).collect_vec();
+    let words = jobs.iter().filter(|job| !job.is_compile()).flat_map(|job| &job.words).unique();
+    let inputs = words.filter(|word| {
+        [".o", ".a"].iter().any(|end| word.ends_with(end)) && !written.contains(&word.as_str())
+    });
+    let has_code =
+        |path: &&String| fs::read(path).is_ok_and(|bytes| memmem::find(&bytes, b".hip_fatbin\0").is_some());
+    inputs.filter(has_code).map(PathBuf::from).collect()
 }
 
 /// It writes only bitcode, which needs no device code, and is optimized, which turns sizes into constants.
@@ -201,6 +229,11 @@ impl Jobs {
             host,
             is_host_optional,
             output: listing.jobs.iter().flat_map(Job::outputs).last().unwrap_or("a.out").to_owned(),
+            finished: finished_inputs(&listing.jobs),
+            has_other_target: listing
+                .jobs
+                .iter()
+                .any(|job| job.kind() == Kind::OtherCompile && job.has("-fcuda-is-device")),
             plugin: text(&plugin)?,
             own_passes,
             cache: cache.unwrap_or_else(|| if has_launcher { "ON" } else { "OFF" }.into()),
@@ -247,6 +280,10 @@ impl Jobs {
                 SIDE_OUTPUTS.iter().chain(&["-dependency-file", "-serialize-diagnostic-file"]).enumerate()
             {
                 job.edit(flag, |_| format!("{folder}/side-{number}"));
+            }
+            for flag in LINK_OUTPUTS {
+                let forms = [flag.to_owned(), format!("{flag}="), format!("--device-linker={flag}=")];
+                forms.iter().for_each(|form| job.edit(form, |_| format!("{folder}/side{flag}")));
             }
             let keeps_cache = |value: &str| self.own_passes.is_some() && value.starts_with("rs-cache=");
             remove_pairs(&mut job, |flag, value| flag == SETTING_FLAG && !keeps_cache(value));

@@ -31,6 +31,7 @@ pub struct Sources {
     pub title: String,
     /// The compile failed in the back end. Its report explains that.
     has_failed: bool,
+    pub has_unread_code: bool,
     _folder: Option<TempDir>,
 }
 
@@ -124,10 +125,16 @@ impl Compiler<'_> {
         let recorded: Vec<_> = self.jobs.host.par_iter().map(|chain| self.launches(chain)).collect();
         let recorded: Vec<Recorded<'_>> = recorded.into_iter().flatten_ok().try_collect()?;
         let report = |chain: &Chain| {
-            // Static kernels of two sources may have one name.
+            // Static kernels of two sources may have one name. If both are in the chain, their launches are not known.
+            let owners = |pattern: &str| {
+                let ours = recorded.iter().filter(|it| chain.sources().contains(it.source));
+                ours.filter(|it| !it.settings.launch_entries(|other| other == pattern).is_empty()).count()
+            };
             let entries = recorded.iter().map(|Recorded { source, settings }| {
                 let is_ours = chain.sources().contains(source);
-                settings.launch_entries(|pattern| is_ours || !launches::is_of_static(pattern))
+                settings.launch_entries(|pattern| {
+                    !launches::is_of_static(pattern) || is_ours && owners(pattern) == 1
+                })
             });
             self.fullest_reports(chain, &entries.chain([settings.launch_entries(|_| true)]).join(""))
         };
@@ -160,7 +167,11 @@ fn compile(command: &[OsString], settings: &Settings, signals: &Signals) -> Resu
     let mut file = BufWriter::new(File::create(&path)?);
     stored::write_list(&reports, &mut file).and_then(|()| file.flush())?;
     let title = reports.iter().map(|report| &report.module).unique().join(", ");
-    Ok(Sources { paths: vec![path], title, has_failed, _folder: Some(folder) })
+    if jobs.has_other_target {
+        terminal::warn("the command also compiles for a target that gives no figures, such as SPIR-V");
+    }
+    let paths = [vec![path], jobs.finished.clone()].concat();
+    Ok(Sources { paths, title, has_failed, has_unread_code: jobs.has_other_target, _folder: Some(folder) })
 }
 
 impl Sources {
@@ -177,7 +188,7 @@ impl Sources {
         }
         let paths = paths.iter().cloned().chain(command.iter().map(PathBuf::from)).collect_vec();
         let title = paths.iter().map(|path| path.display()).join(", ");
-        Ok(Sources { paths, title, has_failed: false, _folder: None })
+        Ok(Sources { paths, title, has_failed: false, has_unread_code: false, _folder: None })
     }
 
     pub fn require_success(&self) -> Result<()> {

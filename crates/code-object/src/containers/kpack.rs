@@ -9,6 +9,8 @@ use super::compressed::Compressed;
 use super::{ContainerError, Window};
 use crate::metadata::DEEPEST_NESTING;
 
+const LONGEST_NAME: usize = 4096;
+
 pub const MAGIC: &[u8] = b"KPAK";
 /// Enough for a million code objects.
 const LARGEST_TABLE: u64 = 256 << 20;
@@ -92,6 +94,10 @@ pub fn members(window: Window<'_>) -> Result<Vec<Member<'_>>, ContainerError> {
         return Err(ContainerError::Unknown("kpack version", version));
     }
     let table: Table = parse(window.after(table_offset), "its kpack table")?;
+    // Each entry gets a copy of its name.
+    if table.toc.keys().any(|name| name.len() > LONGEST_NAME) {
+        return Err(ContainerError::Damaged("its kpack table has a name that is longer than a path can be"));
+    }
     let entries = || table.toc.iter().flat_map(|(name, gpus)| gpus.values().map(move |entry| (name, entry)));
     let (places, is_compressed) = match (table.compression_scheme.as_deref(), table.zstd_offset) {
         (None | Some("none"), _) => {

@@ -124,11 +124,23 @@ fn differences(
     pairs.map(move |((figure, before), (_, after))| Difference { figure, with_callees, before, after })
 }
 
+/// Before and after, under the launch that loses most, or else under the one with the fewest waves.
+fn compared_waves(old: &Kernel, new: &Kernel, with_callees: bool) -> Option<(u64, u64)> {
+    let waves = |it: &Occupancy| u64::from(if with_callees { it.safe_waves() } else { it.waves });
+    let pair = |new: &Kernel| {
+        occupancy::comparable(old, new).as_deref().map(waves).zip(new.occupancy.as_ref().map(waves))
+    };
+    let others = new.launches().filter(|&launch| launch != new.launch());
+    let others = others
+        .filter_map(|launch| pair(&Kernel { occupancy: occupancy::relaunched(new, launch), ..new.clone() }));
+    let losses = chain!(pair(new), others).filter(|(before, after)| after < before);
+    losses.min_by_key(|(before, after)| 1000 * after / before).or_else(|| pair(new))
+}
+
 /// Only in what both sides know.
 fn kernel_differences(old: &Kernel, new: &Kernel) -> Vec<Difference> {
     let details = old.detail.as_ref().zip(new.detail.as_ref());
-    let waves = |it: &Occupancy| u64::from(if details.is_some() { it.safe_waves() } else { it.waves });
-    let waves = occupancy::comparable(old, new).as_deref().map(waves).zip(new.occupancy.as_ref().map(waves));
+    let waves = compared_waves(old, new, details.is_some());
     let waves = waves.filter(|(before, after)| before != after);
     let code = old.code_bytes.zip(new.code_bytes).filter(|(before, after)| before != after);
     let fixed_lds =

@@ -183,10 +183,8 @@ impl Settings {
     /// At least one, in a fixed order. An entry's `launches` add to earlier ones, and its own keys override them all.
     /// `known` are those of a stored report, which count as the first entry.
     pub fn launches_of(&self, id: &Identity, known: &[LaunchSize]) -> Vec<LaunchSize> {
-        let (mut every, mut listed) = match known {
-            [only] => (*only, Vec::new()),
-            several => (LaunchSize::default(), several.to_vec()),
-        };
+        let mut every = LaunchSize::default();
+        let mut listed = if known == [every] { Vec::new() } else { known.to_vec() };
         for entry in self.entries_for(id) {
             let own = entry.size();
             listed.extend(entry.launches().map(|launch| launch.or(every)));
