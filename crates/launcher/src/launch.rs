@@ -241,12 +241,14 @@ impl Launch {
                 .clang()
                 .map_or_else(|| real_clang(&self.invocation.compiler), |clang| Ok(clang.into()))?)
         };
+        // A project that loads the plugin itself does so in its links too.
+        let is_only_ours = given.is_none();
         let plugin = if given.is_some() { given } else { self.plugin(clang)? };
 
         let links =
             listing.jobs.iter().any(|job| matches!(job.kind(), Kind::DeviceLink | Kind::LinkerWrapper));
         let is_relocatable = listing.jobs.iter().any(|job| job.compiles_hip() && job.has("-fgpu-rdc"));
-        if is_relocatable && !links && passes::may_gate(&self.passes()) {
+        if is_only_ours && is_relocatable && !links && passes::may_gate(&self.passes()) {
             let message = format!(
                 "with -fgpu-rdc, {PASSES_VARIABLE} is checked only in a link that goes through amdgpu-rs too"
             );

@@ -14,8 +14,9 @@ WAITS = '#if __gfx906__\n#include "gfx906"\n#elif __gfx90a__\n#include "gfx90a"\
 Path("k.hip").write_text(WAITS + SOURCE)
 for job in JOBS:
     os.mkfifo(job)
-# lit ignores it, and the launcher would too.
+# lit and nohup ignore these, and the launcher would too.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def start(*flags, **variables):
