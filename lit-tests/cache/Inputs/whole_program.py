@@ -67,5 +67,6 @@ exports = [run("llvm-nm", "--extern-only", "--just-symbol-name", done.output) fo
 assert exports[0] == exports[1] and "the linker may replace 'replaceable'" in cached.errors
 
 # The back end keeps state from one such kernel to the next.
-done = hip("".join(f"KERNEL k{n}(int *p) {{ __builtin_amdgcn_iglp_opt(1); *p = {n}; }}" for n in range(3)), LOG="debug")
+SCHEDULED = "KERNEL k_{0}({0}) {{ __builtin_amdgcn_iglp_opt(1); }}"
+done = hip("".join(map(SCHEDULED.format, ["int", "long", "float"])), LOG="debug")
 assert done.errors.count("a worker starts on 1 units") >= 3

@@ -112,8 +112,12 @@ LINK = ["--hip-link", "-no-hip-rt", "-r"]
 subprocess.run([*STOCK, "-c", "twice.hip", "-o", "twice.o"], check=True)
 assert "max-vgprs" in command("check", "--max-vgprs=99", "--", *STOCK, *LINK, "b.hip", "-xnone", "twice.o", status=1)
 for size in 128, 256:
-    Path(f"{size}.hip").write_text(f"static __global__ BOUND({size}) void t() {{}}\nvoid f{size}() {{ t<<<1, {size}>>>(); }}")
-command("check", "--max-spills=0", "--", *STOCK, *LINK, "-fgpu-rdc", "128.hip", "256.hip", "-Xoffload-linker", "-Map=map")
+    Path(f"{size}.hip").write_text(
+        f"static __global__ BOUND({size}) void t() {{}}\nvoid f{size}() {{ t<<<1, {size}>>>(); }}"
+    )
+command(
+    "check", "--max-spills=0", "--", *STOCK, *LINK, "-fgpu-rdc", "128.hip", "256.hip", "-Xoffload-linker", "-Map=map"
+)
 assert not Path("map").exists()
 
 # Settings that come after the compile are not asked for again.

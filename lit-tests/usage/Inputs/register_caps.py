@@ -87,7 +87,10 @@ APART void callee(float *data, int rounds) { crowd<150>(data, rounds); }
 KERNEL LIMIT caller(float *data, int rounds) { callee(data, rounds); }
 """
 (advice,) = advise(CALLER, "-DLIMIT=").lines("caller", "Spills")
-assert advice.startswith("a callee spills because the default") and "on every kernel that calls it" in advice, advice
+# On LLVM 19 it also overflows into AGPRs.
+assert re.match("a callee spills(, and overflows .*,)? because the default.* on every kernel that calls it", advice), (
+    advice
+)
 expect(advise(CALLER, f"-DLIMIT={remedied('', advice)}").lines("caller", "Spills"), [])
 
 # The pointer call is charged for `callee`, which only a small block may call.
