@@ -23,6 +23,6 @@ define amdgpu_kernel void @one() {
   ret void
 }
 
-define amdgpu_kernel void @other() {
+define amdgpu_kernel void @other(i32 %unused) {
   ret void
 }

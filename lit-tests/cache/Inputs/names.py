@@ -34,8 +34,8 @@ def types(done):
 
 # A new lambda renumbers the later ones, with their kernels, their callees, their LDS and their types.
 for flags in [], ["-O0"], ["-ffunction-sections", "-c"], RDC, [*RDC, "-foffload-lto"]:
-    hip(loops(""), *flags)
-    warm, cold, uncut = [hip(loops(loop(9)), *flags, cache=cache) for cache in ("cache", f"empty{flags}", None)]
+    hip(loops(""), *flags, cache=f"warm{flags}")
+    warm, cold, uncut = [hip(loops(loop(9)), *flags, cache=cache) for cache in (f"warm{flags}", f"empty{flags}", None)]
     assert warm.misses <= 1 + ("-c" in flags) and len(warm.reasons) == 1, warm.errors
     assert warm.bytes == cold.bytes and names(warm) == names(uncut), (flags, names(warm), names(uncut))
     if "-emit-llvm" in flags:

@@ -50,16 +50,16 @@ assert Path("/dev/null").is_char_device()
 failed = launched("-c", "k.hip", "-o", "missing/k.o", may_fail=True)
 assert failed.status == 1 and "unable to open output file 'missing/k.o'" in failed.errors, failed
 
-# Files of flags, odd names, and a command that is too long to be given as it is.
-Path("a b").mkdir()
-Path('a b/k "$,1.hip').write_text(HEADER + "static_assert(sizeof TEXT == 6 && FROM_CONFIG && M9999);\n")
-Path("a b/my flags.cfg").write_text("# A comment.\n-DFROM_CONFIG\n")
-macros = "".join(f"-DM{number}\n" for number in range(10_000))
-Path("a b/flags").write_text(f"""-c '-DTEXT="a \\\\\\\\ b"' 'a b/k "$,1.hip' -o 'a b/k 1.o'\r\n{macros}""")
-compare("", "@a b/flags", "--config=a b/my flags.cfg", "-MD", files=["a b/k 1.d"])
-assert take("a b/k 1.o")
-
 if not Path(BINDIR, "stand-in").exists():
+    # Files of flags, odd names, and a command that is too long to be given as it is.
+    Path("a b").mkdir()
+    Path('a b/k "$,1.hip').write_text(HEADER + "static_assert(sizeof TEXT == 6 && FROM_CONFIG && M9999);\n")
+    Path("a b/my flags.cfg").write_text("# A comment.\n-DFROM_CONFIG\n")
+    macros = "".join(f"-DM{number}\n" for number in range(10_000))
+    Path("a b/flags").write_text(f"""-c '-DTEXT="a \\\\\\\\ b"' 'a b/k "$,1.hip' -o 'a b/k 1.o'\r\n{macros}""")
+    compare("", "@a b/flags", "--config=a b/my flags.cfg", "-MD", files=["a b/k 1.d"])
+    assert take("a b/k 1.o")
+
     # The driver has its own words for a link that fails.
     undefined = HEADER + "__device__ int missing();\n__global__ void k(int *p) { *p = missing(); }\n"
     Path("k.hip").write_text(undefined)

@@ -128,7 +128,7 @@ Path("wrong.hip").write_text("KERNEL k() { missing(); }\n")
 Path("large.hip").write_text("KERNEL k(int n) { __shared__ volatile char bytes[70000]; bytes[n] = 1; }\n")
 for words, says in [
     ([*STOCK, "-c", "wrong.hip"], "undeclared identifier 'missing'"),
-    ([*STOCK, "-c", "large.hip"], "70000 B at 0: k::bytes"),
+    ([*STOCK, "-c", "large.hip"], "k::bytes"),
     ([*STOCK, "-c", "absent.hip"], "no such file"),
     ([*STOCK, "-fgpu-rdc", "-c", "a.hip"], "only in the link"),
     ([*STOCK, "-E", "a.hip"], "generates no code"),

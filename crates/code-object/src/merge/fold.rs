@@ -120,9 +120,11 @@ impl<'a> Folder<'_, 'a> {
     }
 }
 
-/// Only code may refer to a copy that is folded. Anything else, such as debug information, may describe it.
+/// Only code may refer to a copy that is folded. Anything else, such as debug information, may describe it. Unwind
+/// tables do too, but alike for equal code, and a linker takes several entries for one address.
 fn rule_out(inputs: &Inputs<'_>, is_copy: &mut IndexVec<SectionId, bool>) {
-    for section in inputs.sections.iter().filter(|section| !section.format.flags.contains(SHF_EXECINSTR)) {
+    let may_refer = |format: &Format<'_>| format.flags.contains(SHF_EXECINSTR) || format.name == b".eh_frame";
+    for section in inputs.sections.iter().filter(|section| !may_refer(&section.format)) {
         let targets =
             section.relocations.iter().filter_map(|relocation| inputs.symbols[relocation.target?].section());
         targets.chain(section.link).for_each(|target| is_copy[target] = false);
