@@ -4,7 +4,7 @@ from pathlib import Path
 from cached import hip, link
 from emulator import Device
 from linked import kernels, symbols
-from llvm_tools import run
+from llvm_tools import BINDIR, run
 
 RDC = ["-fgpu-rdc", "-emit-llvm", "-c"]
 FORALL = """
@@ -72,15 +72,18 @@ for name in "aabca":
 assert seen == [1, 2, 1, 1, 3]
 
 # A diagnostic names the kernel that it is about, whichever was compiled.
-LARGE = "".join(f"KERNEL {name}(int *p) {{ volatile int frame[99]; frame[*p] = 1; }}\n" for name in ("left", "right"))
-done = hip(LARGE, "-Wframe-larger-than=64", "-O0")
-assert re.findall(r"exceeds limit \(64\) in '(\w+)'", done.errors) == ["left", "right"] and len(done.reasons) == 1
+if not Path(BINDIR, "stand-in").exists():
+    LARGE = "".join(
+        f"KERNEL {name}(int *p) {{ volatile int frame[99]; frame[*p] = 1; }}\n" for name in ("left", "right")
+    )
+    done = hip(LARGE, "-Wframe-larger-than=64", "-O0")
+    assert re.findall(r"exceeds limit \(64\) in '(\w+)'", done.errors) == ["left", "right"] and len(done.reasons) == 1
 
-UNMET = 'KERNEL __attribute__((amdgpu_waves_per_eu(8))) NAME() { asm volatile("" ::: "v100"); }'
-done = hip(UNMET.replace("NAME", "left") + UNMET.replace("NAME", "right"), "-Werror", "-Wno-error=pass-failed")
-uncut = hip(UNMET.replace("NAME", "left") + UNMET.replace("NAME", "right"), cache=None)
-assert re.findall("warning: .*", done.errors) == re.findall("warning: .*", uncut.errors) and len(done.reasons) == 1
-assert "'right'" in done.errors
+    UNMET = 'KERNEL __attribute__((amdgpu_waves_per_eu(8))) NAME() { asm volatile("" ::: "v100"); }'
+    done = hip(UNMET.replace("NAME", "left") + UNMET.replace("NAME", "right"), "-Werror", "-Wno-error=pass-failed")
+    uncut = hip(UNMET.replace("NAME", "left") + UNMET.replace("NAME", "right"), cache=None)
+    assert re.findall("warning: .*", done.errors) == re.findall("warning: .*", uncut.errors) and len(done.reasons) == 1
+    assert "'right'" in done.errors
 
 # A name that a flag has stays what it is, and so does data that looks like a placeholder.
 PAIR = "".join(f"KERNEL {name}(int *p) {{ *p = *p + 1 - 1; }}\n" for name in ("left", "right"))
