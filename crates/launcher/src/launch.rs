@@ -255,6 +255,7 @@ impl Launch {
             messages::warn_once(&message, self.cache.as_ref().map(|cache| &*cache.folder));
         }
 
+        self.keep_colours(&mut listing);
         let mut planned = self.plan(&listing, folder.path(), plugin.as_deref());
         if planned == Err(Unplanned::Script)
             && let Ok(again) = self.listing(&[SCRIPT_FLAG], folder.path())?
@@ -272,6 +273,19 @@ impl Launch {
         _ = io::stdout().write_all(&printed.output).and_then(|()| io::stdout().flush());
         _ = io::stderr().write_all(listing.messages.as_bytes());
         Ok(Next::Exit(self.run(&plan, folder.path(), share, signals)?))
+    }
+
+    /// From clang 23, a job looks for a terminal itself, but the host's prints to a file, where the plugin can see that.
+    fn keep_colours(&self, listing: &mut Listing) {
+        let has_choice =
+            |words: &[String]| words.iter().any(|word| word.starts_with("-f") && word.contains("color"));
+        if messages::have_colours() && !has_choice(&self.invocation.words) {
+            let hosts = listing
+                .jobs
+                .iter_mut()
+                .filter(|job| job.kind() == Kind::HostCompile && !has_choice(&job.words));
+            hosts.for_each(|job| job.words.insert(2, "-fcolor-diagnostics".to_owned()));
+        }
     }
 
     fn plan(

@@ -2,16 +2,21 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::time::Duration;
 
 use amdgpu_rs_cache::Key;
 use amdgpu_rs_core::text::printable;
+use anstream::{AutoStream, ColorChoice};
 use anstyle::AnsiColor;
 
 /// Longer than most builds, and short enough that a new day's first build says it again.
 const SILENCE: Duration = Duration::from_secs(3600);
+
+pub fn have_colours() -> bool {
+    io::stderr().is_terminal() && AutoStream::choice(&io::stderr()) != ColorChoice::Never
+}
 
 fn tell(before: &str, colour: AnsiColor, label: &str, message: impl Display) {
     let style = colour.on_default().bold();

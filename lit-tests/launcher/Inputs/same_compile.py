@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from launched import CLANG, HEADER, HIP, LAUNCHER, LINK, SOURCE, environment, launched, plain, take
-from llvm_tools import BINDIR, MAJOR
+from llvm_tools import BINDIR
 
 
 def compare(text, *arguments, files=("k.d",), status=0):
@@ -92,5 +92,4 @@ for flags in [[], ["-fno-color-diagnostics"]]:
     command = [CLANG, *HIP, *USUAL, "-Wl,unused", *flags]
     shown = on_terminal([LAUNCHER, *command])
     assert shown == on_terminal(command), shown
-    # The build of clang 23 here has no colours of its own.
-    assert (b"\x1b[" in shown) == (not flags) or MAJOR == 23, shown
+    assert (b"\x1b[" in shown) == (not flags), shown
