@@ -232,6 +232,10 @@ pub fn defined_functions<'a>(
     };
     let header = elf::header_of(data).ok_or(LineError::Other("it is no code object"))?;
     let elf = Elf::new(header, data)?;
+    // Reading every entry takes far longer than this.
+    if !elf.relocated(b".debug_str")?.split(|&byte| byte == 0).any(&is_wanted) {
+        return Ok(Vec::new());
+    }
     let sections = DwarfSections::load(|id| match id {
         DebugAbbrev | DebugAddr | DebugInfo | DebugLine | DebugLineStr | DebugStr | DebugStrOffsets => {
             elf.relocated(id.name().as_bytes())

@@ -83,11 +83,12 @@ pub fn read(
         kernels,
         ..Report::default()
     };
-    if sources.is_some_and(|sources| !sources.is_empty()) {
+    // Without these, a kernel keeps its launcher's line.
+    let has_lines = sources.is_some_and(|sources| !sources.is_empty());
+    let operators = has_lines.then(|| defined_functions(data, names::may_be_call_operator).ok()).flatten();
+    if let Some(operators) = operators.filter(|operators| !operators.is_empty()) {
         demangle::fill_in(std::slice::from_mut(&mut report));
-        // Without these, a kernel keeps its launcher's line.
-        let operators = || defined_functions(data, names::may_be_call_operator).unwrap_or_default();
-        names::locate_bodies(&mut report, || operators().into_iter().filter_map(function).collect());
+        names::locate_bodies(&mut report, || operators.into_iter().filter_map(function).collect());
     }
     Ok(Some(report))
 }
