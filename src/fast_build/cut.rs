@@ -3,6 +3,7 @@
 use amdgpu_rs_core::model::symbol_graph::{Kind, SymbolGraph, SymbolId};
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use amdgpu_rs_core::plan::cut::{self, Cut, Facts, check::check};
+use amdgpu_rs_core::plan::usage::occupancy::LARGEST_GROUP;
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
@@ -15,7 +16,6 @@ use crate::passes::symbols::{self, CopiedConstants, Policy, Reading, Symbols, us
 
 /// The instructions from which a shared function, with its callees, is compiled once for all its kernels.
 const LARGE_CALLEE: u64 = 20_000;
-const LARGEST_BLOCK: u32 = 1024;
 
 /// What the host's pipeline does to symbols.
 #[derive(Clone, Copy)]
@@ -145,7 +145,7 @@ impl<'m> CutModule<'m> {
         let mut bodies = self.bodies.all.clone();
         for (id, body) in bodies.iter_mut_enumerated().filter(|&(id, _)| self.is_entered_from_outside(id)) {
             let sizes = self.symbols.globals[id].as_function().and_then(bodies::block_sizes);
-            body.largest_block = sizes.map_or(LARGEST_BLOCK, |sizes| sizes.1);
+            body.largest_block = sizes.map_or(LARGEST_GROUP, |sizes| sizes.1);
         }
         Facts {
             bodies,

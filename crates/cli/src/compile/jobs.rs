@@ -9,13 +9,13 @@ use amdgpu_rs_cache::settings::{DRIVER_VARIABLE, FOLDER_VARIABLE};
 use amdgpu_rs_launcher::job::{Job, Kind};
 use amdgpu_rs_launcher::listing::Listing;
 use amdgpu_rs_launcher::plan::SIDE_OUTPUTS;
+use amdgpu_rs_launcher::{PASSES_VARIABLE, file_name};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use itertools::Itertools;
 use memchr::memmem;
 
 use crate::terminal::{self, quoted};
 
-const PASSES_VARIABLE: &str = "AMDGPU_RS_PASSES";
 const SETTING_FLAG: &str = "-plugin-arg-amdgpu";
 const LAUNCHERS: [&str; 3] = ["amdgpu-rs", "ccache", "sccache"];
 const LOWERING: &str = "amdgpu-lower-module-lds";
@@ -56,10 +56,6 @@ pub struct Jobs {
 
 /// `Err` holds what a job printed as it failed, and `Ok` what all printed.
 pub type Printed = Result<String, String>;
-
-fn file_name(word: &OsString) -> String {
-    Path::new(word).file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
 
 /// Whether the words after `--` are a command, and not only files whose names might pass for flags.
 pub fn is_command(words: &[OsString]) -> bool {
