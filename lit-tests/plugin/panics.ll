@@ -19,7 +19,7 @@
 ; RUN: %{in_each_host}
 ; RUN: not ls %t.json
 
-; CHECK: error: {{.*}}internal error in amdgpu-rs; please report it with this input
+; CHECK: error: {{.*}}internal error in amdgpu-rs; please report it as CONTRIBUTING.md
 
 target triple = "amdgcn-amd-amdhsa"
 

@@ -7,7 +7,7 @@ use amdgpu_rs_cache::{Counts, Settings, StoreError};
 use amdgpu_rs_code_object::MergeError;
 use amdgpu_rs_core::model::target::LDS_ADDRESS_SPACE;
 use amdgpu_rs_core::plan::cut::TooMuchCopying;
-use amdgpu_rs_core::text::{printable, starts_with_any};
+use amdgpu_rs_core::text::{PLEASE_REPORT, printable, starts_with_any};
 use thiserror::Error;
 
 use super::remarks::Remarks;
@@ -47,7 +47,7 @@ pub enum Fallback {
     /// Verification found a hit that differs. Unlike the others, this fails the compile.
     #[error("{0}")]
     Mismatch(String),
-    #[error("of an internal error; please report it with this input")]
+    #[error("of an internal error; {PLEASE_REPORT}")]
     Panic,
 }
 

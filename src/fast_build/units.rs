@@ -2,6 +2,7 @@
 
 use amdgpu_rs_cache::Key;
 use amdgpu_rs_code_object::Placeholders;
+use amdgpu_rs_core::text::PLEASE_REPORT;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde_bytes::ByteBuf;
@@ -40,7 +41,7 @@ pub struct Supplier<'a, 'h, 'm> {
 fn mismatch(entry: &str, difference: &str) -> Fallback {
     Fallback::Mismatch(format!(
         "the cache's {entry} differs from a new compile: {difference}. Unless somebody changed the \
-         entry, this is a fault of amdgpu-rs; please report it. 'amdgpu-rs cache clear' removes all entries"
+         entry, this is a fault of amdgpu-rs; {PLEASE_REPORT}. 'amdgpu-rs cache clear' removes all entries"
     ))
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::{fs, process};
 
 use amdgpu_rs_code_object::is_whole_object;
+use amdgpu_rs_core::text::PLEASE_REPORT;
 
 use super::entry::HostObject;
 use super::key::Keyed;
@@ -51,8 +52,8 @@ impl Watch {
             _ = writeln!(
                 io::stderr(),
                 "error: amdgpu-rs-cache: the cache's entry {} for the host's object differs from a new compile: that \
-                 gives other {part}. Unless somebody changed the entry, this is a fault of amdgpu-rs; please report \
-                 it. 'amdgpu-rs cache clear' removes all entries",
+                 gives other {part}. Unless somebody changed the entry, this is a fault of amdgpu-rs; {PLEASE_REPORT}. \
+                 'amdgpu-rs cache clear' removes all entries",
                 self.keyed.key
             );
             // clang has taken its handler of diagnostics back. The launcher deletes the output.

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 
+use amdgpu_rs_core::text::PLEASE_REPORT;
 use llvm_sys::prelude::*;
 
 use super::sys::{Sink, Text, collect_bytes, collect_string};
@@ -72,7 +73,7 @@ impl Module<'_> {
             Module::lend(raw, |module| match failure.as_str() {
                 "" => link.finish(module),
                 _ => module.error(&format!(
-                    "amdgpu-rs: internal error: {failure}; unset AMDGPU_RS_CACHE, and please report it"
+                    "amdgpu-rs: internal error: {failure}; unset AMDGPU_RS_CACHE, and {PLEASE_REPORT}"
                 )),
             });
         });

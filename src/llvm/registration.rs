@@ -4,6 +4,7 @@ use std::error::Error;
 use std::ffi::{c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use amdgpu_rs_core::text::PLEASE_REPORT;
 use llvm_sys::prelude::LLVMModuleRef;
 use once_cell::sync::OnceCell;
 
@@ -47,7 +48,9 @@ pub struct Element {
     pub pass: Box<dyn Pass>,
 }
 
-const INTERNAL_ERROR: &str = "internal error in amdgpu-rs; please report it with this input";
+fn internal_error() -> String {
+    format!("internal error in amdgpu-rs; {PLEASE_REPORT}")
+}
 
 /// How a pass without a name of its own is printed, so that a printed pipeline can be parsed again.
 pub const NO_OP_SPELLING: &str = "no-op-module";
@@ -84,7 +87,7 @@ impl Element {
         Element {
             name: PassName { in_pipelines: "amdgpu-rs", in_logs: "amdgpu-rs::InternalError" },
             spelling: NO_OP_SPELLING.to_owned(),
-            pass: Box::new(Failure { message: INTERNAL_ERROR.to_owned(), discards_module: false }),
+            pass: Box::new(Failure { message: internal_error(), discards_module: false }),
         }
     }
 }
@@ -297,7 +300,7 @@ extern "C" fn run(state: *mut c_void, module: LLVMModuleRef, host: &Host<'_>) ->
         let (message, changed) = match catch_unwind(AssertUnwindSafe(|| pass.run(module, host))) {
             Ok(Ok(changed)) => return (changed == Changed::Yes, false),
             Ok(Err(refusal)) => (refusal.to_string(), false),
-            Err(_) => (INTERNAL_ERROR.to_owned(), true),
+            Err(_) => (internal_error(), true),
         };
         module.error(&format!("{}: {message}", name.in_pipelines));
         (changed, pass.discards_refused_module())

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+/// Ends a message about a fault of this project's own.
+pub const PLEASE_REPORT: &str = "please report it as CONTRIBUTING.md in amdgpu-rs's source describes";
+
 pub fn starts_with_any(text: impl AsRef<[u8]>, prefixes: &[&str]) -> bool {
     prefixes.iter().any(|prefix| text.as_ref().starts_with(prefix.as_bytes()))
 }

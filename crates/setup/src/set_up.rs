@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 
+use amdgpu_rs_core::text::PLEASE_REPORT;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::origin::Origin;
@@ -123,10 +124,12 @@ pub fn set_up(request: &Request<'_>, mut tell: impl FnMut(Progress<'_>)) -> Resu
     shelf.record(origin.id, &record).context("cannot record the result")?;
     let cure = match (origin.is_named, &origin.archive, origin.plugin_for(&real_path)) {
         (true, ..) => format!("Unset {} to have one built for this compiler.", crate::PLUGIN_VARIABLE),
-        (_, None, None) => format!("It was built for another LLVM, and this command lacks the Rust code to build one.\n{WHEEL}"),
-        _ => "If its headers were not this compiler's own, name the right ones with --llvm-config. Otherwise, please \
-              report this output."
-            .to_owned(),
+        (_, None, None) => format!(
+            "It was built for another LLVM, and this command lacks the Rust code to build one.\n{WHEEL}"
+        ),
+        _ => format!(
+            "If its headers were not this compiler's own, name the right ones with --llvm-config. Otherwise, {PLEASE_REPORT}."
+        ),
     };
     ensure!(has_passed, "the plugin failed its test, and will not be used\n{cure}");
     Ok(all_works)

@@ -56,7 +56,8 @@ struct Printer final : AsmPrinter {
   bool doInitialization(Module &M) override {
     if (!M.getNamedMetadata(Mark) || OutStreamer->hasRawTextSupport())
       report_fatal_error("amdgpu-rs: the host generates other code than the cache expected; unset "
-                         "AMDGPU_RS_CACHE, and please report this",
+                         "AMDGPU_RS_CACHE, and please report it as CONTRIBUTING.md in "
+                         "amdgpu-rs's source describes",
                          /*gen_crash_diag=*/false);
     auto &Writer = static_cast<MCObjectStreamer &>(*OutStreamer).getAssembler().getWriter();
     std::lock_guard Guard(Pending.Lock);

@@ -10,6 +10,7 @@ mod stock;
 
 use amdgpu_rs_core::model::symbol_graph::{Reason, SymbolId};
 use amdgpu_rs_core::plan::split::{self, Grouping, check::check};
+use amdgpu_rs_core::text::PLEASE_REPORT;
 use amdgpu_rs_report::output::Staging;
 use thiserror::Error;
 
@@ -21,7 +22,7 @@ use emit::Emitter;
 pub use options::Options;
 
 #[derive(Debug, Error)]
-#[error("internal error: part {0} lacks a symbol that it uses; please report it with this input")]
+#[error("internal error: part {0} lacks a symbol that it uses; {PLEASE_REPORT}")]
 struct IncompletePart(usize);
 
 pub fn run(module: &Module<'_>, host: &Host<'_>, options: &Options) -> Result<(), Refusal> {
