@@ -1,6 +1,6 @@
 //! The program that the user names as the compiler.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use std::{env, io};
 use amdgpu_rs_core::text::printable;
 use rustix::fs::Access;
 
-use crate::capture::{Capture, Printed};
+use crate::capture::Capture;
 use crate::compiler_cache::COMPILER_VARIABLE;
 use crate::listing::Listing;
 
@@ -39,22 +39,33 @@ pub fn find_program(word: &OsStr) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(word)).find(runs)
 }
 
-/// Has the driver print its jobs, and run none. `flags` go first, since no flag may follow `--`. `None` if it refuses
-/// the command.
+pub struct DryRun {
+    /// `None` if the jobs cannot be read.
+    pub listing: Option<Listing>,
+    pub is_refused: bool,
+    /// What hipcc or a script printed on standard output.
+    pub output: Vec<u8>,
+}
+
+/// Has the driver print its jobs, and run none. With `may_be_terminal`, they get the colours of a real run.
 pub fn dry_run(
     compiler: &OsStr,
-    flags: &[&str],
-    arguments: &[OsString],
+    arguments: impl IntoIterator<Item: AsRef<OsStr>>,
     temporaries: &Path,
-) -> Result<Option<Printed>, CompilerError> {
+    may_be_terminal: bool,
+) -> Result<DryRun, CompilerError> {
     let mut command = Command::new(compiler);
-    command.arg("-###").args(flags).args(arguments).env("TMPDIR", temporaries).stdin(Stdio::null());
-    command.env_remove(COMPILER_VARIABLE);
+    command.arg("-###").args(arguments).env("TMPDIR", temporaries).stdin(Stdio::null());
+    command.env("CCACHE_DISABLE", "1").env_remove(COMPILER_VARIABLE);
     let run = || {
-        let (mut child, capture) = Capture::start(command, true)?;
-        child.wait()?.success().then(|| capture.finish()).transpose()
+        let (mut child, capture) = Capture::start(command, may_be_terminal)?;
+        Ok((child.wait()?, capture.finish()?))
     };
-    run().map_err(|error| CompilerError::Start(shown(compiler), error))
+    let (status, printed) = run().map_err(|error| CompilerError::Start(shown(compiler), error))?;
+    let listing = Listing::read(&String::from_utf8_lossy(&printed.errors));
+    // An older driver that only prints its jobs exits with 0 after an error.
+    let has_error = listing.as_ref().is_some_and(|listing| listing.messages.contains("error: "));
+    Ok(DryRun { listing, is_refused: has_error || !status.success(), output: printed.output })
 }
 
 fn starts_with(path: &Path, mark: &[u8]) -> bool {
@@ -81,7 +92,6 @@ pub fn real_clang(compiler: &OsStr) -> Result<PathBuf, CompilerError> {
         return Ok(clang);
     }
     let flags = ["--offload-arch=gfx90a", "-nogpuinc", "-nogpulib", "-c", "-x", "hip", "/dev/null"];
-    let printed = dry_run(compiler, &flags, &[], &env::temp_dir())?.unwrap_or_default();
-    let listing = Listing::read(&String::from_utf8_lossy(&printed.errors)).unwrap_or_default();
+    let listing = dry_run(compiler, flags, &env::temp_dir(), false)?.listing.unwrap_or_default();
     listing.clang().map(PathBuf::from).ok_or_else(|| CompilerError::NotClang(shown(compiler)))
 }

@@ -1,5 +1,6 @@
 //! One program that clang's driver runs.
 
+use std::ops::Range;
 use std::path::Path;
 
 use amdgpu_rs_core::model::target::is_amdgpu;
@@ -37,6 +38,11 @@ pub fn is_our_plugin(path: &str) -> bool {
 /// Whether another process would find something else under this name.
 pub fn is_stream(file: &str) -> bool {
     file == "-" || ["/dev/std", "/dev/fd/", "/proc/"].iter().any(|start| file.starts_with(start))
+}
+
+/// How often a word holds this temporary file's whole path, which ends the word or an item of a list.
+pub fn mentions(word: &str, file: &str) -> usize {
+    word.split(file).skip(1).filter(|rest| rest.is_empty() || rest.starts_with(',')).count()
 }
 
 impl Job {
@@ -114,6 +120,61 @@ impl Job {
         self.values("-o").chain(self.values("-output=").filter(|_| self.kind() == Kind::Bundler))
     }
 
+    pub fn edit_outputs(&mut self, change: impl Fn(&str) -> String) {
+        self.edit("-o", &change);
+        if self.kind() == Kind::Bundler {
+            self.edit("-output=", &change);
+        }
+    }
+
+    /// The input of a compile follows its language.
+    fn source_position(&self) -> Option<usize> {
+        let position = self.words.iter().rposition(|word| word == "-x")? + 2;
+        (self.is_compile() && position < self.words.len()).then_some(position)
+    }
+
+    pub fn source(&self) -> Option<&str> {
+        Some(&self.words[self.source_position()?])
+    }
+
+    /// The word and the bytes of each input. For a program whose flags are not known, any plain word may be one.
+    fn input_places(&self) -> Vec<(usize, Range<usize>)> {
+        let (is_bundler, source) = (self.kind() == Kind::Bundler, self.source_position());
+        let place = |at: usize| {
+            let (before, word) = (&*self.words[at - 1], &*self.words[at]);
+            let after = |flag: &str| word.starts_with(flag).then_some(flag.len()..word.len());
+            if self.is_compile() {
+                let is_whole = source == Some(at) || before == "-fcuda-include-gpubinary";
+                after(if is_whole { "" } else { "-fembed-offload-object=" })
+            } else if is_bundler {
+                after("-input=").or_else(|| Some(after("--image=file=")?.start..word.rfind(",triple=")?))
+            } else {
+                after("").filter(|_| before != "-o" && !word.starts_with('-'))
+            }
+        };
+        (1..self.words.len()).filter_map(|at| Some((at, place(at)?))).collect()
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = &str> {
+        self.input_places().into_iter().map(|(at, bytes)| &self.words[at][bytes])
+    }
+
+    pub fn edit_inputs(&mut self, change: impl Fn(&str) -> String) {
+        for (at, bytes) in self.input_places() {
+            let changed = change(&self.words[at][bytes.clone()]);
+            self.words[at].replace_range(bytes, &changed);
+        }
+    }
+
+    /// Whether it needs an earlier job's output. A path in `temporaries`, the driver's own folder, can mean nothing
+    /// else, behind whatever flag. A name of the user's may also be a macro's value, make's target or a GPU.
+    pub fn reads(&self, file: &str, temporaries: &str) -> bool {
+        match Path::new(file).starts_with(temporaries) {
+            true => self.words.iter().any(|word| mentions(word, file) > 0),
+            false => self.inputs().contains(file),
+        }
+    }
+
     /// The copy of our plugin that the user's own flags have it load.
     pub fn plugin(&self) -> Option<&Path> {
         let flags = ["-fpass-plugin=", "--load-pass-plugin=", "--device-linker=--load-pass-plugin="];
@@ -132,6 +193,53 @@ impl Job {
                 self.words.insert(1, format!("--device-linker=--load-pass-plugin={plugin}"))
             }
             Kind::OtherCompile | Kind::Bundler | Kind::Other => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn job(line: &str) -> Job {
+        Job { words: line.split(' ').map(str::to_owned).collect() }
+    }
+
+    #[test]
+    fn reads_a_file_only_by_its_whole_name() {
+        for (line, file, expected) in [
+            ("clang-linker-wrapper -o /T/b-1.hipfb /T/b-41dd5a.out", "a.o", false),
+            ("clang-linker-wrapper -o /T/b-1.hipfb /T/b-41dd5a.out", "/T/b-41dd5a.o", false),
+            ("clang-linker-wrapper -o /T/b-1.hipfb /T/b-41dd5a.out", "/T/b-41dd5a.out", true),
+            ("clang -cc1 -MT a.o -D input=a.o -o b.o -x hip b.hip", "a.o", false),
+            ("clang -cc1 -o a.s -x ir a.bc -O2", "a.bc", true),
+            ("clang -cc1 -fembed-offload-object=a.out -x hip a.hip", "a.out", true),
+            ("clang -cc1 -fcuda-include-gpubinary a.hipfb -x hip a.hip", "a.hipfb", true),
+            ("clang -cc1 -new-flag=/T/a,1.bc,more -x hip a.hip", "/T/a,1.bc", true),
+            ("clang-offload-bundler -input=x=a.o -output=a.o", "a.o", false),
+            ("clang-offload-bundler -input=a.o -output=b.o", "a.o", true),
+            ("llvm-offload-binary -o a.out --image=file=a.bc,triple=amdgcn", "a.bc", true),
+            ("ld -o a.o data.o", "a.o", false),
+            ("ld -o app a.o", "a.o", true),
+        ] {
+            assert_eq!(job(line).reads(file, "/T"), expected, "{line}: {file}");
+        }
+    }
+
+    #[test]
+    fn renames_only_files() {
+        for (line, expected) in [
+            (
+                "clang -cc1 -target-cpu gfx90a -o gfx90a -x hip k",
+                "clang -cc1 -target-cpu gfx90a -o >gfx90a -x hip <k",
+            ),
+            ("clang-offload-bundler -input=a -output=b", "clang-offload-bundler -input=<a -output=>b"),
+            ("llvm-offload-binary --image=file=a,triple=t", "llvm-offload-binary --image=file=<a,triple=t"),
+        ] {
+            let mut renamed = job(line);
+            renamed.edit_inputs(|file| format!("<{file}"));
+            renamed.edit_outputs(|file| format!(">{file}"));
+            assert_eq!(renamed, job(expected));
         }
     }
 }

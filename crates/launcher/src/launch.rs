@@ -11,7 +11,6 @@ use std::{env, fs};
 use amdgpu_rs_cache::settings::{DRIVER_VARIABLE, FOLDER_VARIABLE};
 use amdgpu_rs_cache::{Counts, Settings};
 
-use crate::capture::Printed;
 use crate::compiler::{self, file_name, real_clang, shown};
 use crate::invocation::{Invocation, PASSES_VARIABLE, PassThrough, ROOT_VARIABLE};
 use crate::job::{Job, Kind};
@@ -182,38 +181,25 @@ impl Launch {
         Next::Exec(command)
     }
 
+    /// Also returns the standard output. `flags` go first, since no flag may follow `--`.
     fn listing(
         &self,
         flags: &[&str],
         folder: &Path,
-    ) -> Result<std::result::Result<(Listing, Printed), PassThrough>> {
-        let printed =
-            compiler::dry_run(&self.invocation.compiler, flags, &self.invocation.arguments, folder)?;
-        Ok(printed.ok_or(PassThrough::Refused).and_then(|printed| {
-            let text = String::from_utf8_lossy(&printed.errors).into_owned();
-            let listing = Listing::read(&text).ok_or(PassThrough::Unreadable)?;
-            let links_device = |job: &Job| matches!(job.kind(), Kind::DeviceLink | Kind::LinkerWrapper);
-            // An older driver that only prints its jobs exits with 0 after an error.
-            if listing.messages.contains("error: ") {
-                Err(PassThrough::Refused)
-            } else if listing.jobs.is_empty() {
-                Err(if text.contains("clang version") {
-                    PassThrough::NoCode
-                } else {
-                    PassThrough::Unreadable
-                })
-            } else if listing.jobs.iter().any(|job| job.compiles_hip() || links_device(job)) {
-                Ok((listing, printed))
-            } else if listing
-                .jobs
-                .iter()
-                .any(|job| job.value("-triple").is_some_and(|triple| triple.starts_with("amdgcn")))
-            {
-                Err(PassThrough::OtherLanguage)
-            } else {
-                Err(PassThrough::NotHip)
-            }
-        }))
+    ) -> Result<std::result::Result<(Listing, Vec<u8>), PassThrough>> {
+        let arguments = flags.iter().map(OsString::from).chain(self.invocation.arguments.iter().cloned());
+        let done = compiler::dry_run(&self.invocation.compiler, arguments, folder, true)?;
+        let is_hip =
+            |job: &Job| job.compiles_hip() || matches!(job.kind(), Kind::DeviceLink | Kind::LinkerWrapper);
+        let is_for_gpu = |job: &Job| job.value("-triple").is_some_and(|triple| triple.starts_with("amdgcn"));
+        Ok(match done.listing {
+            _ if done.is_refused => Err(PassThrough::Refused),
+            Some(listing) if listing.jobs.iter().any(is_hip) => Ok((listing, done.output)),
+            Some(listing) if listing.jobs.iter().any(is_for_gpu) => Err(PassThrough::OtherLanguage),
+            Some(listing) if !listing.jobs.is_empty() => Err(PassThrough::NotHip),
+            Some(listing) if listing.version.contains("clang version") => Err(PassThrough::NoCode),
+            _ => Err(PassThrough::Unreadable),
+        })
     }
 
     fn ask_driver(&mut self, signals: &Signals) -> Result<Next> {
@@ -270,15 +256,17 @@ impl Launch {
                 return Ok(self.leave_to_driver(plugin.as_deref(), listing.wrapper_flag()));
             }
         };
-        _ = io::stdout().write_all(&printed.output).and_then(|()| io::stdout().flush());
+        _ = io::stdout().write_all(&printed).and_then(|()| io::stdout().flush());
         _ = io::stderr().write_all(listing.messages.as_bytes());
         Ok(Next::Exit(self.run(&plan, folder.path(), share, signals)?))
     }
 
     /// From clang 23, a job looks for a terminal itself, but the host's prints to a file, where the plugin can see that.
     fn keep_colours(&self, listing: &mut Listing) {
-        let has_choice =
-            |words: &[String]| words.iter().any(|word| word.starts_with("-f") && word.contains("color"));
+        let has_choice = |words: &[String]| {
+            let mut flags = words.iter().filter_map(|word| word.strip_prefix("-f")?.split('=').next());
+            flags.any(|flag| flag.contains("color"))
+        };
         if messages::have_colours() && !has_choice(&self.invocation.words) {
             let hosts = listing
                 .jobs

@@ -17,7 +17,7 @@ mod passes;
 pub mod plan;
 mod run;
 
-pub use compiler::{CompilerError, file_name, real_clang};
+pub use compiler::{CompilerError, DryRun, dry_run, file_name, real_clang};
 pub use invocation::{Invocation, PASSES_VARIABLE};
 pub use launch::launch;
 pub use run::Signals;

@@ -10,7 +10,7 @@ use std::path::Path;
 use amdgpu_rs_cache::Key;
 use itertools::Itertools;
 
-use crate::job::{Job, Kind, is_stream};
+use crate::job::{Job, Kind, is_stream, mentions};
 use crate::listing::{Listing, SCRIPT_FLAG};
 
 pub const PLACEHOLDER: &str = "amdgpu-rs: the device code goes here";
@@ -23,19 +23,18 @@ const EMBED_IR: [&str; 2] = ["-ffat-lto-objects", "-fembed-bitcode"];
 /// How flags of a compile start that the driver follows up, or that name a file after the output.
 const LEFT_TO_DRIVER: [&str; 4] =
     ["-serialize-diagnostic-file", "-save-temps", "-fembed-bitcode", "-fmodule-output"];
-/// Files that a compile writes besides its output and its dependency file.
-pub const SIDE_OUTPUTS: [&str; 10] = [
+/// Files that a compile writes anew, besides its output and its dependency file.
+const SIDE_FILES: [&str; 7] = [
     "-split-dwarf-output",
     "-opt-record-file",
     "-stack-usage-file",
-    "-header-include-file",
-    "-diagnostic-log-file",
     "-dependency-dot",
     "-coverage-notes-file=",
     "-ftime-trace=",
-    "-stats-file=",
     "-fthin-link-bitcode=",
 ];
+/// Files that it may add to.
+const LOGS: [&str; 3] = ["-header-include-file", "-diagnostic-log-file", "-stats-file="];
 /// In bytes: the least that Linux takes for arguments and variables together, less room for the variables.
 const LONGEST_COMMAND: usize = 96 << 10;
 
@@ -111,6 +110,16 @@ pub struct DeviceCode {
     pub compile: Run,
 }
 
+pub fn side_output_flags() -> impl Iterator<Item = &'static str> {
+    SIDE_FILES.into_iter().chain(LOGS)
+}
+
+impl Run {
+    pub fn side_files(&self) -> impl Iterator<Item = &str> {
+        SIDE_FILES.into_iter().filter(|_| self.job.is_compile()).filter_map(|flag| self.job.value(flag))
+    }
+}
+
 fn has_like(job: &Job, start: &str) -> bool {
     job.words.iter().any(|word| word.starts_with(start))
 }
@@ -129,7 +138,7 @@ fn check(jobs: &[Job]) -> Result<(), Unplanned> {
         ["-v", "-ftime-trace"].into_iter().find(|flag| compiles().any(|job| job.has(flag)))
     {
         Err(Unplanned::Flag(flag))
-    } else if let Some(flag) = SIDE_OUTPUTS.into_iter().find(is_shared) {
+    } else if let Some(flag) = side_output_flags().find(is_shared) {
         Err(Unplanned::Flag(flag.trim_end_matches('=')))
     } else if jobs.iter().any(uses_stream) {
         Err(Unplanned::Stream)
@@ -182,11 +191,16 @@ impl<'a> Planner<'a> {
 
     /// The driver writes a few files itself, and hipcc unpacks archives. Both delete them again.
     fn check_files(&mut self, job: &Job) -> Result<(), Unplanned> {
-        let known = self.written.iter().map(|written| written.0).chain(job.outputs());
-        let known = known.filter(|file| self.is_temporary(file)).collect_vec();
+        let earlier = self.written.iter().map(|written| written.0);
+        let earlier = earlier.filter(|file| self.is_temporary(file)).collect_vec();
+        let own = job.outputs().filter(|file| self.is_temporary(file)).collect_vec();
         for word in &job.words {
             let named = word.matches(self.surroundings.folder).count();
-            let explained = || known.iter().map(|file| word.matches(file).count()).sum::<usize>();
+            // A job may name further files after its own output.
+            let explained = || {
+                let own = own.iter().map(|file| word.matches(file).count());
+                own.chain(earlier.iter().map(|file| mentions(word, file))).sum::<usize>()
+            };
             if (named == 0 || named <= explained()) && !word.starts_with("/tmp/hipcc") {
                 continue;
             }
@@ -203,11 +217,7 @@ impl<'a> Planner<'a> {
         if job.kind() == Kind::Other {
             return (0..self.plan.steps.len()).collect();
         }
-        let temporaries = job.words.iter().filter(|word| self.is_temporary(word)).collect_vec();
-        let is_named = |file: &str| match self.is_temporary(file) {
-            true => temporaries.iter().any(|word| word.contains(file)),
-            false => job.outputs().contains(&file) || !job.is_compile() && job.has(file),
-        };
+        let is_named = |file: &str| job.reads(file, self.surroundings.folder) || job.outputs().contains(file);
         let writers = self.written.iter().filter(|(file, _)| is_named(file)).map(|written| written.1);
         writers.chain(self.barrier).sorted().dedup().collect()
     }
@@ -215,7 +225,7 @@ impl<'a> Planner<'a> {
     /// In clang 22, the driver's default hashes a source's path as it was given. Relocatable code of two checkouts
     /// would then have the same names for its static kernels and variables.
     fn distinguish_checkout(&self, job: &mut Job) {
-        let is_relative = job.words.last().is_some_and(|source| !source.starts_with('/'));
+        let is_relative = job.source().is_some_and(|source| !source.starts_with('/'));
         // A link's script holds names that were made from it.
         let may_collide = job.has("-fgpu-rdc") && is_relative && self.script.is_empty();
         if let Some(checkout) = self.surroundings.checkout.filter(|_| may_collide) {

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 from launched import CLANG, HIP, LAUNCHER, SOURCE, assert_no_temporaries, environment, take
+from patience import wait_for
 
 JOBS = ["gfx906", "gfx90a", "host"]
 WAITS = '#if __gfx906__\n#include "gfx906"\n#elif __gfx90a__\n#include "gfx90a"\n#else\n#include "host"\n#endif\n'
@@ -26,22 +27,24 @@ def start(*flags, **variables):
 
 def reach(job):
     """Waits until the job is at its header. It goes on when the result is closed."""
-    for _ in range(3000):
+
+    def header():
         try:
             return open(os.open(job, os.O_WRONLY | os.O_NONBLOCK), "w")
         except OSError as error:
             assert error.errno == errno.ENXIO
-        time.sleep(0.01)
-    raise AssertionError(f"the job for {job} does not start")
+
+    return wait_for(header)
 
 
 def assert_runs(launcher, count):
+    """They have all been reached. The pause gives a wrong further job the time to start."""
     time.sleep(0.2)
     assert len(launcher.children()) == count, [child.cmdline()[:4] for child in launcher.children()]
 
 
 def finish(launcher, status=0):
-    errors = launcher.communicate(timeout=30)[1].decode()
+    errors = launcher.communicate()[1].decode()
     assert launcher.returncode == status, (launcher.returncode, errors)
     assert (take("k.o") is not None) == (status == 0)
     assert_no_temporaries()
@@ -113,6 +116,14 @@ with reach("host"), reach("gfx90a"):
     with reach("gfx906") as header:
         header.write("#error first\n")
     assert "error: first" in finish(launcher, 1)
+
+# Those that have ended leave nothing behind either.
+launcher = start("-g", "-Xarch_host", "-gsplit-dwarf", "-Xarch_host", "-fstack-usage", jobs=3)
+with reach("gfx906") as header, reach("gfx90a"):
+    reach("host").close()
+    wait_for(lambda: Path("k.dwo").exists() and Path("k.su").exists())
+    header.write("#error first\n")
+assert "error: first" in finish(launcher, 1) and not take("k.dwo") and not take("k.su")
 
 launcher = start(jobs=1)
 with reach("gfx906"):

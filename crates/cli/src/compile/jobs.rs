@@ -1,15 +1,17 @@
 //! The jobs of a compiler's command, changed so that they write a report or launches, and none of the user's files.
 
+use std::env;
 use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, fs};
 
 use amdgpu_rs_cache::settings::{DRIVER_VARIABLE, FOLDER_VARIABLE};
 use amdgpu_rs_launcher::job::{Job, Kind};
 use amdgpu_rs_launcher::listing::Listing;
-use amdgpu_rs_launcher::plan::SIDE_OUTPUTS;
-use amdgpu_rs_launcher::{PASSES_VARIABLE, file_name};
+use amdgpu_rs_launcher::plan::side_output_flags;
+use amdgpu_rs_launcher::{PASSES_VARIABLE, dry_run, file_name};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use itertools::Itertools;
 use memchr::memmem;
@@ -19,6 +21,7 @@ use crate::terminal::{self, quoted};
 const SETTING_FLAG: &str = "-plugin-arg-amdgpu";
 const LAUNCHERS: [&str; 3] = ["amdgpu-rs", "ccache", "sccache"];
 const LOWERING: &str = "amdgpu-lower-module-lds";
+const STRATEGY_OPTION: &str = "amdgpu-lower-module-lds-strategy";
 const DEBUG_FLAG: &str = "-debug-info-kind=";
 /// Files that a linker writes besides its output.
 const LINK_OUTPUTS: [&str; 5] = ["-Map", "--Map", "--dependency-file", "--reproduce", "--why-extract"];
@@ -64,29 +67,19 @@ pub fn is_command(words: &[OsString]) -> bool {
         || words.first().map(file_name).is_some_and(is_compiler)
 }
 
-fn list(compiler: &OsString, arguments: &[OsString], added: Option<&str>, folder: &Path) -> Result<Listing> {
+fn list(compiler: &OsString, arguments: &[OsString], added: Option<&str>, folder: &str) -> Result<Listing> {
     let (flags, inputs) =
         arguments.split_at(arguments.iter().position(|it| it == "--").unwrap_or(arguments.len()));
     // This only splits the jobs, and names files outside the folder.
     let flags =
         flags.iter().filter(|it| !it.to_string_lossy().trim_start_matches('-').starts_with("save-temps"));
-    let mut command = Command::new(compiler);
     // Even a dry run deletes the last file that `-MJ` names.
-    let database = format!("-MJ{}/database", folder.display());
+    let database = format!("-MJ{folder}/database");
     let own = ["--start-no-unused-arguments", &database, "--end-no-unused-arguments"];
-    command
-        .arg("-###")
-        .args(flags)
-        .args(own)
-        .args(added)
-        .args(inputs)
-        .env("TMPDIR", folder)
-        .env("CCACHE_DISABLE", "1");
-    let name = quoted(compiler.as_ref());
-    let done =
-        command.stdin(Stdio::null()).output().map_err(|error| anyhow!("cannot run {name}: {error}"))?;
-    let listing = Listing::read(&String::from_utf8_lossy(&done.stderr)).unwrap_or_default();
-    if !done.status.success() || listing.messages.contains("error: ") {
+    let own = own.into_iter().chain(added).map(OsString::from);
+    let done = dry_run(compiler, flags.cloned().chain(own).chain(inputs.to_vec()), folder.as_ref(), false)?;
+    let (listing, name) = (done.listing.unwrap_or_default(), quoted(compiler.as_ref()));
+    if done.is_refused {
         terminal::pass_on(&listing.messages);
         bail!("{name} refuses the command");
     }
@@ -105,12 +98,11 @@ fn generates_code(job: &Job) -> bool {
     }
 }
 
-fn device_chains(jobs: &[Job]) -> Vec<Chain> {
+fn device_chains(jobs: &[Job], temporaries: &str) -> Vec<Chain> {
     let chain = |last: usize| {
         let mut needed = vec![&jobs[last]];
         for job in jobs[..last].iter().rev() {
-            let is_read = |file: &str| needed.iter().flat_map(|it| &it.words).any(|word| word.contains(file));
-            if job.outputs().any(is_read) {
+            if job.outputs().any(|file| needed.iter().any(|later| later.reads(file, temporaries))) {
                 needed.push(job);
             }
         }
@@ -121,15 +113,21 @@ fn device_chains(jobs: &[Job]) -> Vec<Chain> {
     jobs.iter().positions(generates_code).filter_map(chain).collect()
 }
 
+/// Whether it is an archive or a relocatable object, and so becomes part of what links it.
+fn is_linked_in(path: &str) -> bool {
+    let mut start = [0; 18];
+    Path::new(path).is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && (start.starts_with(b"!<arch>\n") || start.starts_with(b"\x7fELF") && start.ends_with(&[1, 0]))
+}
+
 fn finished_inputs(jobs: &[Job]) -> Vec<PathBuf> {
     let written = jobs.iter().flat_map(Job::outputs).collect_vec();
-    let words = jobs.iter().filter(|job| !job.is_compile()).flat_map(|job| &job.words).unique();
-    let inputs = words.filter(|word| {
-        [".o", ".a"].iter().any(|end| word.ends_with(end)) && !written.contains(&word.as_str())
-    });
+    let inputs = jobs.iter().filter(|job| !job.is_compile()).flat_map(Job::inputs).unique();
     let has_code =
-        |path: &&String| fs::read(path).is_ok_and(|bytes| memmem::find(&bytes, b".hip_fatbin\0").is_some());
-    inputs.filter(has_code).map(PathBuf::from).collect()
+        |path: &&str| fs::read(path).is_ok_and(|bytes| memmem::find(&bytes, b".hip_fatbin\0").is_some());
+    let given = inputs.filter(|file| !written.contains(file) && is_linked_in(file));
+    given.filter(has_code).map(PathBuf::from).collect()
 }
 
 /// It writes only bitcode, which needs no device code, and is optimized, which turns sizes into constants.
@@ -147,15 +145,9 @@ fn remove_pairs(job: &mut Job, is_unwanted: impl Fn(&str, &str) -> bool) {
     }
 }
 
-/// The input of a compile follows its language.
-fn source(job: &Job) -> Option<&str> {
-    let (_, _, source) = job.words.iter().tuple_windows().filter(|(flag, _, _)| *flag == "-x").last()?;
-    job.is_compile().then_some(source)
-}
-
 impl Chain {
     pub fn sources(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter_map(source).unique()
+        self.0.iter().filter_map(Job::source).unique()
     }
 
     pub fn is_link(&self) -> bool {
@@ -179,16 +171,19 @@ impl Jobs {
             command.iter().map(file_name).take_while(|name| LAUNCHERS.contains(&&**name)).collect_vec();
         let (compiler, arguments) =
             command[launchers.len()..].split_first().context("no compiler follows '--'")?;
-        let folder = folder.join("listed");
+        let text = |path: &Path| {
+            path.to_str().map(str::to_owned).with_context(|| format!("{} is not UTF-8", quoted(path)))
+        };
+        let folder = text(&folder.join("listed"))?;
         fs::create_dir(&folder)?;
         let listing = list(compiler, arguments, None, &folder)?;
-        let device = device_chains(&listing.jobs);
+        let device = device_chains(&listing.jobs, &folder);
         if device.is_empty() && listing.jobs.iter().any(|job| job.has("-fgpu-rdc")) {
             bail!("with -fgpu-rdc, GPU code is generated only in the link; give a command that also links");
         }
         ensure!(!device.is_empty(), "this command generates no code for an AMD GPU");
         ensure!(
-            !listing.jobs.iter().any(|job| source(job) == Some("-")),
+            !listing.jobs.iter().any(|job| job.source() == Some("-")),
             "a source on standard input cannot be read twice"
         );
 
@@ -217,9 +212,6 @@ impl Jobs {
         };
         // A cached build's figures may differ, so the cache is on only where it is for the user's command.
         let cache = env::var_os(FOLDER_VARIABLE).filter(|it| !it.is_empty() && own_passes.is_some());
-        let text = |path: &Path| {
-            path.to_str().map(str::to_owned).with_context(|| format!("{} is not UTF-8", quoted(path)))
-        };
         Ok(Jobs {
             device,
             host,
@@ -233,7 +225,7 @@ impl Jobs {
             plugin: text(&plugin)?,
             own_passes,
             cache: cache.unwrap_or_else(|| if has_launcher { "ON" } else { "OFF" }.into()),
-            listed_in: text(&folder)?,
+            listed_in: folder,
         })
     }
 
@@ -247,33 +239,26 @@ impl Jobs {
             return text.split(',').map(str::trim).filter(is_edit).chain([&*report(annotate)]).join(",");
         }
         // The plugin always lowers LDS, and the user's command has LLVM do it. In a link, lowering must come first.
-        let has_strategy = chain.0.iter().flat_map(|job| &job.words).any(|it| it.contains("-lds-strategy"));
+        let mut options = chain.0.iter().flat_map(|job| &job.words).flat_map(|word| word.split(['=', ',']));
+        let has_strategy = options.any(|option| option.trim_start_matches('-') == STRATEGY_OPTION);
         let like_stock = format!("{LOWERING}{}", if has_strategy { "" } else { "<strategy=hybrid>" });
         if chain.is_link() { [like_stock, report("")] } else { [report(""), like_stock] }.join(",")
     }
 
-    fn prepare(&self, chain: &Chain, debug_info: DebugInfo, folder: &str) -> Vec<Job> {
-        let users = chain
-            .0
-            .iter()
-            .flat_map(Job::outputs)
-            .filter(|file| !file.contains(&self.listed_in))
-            .collect_vec();
-        let prepare = |job: &Job| {
-            let mut job = job.clone();
-            for word in &mut job.words[1..] {
-                *word = match users
-                    .iter()
-                    .position(|file| word == file || word.ends_with(&format!("put={file}")))
-                {
-                    Some(number) => {
-                        format!("{}{folder}/output-{number}", &word[..word.len() - users[number].len()])
-                    }
-                    None => word.replace(&self.listed_in, folder),
-                };
-            }
+    fn prepare<'j>(&self, chain: &'j Chain, debug_info: DebugInfo, folder: &str) -> Vec<Job> {
+        let mut written = Vec::new();
+        let prepare = |original: &'j Job| {
+            let mut job = original.clone();
+            let moved = |written: &[&str], file: &str| {
+                let number = written.iter().position(|&it| it == file);
+                number.map_or_else(|| file.to_owned(), |number| format!("{folder}/output-{number}"))
+            };
+            job.edit_inputs(|file| moved(&written, file));
+            written.extend(original.outputs().filter(|file| !Path::new(file).starts_with(&self.listed_in)));
+            job.edit_outputs(|file| moved(&written, file));
+            job.words[1..].iter_mut().for_each(|word| *word = word.replace(&self.listed_in, folder));
             for (number, flag) in
-                SIDE_OUTPUTS.iter().chain(&["-dependency-file", "-serialize-diagnostic-file"]).enumerate()
+                side_output_flags().chain(["-dependency-file", "-serialize-diagnostic-file"]).enumerate()
             {
                 job.edit(flag, |_| format!("{folder}/side-{number}"));
             }
@@ -321,5 +306,28 @@ impl Jobs {
             }
         }
         Ok(Ok(printed))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_source_has_its_chain_whatever_the_temporary_files_are_called() {
+        let jobs_of = |name: &str| {
+            [
+                format!("clang -cc1 -triple amdgcn-amd-amdhsa -MT a.o -o /T/{name}.bc -x hip {name}.hip"),
+                format!(
+                    "llvm-offload-binary -o /T/{name}-41dd5a.out --image=file=/T/{name}.bc,triple=amdgcn"
+                ),
+                format!("clang-linker-wrapper -o /T/{name}.hipfb /T/{name}-41dd5a.out"),
+                format!("clang -cc1 -fcuda-include-gpubinary /T/{name}.hipfb -o {name}.o -x hip {name}.hip"),
+            ]
+        };
+        let job = |line: String| Job { words: line.split(' ').map(str::to_owned).collect() };
+        let chains = device_chains(&["a", "b"].into_iter().flat_map(jobs_of).map(job).collect_vec(), "/T");
+        let found = chains.iter().map(|chain| (chain.0.len(), chain.sources().join(" "))).collect_vec();
+        assert_eq!(found, [(3, "a.hip".to_owned()), (3, "b.hip".to_owned())]);
     }
 }

@@ -259,6 +259,14 @@ impl<'p> Runner<'p> {
             let is_kept = self.has_succeeded(position) && self.is_wanted(position)
                 || is_link && matches!(self.states[position], State::Waiting);
             step.results.iter().filter(|_| !is_kept).for_each(|result| files::remove(result));
+            let is_undone = match self.states[position] {
+                State::Waiting => false,
+                State::Stopped => true,
+                _ => !self.is_wanted(position),
+            };
+            if is_undone && let Work::Run(run) = &step.work {
+                run.side_files().for_each(files::remove);
+            }
         }
     }
 }
