@@ -50,6 +50,8 @@ def configure(config: Any, parameters: dict[str, str]) -> None:
         HOME=os.environ.get("HOME", "/"),
         PYTHONPATH=str(tests / "support"),
         PYTHONDONTWRITEBYTECODE="1",
+        # The order of a set may reach a generated program.
+        PYTHONHASHSEED="0",
         TEST_LLVM_BINDIR=str(bindir),
         TEST_PLUGIN=plugin,
     )

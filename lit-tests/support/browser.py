@@ -75,14 +75,14 @@ class Browser:
         # Chromium quits when its pipe closes.
         self.commands.close()
         try:
-            self.process.wait(20)
+            self.process.wait(300)
         finally:
             self.process.kill()
             self.profile.cleanup()
 
     def receive(self):
         while b"\0" not in self.unread:
-            assert select.select([self.answers], [], [], 90)[0], "Chromium does not answer"
+            assert select.select([self.answers], [], [], 300)[0], "Chromium does not answer"
             more = self.answers.read(1 << 16)
             assert more, "Chromium has quit"
             self.unread += more

@@ -2,11 +2,13 @@ import os
 import select
 import signal
 import subprocess
-import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 from cached import LINK, clang_command, entries, environment, hip, write
 from llvm_tools import BINDIR, PLUGIN
+from patience import wait_for
 
 SOURCE = "".join(f"KERNEL k{number}(int *p) {{ *p = {number}; }}\n" for number in range(4))
 # lit and nohup ignore these, and the compilers would inherit that.
@@ -16,14 +18,6 @@ signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 def one_warning(done, words):
     assert done.errors.count("warning:") == 1 and words in done.errors, done.errors
-
-
-def wait_for(condition):
-    for _ in range(6000):
-        if found := condition():
-            return found
-        time.sleep(0.01)
-    raise AssertionError("it never happened")
 
 
 def session(leader):
@@ -39,6 +33,13 @@ def session(leader):
     return found
 
 
+def is_worker(process):
+    """A compiler may also start its driver, to list the jobs. Until that has its own command, it does not sleep."""
+    with suppress(psutil.Error):
+        process = psutil.Process(process)
+        return process.status() == psutil.STATUS_SLEEPING and "-cc1" in process.cmdline()
+
+
 def start_with_stuck_worker():
     """The driver, and a worker below its compiler."""
     command = [*clang_command(write(SOURCE, ".hip"), "-fno-integrated-cc1"), "-o", "stuck.co"]
@@ -47,7 +48,8 @@ def start_with_stuck_worker():
 
     def worker():
         parents = session(driver.pid)
-        return next((process for process, parent in parents.items() if parents.get(parent) == driver.pid), None)
+        below = [process for process, parent in parents.items() if parents.get(parent) == driver.pid]
+        return next(filter(is_worker, below), None)
 
     return driver, wait_for(worker)
 
@@ -89,8 +91,8 @@ one_warning(done, "is damaged")
 done = hip(SOURCE, "-Werror", "-g", cache="small", CACHE_SIZE="4KiB")
 one_warning(done, "raise AMDGPU_RS_CACHE_SIZE")
 
-for fault, words in [("panic-in-worker", "internal error"), ("worker-hangs", "did not finish within 1 s")]:
-    done = hip(SOURCE, "-Werror", cache="faulty", TEST_FAULT=fault, TIMEOUT=1)
+for fault, timeout, words in [("panic-in-worker", 0, "internal error"), ("worker-hangs", 1, "not finish within 1 s")]:
+    done = hip(SOURCE, "-Werror", cache="faulty", TEST_FAULT=fault, TIMEOUT=timeout)
     one_warning(done, words)
     assert done.bytes == uncut and not entries("faulty")
 

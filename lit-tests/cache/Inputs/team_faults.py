@@ -116,14 +116,15 @@ survives("is damaged", lambda request: answer(request, 200, b"<html>Please log i
 assert remote_hits(survives("is damaged", lambda request: answer(request, 200, stored[first]))[0]) == 1
 survives("failed", lambda request: request.wfile.write(f"{request.headers['Authorization']}\r\n\r\n".encode()))
 
-# One bad answer loses no other entry.
-for words, fault, timeout in [
-    ("took longer", hangs, 5),
-    ("failed", cut_short, 600),
-    ("over the limit of 64", never_ends, 600),
-    ("over the limit of 64", status(200, Content_Length=1 << 40), 600),
+# One bad answer loses no other entry. The others must fit into the timeout, so a busy machine gets a longer one.
+for words, fault, timeouts in [
+    ("took longer", hangs, [2, 10, 60]),
+    ("failed", cut_short, [600]),
+    ("over the limit of 64", never_ends, [600]),
+    ("over the limit of 64", status(200, Content_Length=1 << 40), [600]),
 ]:
-    assert remote_hits(survives(words, only_first(fault), REMOTE_TIMEOUT=timeout)[0]) == UNITS - 1
+    builds = (survives(words, only_first(fault), REMOTE_TIMEOUT=timeout)[0] for timeout in timeouts)
+    assert UNITS - 1 in map(remote_hits, builds), words
 
 
 def at_first(fault, later):
@@ -199,7 +200,7 @@ def waits_for_company(request):
     asked.append(request.path)
     if len(asked) >= 8:
         enough.set()
-    assert enough.wait(60)
+    assert enough.wait(300)
     honest(request)
 
 

@@ -1,13 +1,12 @@
 import os
 import shutil
-import socket
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 from cached import entries, hip, link
+from patience import reserved_port, wait_for
 from team import SOURCE, UNITS, build, remote_hits, warning
 
 HERE = Path.cwd()
@@ -21,9 +20,7 @@ def certify(name, *options):
 
 
 @contextmanager
-def nginx():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+def nginx(port):
     site = Path(sys.argv[1]).read_text().replace("listen 443", f"listen 127.0.0.1:{port}")
     site = site.replace("/etc/nginx/", "").replace("/var/cache/amdgpu-rs", "served")
     folders = "".join(f"{kind}_temp_path temporary;" for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
@@ -33,10 +30,9 @@ def nginx():
     with subprocess.Popen([program, "-p", HERE, "-c", "nginx.conf", "-e", "stderr"]) as server:
         try:
             # It writes the file once it listens.
-            while not Path("nginx.pid").exists():
-                assert server.poll() is None
-                time.sleep(0.01)
-            yield port
+            wait_for(lambda: server.poll() is not None or Path("nginx.pid").exists())
+            assert server.poll() is None
+            yield
         finally:
             server.terminate()
 
@@ -52,7 +48,7 @@ certify("cache", "-CA", "company.pem", "-CAkey", "company.key", *leaf)
 os.environ["SSL_CERT_FILE"] = "company.pem"
 good = hip(SOURCE).bytes
 
-with nginx() as port:
+with reserved_port() as port, nginx(port):
     url = f"https://localhost:{port}/kernels/"
     done = build(url, **WRITER, REMOTE_READ_ONLY=1)
     assert done.misses == UNITS and not warning(done) and not served()

@@ -4,21 +4,18 @@ import os
 import shutil
 import socket
 import subprocess
-import time
 from pathlib import Path
 
 from launched import CLANG, HEADER, HIP, LAUNCHER, counts, environment, run, take
 from llvm_tools import PLUGIN
+from patience import reserved_port, wait_for
 
 Path("k.hip").write_text(
     HEADER + "__global__ void k(int *p) { static __shared__ volatile int s[9]; s[*p] = 1; *p = s[2]; }\n"
 )
 COMPILE = [CLANG, *HIP, "-O2", "-cuid=test", "-x", "hip", "-c", "k.hip", "-o", "k.o"]
-with socket.socket() as free:
-    free.bind(("127.0.0.1", 0))
-    PORT = free.getsockname()[1]
 VARIABLES = {"CCACHE_DIR": Path("ccache").absolute(), "SCCACHE_DIR": Path("sccache").absolute()}
-VARIABLES |= {"SCCACHE_SERVER_PORT": PORT, "plugin": Path("libamdgpu_rs.so").absolute()}
+VARIABLES |= {"plugin": Path("libamdgpu_rs.so").absolute()}
 
 
 def build(*before, **variables):
@@ -60,17 +57,18 @@ assert failed.status == 1 and "write 'amdgpu-rs ccache" in failed.errors, failed
 
 
 @contextlib.contextmanager
-def sccache_server():
+def sccache_server(port):
+    VARIABLES["SCCACHE_SERVER_PORT"] = port
     variables = environment(**VARIABLES, SCCACHE_START_SERVER=1, SCCACHE_NO_DAEMON=1, TMPDIR=os.getcwd())
     with subprocess.Popen(["sccache"], env=variables) as server:
         try:
-            while server.poll() is None and socket.socket().connect_ex(("127.0.0.1", PORT)):
-                time.sleep(0.05)
+            wait_for(lambda: server.poll() is not None or socket.socket().connect_ex(("127.0.0.1", port)) == 0)
+            assert server.poll() is None
             yield
         finally:
             server.terminate()
 
 
 version = tuple(map(int, run(["sccache", "--version"]).output.split()[1].split(".")[:2]))
-with sccache_server():
+with reserved_port() as port, sccache_server(port):
     check("sccache", takes_hip=version >= (0, 8))

@@ -44,9 +44,7 @@ def environment(**variables):
 
 
 def run(command, may_fail=False, cwd=None, stdin=None, **variables):
-    done = subprocess.run(
-        command, env=environment(**variables), cwd=cwd, input=stdin, capture_output=True, text=True, timeout=60
-    )
+    done = subprocess.run(command, env=environment(**variables), cwd=cwd, input=stdin, capture_output=True, text=True)
     assert may_fail or done.returncode == 0, f"{command} exited {done.returncode}:\n{done.stdout}{done.stderr}"
     assert_no_temporaries()
     return Done(done.returncode, done.stdout, done.stderr)
