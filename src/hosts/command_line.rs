@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, iter, process};
 
 use amdgpu_rs_cache::settings::DRIVER_VARIABLE;
+use amdgpu_rs_core::flag_files::response_words;
 use itertools::Itertools;
 
 use super::environment;
@@ -111,15 +112,12 @@ impl Command {
     }
 }
 
-/// The words of a response file, which has no comments, or else the word itself.
+/// The words of a response file, or else the word itself.
 fn expand(word: &OsStr) -> Vec<OsString> {
     // Reading anything but a file, a pipe for one, would take bytes from the tool.
     let path = word.as_bytes().strip_prefix(b"@").map(|path| Path::new(OsStr::from_bytes(path)));
-    match path
-        .filter(|path| path.is_file())
-        .and_then(|path| shlex::split(&fs::read_to_string(path).ok()?.replace('#', "\\#")))
-    {
-        Some(words) => words.into_iter().map(OsString::from).collect(),
+    match path.filter(|path| path.is_file()).and_then(|path| fs::read_to_string(path).ok()) {
+        Some(text) => response_words(&text).into_iter().map(OsString::from).collect(),
         None => vec![word.to_owned()],
     }
 }
@@ -143,6 +141,13 @@ mod tests {
             assert_eq!(command(line).output(), Some("app".into()), "{line}");
         }
         assert_eq!(command("clang --offload-arch=gfx90a a.o").output(), None);
+    }
+
+    #[test]
+    fn a_quoted_name_in_a_response_file_keeps_its_hash() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, "-o \"app #1\"\r\n").unwrap();
+        assert_eq!(expand(format!("@{}", file.path().display()).as_ref()), ["-o", "app #1"]);
     }
 
     #[test]

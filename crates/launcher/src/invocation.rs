@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use amdgpu_rs_cache::settings::FOLDER_VARIABLE;
 use amdgpu_rs_cache::{SettingError, Settings};
+use amdgpu_rs_core::flag_files::{config_words, response_words};
 
 use crate::compiler::{file_name, find_program, is_script};
 use crate::compiler_cache::{self, BUILD_FLAG, COMPILER_VARIABLE};
@@ -165,10 +166,8 @@ impl Invocation {
             // The driver searches its own folders for a bare name.
             let is_found = kind.is_some_and(|kind| kind.is_file()) && (!is_config || name.contains('/'));
             let text = files.next().filter(|_| is_found).and_then(|_| fs::read_to_string(&name).ok());
-            // Only a config file has comments, so elsewhere their mark is hidden from the splitter.
-            let text = text.map(|text| if is_config { text } else { text.replace('#', "\0") });
-            match text.and_then(|text| shlex::split(&text.trim_start_matches('\u{feff}').replace('\r', ""))) {
-                Some(words) => pending.extend(words.iter().rev().map(|word| word.replace('\0', "#"))),
+            match text.map(|text| if is_config { config_words(&text) } else { response_words(&text) }) {
+                Some(words) => pending.extend(words.into_iter().rev()),
                 None => self.has_unread_file = true,
             }
         }

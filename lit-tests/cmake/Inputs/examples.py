@@ -11,6 +11,7 @@ log = examples.build()
 assert "warning" not in log, log
 assert all(f"{kernel}" in log for kernel in KERNELS), log
 assert (examples.binary / "statistics").is_file() and (examples.binary / "statistics_rdc").is_file()
+assert "no work to do" in examples.build()
 
 report = json.loads((examples.binary / "statistics_rdc-reports/report-statistics_rdc-gfx90a.json").read_text())
 reported = {kernel["name"]: kernel["declared"]["lds_bytes"] for kernel in report["kernels"]}

@@ -107,6 +107,15 @@ for baseline in ("small", "list.json", "short.json"):
     assert "LDS 16384 -> 49152" in command("diff", baseline, "large")
 command("check", "large", "--baseline", "today.json")
 
+# Without its file, or with another kernel's, the best case must not pass for a gain.
+Path(triton("lost"), "k.json").unlink()
+Path("launch.toml").write_text('[[kernel]]\nmatch = "k"\nblock = 256\ndynamic-lds = 16384\n')
+for baseline in ("small", "none", "list.json", "short.json"):
+    for build in ["lost"], ["lost", "--config=s.toml"], [triton("other", name="other")]:
+        command("check", *build, "--baseline", baseline, status=1, says="keep that file beside")
+    command("check", "lost", "--config=launch.toml", "--baseline", baseline)
+assert "known launch yes -> no" in command("diff", "small", "lost")
+
 expect(occupancy(triton("other", name="other"), says="names no kernel"), (10, "at_most", "at_least"))
 for fields in ({"shared": -1}, {"shared": None}, {"num_warps": 17}, {"num_warps": 2**31}):
     command("report", triton("bad", **fields), status=2, says=["'bad/k.json'", "damaged"])

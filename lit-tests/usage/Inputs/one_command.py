@@ -100,6 +100,22 @@ Path("bounded.hip").write_text("KERNEL BOUND(64) k() {}\nvoid f() { k<<<1, 128>>
 assert "block = 128" in command("check", "--max-spills=0", "--", *STOCK, "-c", "bounded.hip", status=1)
 assert "128 threads will fail" in command("report", "--", *STOCK, "-c", "bounded.hip")
 
+# No GPU starts these, but a 0 among other sizes stands for no launch.
+FAILING = {"2048": "= 2048", "dim3(64, 32)": "= 2048", "dim3(65536, 65536)": "= 4294967295", "0": "= 0"}
+FAILING |= {"n ? 64 : 1025": "= 1025", "64, -1": "bytes of LDS"}
+Path("failing.hip").write_text(
+    "".join(
+        f"KERNEL k{number}(int *p) {{ __shared__ volatile int s[64]; s[THREAD] = *p; }}\n"
+        f"void f{number}(int n) {{ k{number}<<<1, {sizes}>>>(nullptr); }}\n"
+        for number, sizes in enumerate([*FAILING, "n ? 64 : 0"])
+    )
+)
+table = command("report", "--json", "failing.json", "--html", "failing.html", "--", *STOCK, "-c", "failing.hip")
+assert "2048 threads will fail" in command("report", "failing.json"), table
+said = command("check", "--max-spills=0", "failing.json", status=1)
+failures = dict(re.findall(r"@k(\d) .* cannot be launched(.*)", said))
+assert len(failures) == len(FAILING) and all(it in failures[str(n)] for n, it in enumerate(FAILING.values())), said
+
 # A baseline holds under each launch, and not only under the worst.
 TWICE = 'KERNEL k() { asm volatile("" ::: "REGISTER"); }\nvoid f() { k<<<1, 256>>>(); k<<<1, 256, 40000>>>(); }\n'
 Path("twice.hip").write_text(TWICE.replace("REGISTER", "v1"))

@@ -27,6 +27,8 @@ const BYSTANDERS: [&[u8]; 3] = [b"__hipRegister", b"hipFunc", b"hipOccupancy"];
 const MOST_BLOCKS: usize = 64;
 /// Beyond so many, the sizes of one call count as not known.
 const MOST_CHOICES: usize = 128;
+/// TOML has no larger number. A negative size gives one.
+const MOST_BYTES: u64 = i64::MAX as u64;
 
 #[derive(Clone, Copy)]
 enum Event<'m> {
@@ -79,11 +81,15 @@ fn sizes(call: Call<'_>, block: u32, lds: u32) -> Vec<LaunchSize> {
         }
         let [xy, z, bytes] = values.map(|value| value.as_constant()?.as_u64());
         let shape = xy.zip(z).map(|(xy, z)| [xy as u32, (xy >> 32) as u32, z as u32]);
-        let dynamic_lds_bytes = bytes.filter(|&bytes| i64::try_from(bytes).is_ok());
-        found.push(LaunchSize {
-            dynamic_lds_bytes,
-            ..shape.and_then(LaunchSize::of_shape).unwrap_or_default()
-        });
+        let dynamic_lds_bytes = bytes.map(|bytes| bytes.min(MOST_BYTES));
+        found.push(LaunchSize { dynamic_lds_bytes, ..shape.map(LaunchSize::as_given).unwrap_or_default() });
+    }
+    // Among other choices, 0 or -1 is how code marks a case in which it launches nothing.
+    if found.len() > 1 {
+        let is_mark = |it: &LaunchSize| {
+            matches!(it.block, Some(0 | u32::MAX)) || it.dynamic_lds_bytes == Some(MOST_BYTES)
+        };
+        found.iter_mut().filter(|it| is_mark(it)).for_each(|it| *it = LaunchSize::default());
     }
     found
 }

@@ -142,9 +142,8 @@ pub fn of(kernel: &Kernel, shape: Shape, size: LaunchSize) -> Option<Occupancy> 
         Allotted::Padded(vgprs) => vgprs,
     };
     let registers = [declared.vgprs, declared.sgprs, needed.vgprs, needed.sgprs, allotted.unwrap_or(0)];
-    let sizes = [least, most, size.block.unwrap_or(most)];
     if registers.iter().any(|&count| count > MOST_REGISTERS)
-        || sizes.iter().any(|size| !(1..=LARGEST_GROUP).contains(size))
+        || [least, most].iter().any(|size| !(1..=LARGEST_GROUP).contains(size))
         || least > most
     {
         return None;
@@ -162,7 +161,9 @@ pub fn of(kernel: &Kernel, shape: Shape, size: LaunchSize) -> Option<Occupancy> 
     facts.padded_vgprs = allotted
         .filter(|&vgprs| matches!(shape.allotted, Allotted::Padded(_)) || facts.is_held_down_by(vgprs));
     facts.pad_sgprs(shape.allotted_sgprs);
-    Some(facts.describe(size))
+    // A launch that no GPU can start is kept for the gate, with the figures of the nearest that one can.
+    let nearest = LaunchSize { block: size.block.map(|block| block.clamp(1, LARGEST_GROUP)), ..size };
+    Some(Occupancy { launch: size, ..facts.describe(nearest) })
 }
 
 impl Shape {

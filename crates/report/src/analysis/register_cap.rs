@@ -70,7 +70,7 @@ pub(super) fn by_metadata(
 /// The size of each launch's block. Attributes that allow only one size tell it too.
 fn blocks(occupancy: &Occupancy) -> impl Iterator<Item = Option<u32>> {
     let only = Some(occupancy.max_workgroup_size).filter(|&most| most == occupancy.min_workgroup_size);
-    occupancy.all_launches().map(move |launch| launch.block.or(only))
+    occupancy.all_launches().map(move |launch| launch.block.filter(|_| !launch.is_impossible()).or(only))
 }
 
 /// Fills in the remedy and its cost. It must also allow `other_blocks`, those of the kernels that share the callee.

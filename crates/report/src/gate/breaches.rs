@@ -18,6 +18,8 @@ pub enum Breach {
     UnknownOccupancy(u64),
     /// It has LDS, and its bank conflicts were not looked for.
     UnknownBanks(u64),
+    /// The settings launch it with no threads.
+    EmptyBlock,
     /// The settings launch it with more threads than it allows.
     BlockTooLarge {
         block: u32,
@@ -68,6 +70,9 @@ fn check(budgets: &Budgets, (budget, limit): (Budget, u64), kernel: &Kernel) -> 
 fn impossible_launch(kernel: &Kernel) -> Option<Breach> {
     let occupancy = kernel.occupancy.as_ref()?;
     let most = occupancy.max_workgroup_size;
+    if kernel.launches().any(|launch| launch.block == Some(0)) {
+        return Some(Breach::EmptyBlock);
+    }
     let largest = kernel.launches().filter_map(|launch| launch.block).max();
     if let Some(block) = largest.filter(|&block| block > most) {
         return Some(Breach::BlockTooLarge { block, most });

@@ -26,6 +26,8 @@ pub enum Figure {
     VgprSpills,
     SgprSpills,
     Code,
+    /// 0 or 1: whether the launch that counts as part of its code is known.
+    KnownLaunch,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +44,8 @@ pub enum Regression {
     LostOccupancy,
     /// What occupancy depends on has grown, and a side has no occupancy.
     UnknownOccupancy,
+    /// Only the old side has the launch that its compiler chose.
+    LostLaunch,
     MoreSpills,
     LargerStack,
 }
@@ -87,13 +91,14 @@ impl Difference {
     }
 
     fn is_gain(&self) -> bool {
-        (self.after > self.before) == (self.figure == Figure::Waves)
+        (self.after > self.before) == matches!(self.figure, Figure::Waves | Figure::KnownLaunch)
     }
 
     fn regression(&self, knows_occupancy: bool) -> Option<Regression> {
         match self.figure {
             _ if self.is_gain() => None,
             Figure::Waves => Some(Regression::LostOccupancy),
+            Figure::KnownLaunch => Some(Regression::LostLaunch),
             Figure::VgprSpills | Figure::SgprSpills => Some(Regression::MoreSpills),
             Figure::Stack | Figure::DynamicStack => Some(Regression::LargerStack),
             Figure::Vgprs | Figure::Sgprs | Figure::Lds if !knows_occupancy => {
@@ -137,11 +142,21 @@ fn compared_waves(old: &Kernel, new: &Kernel, with_callees: bool) -> Option<(u64
     losses.min_by_key(|(before, after)| 1000 * after / before).or_else(|| pair(new))
 }
 
+/// Without it the new kernel has the waves of its best case, which would hide any loss. The settings may stand in.
+fn has_lost_launch(old: &Kernel, new: &Kernel) -> bool {
+    let fixed = old.fixed_launch;
+    new.launches().any(|launch| {
+        fixed.dynamic_lds_bytes.is_some() && launch.dynamic_lds_bytes.is_none()
+            || fixed.block.is_some() && launch.block.is_none() && new.occupancy.is_some()
+    })
+}
+
 /// Only in what both sides know.
 fn kernel_differences(old: &Kernel, new: &Kernel) -> Vec<Difference> {
     let details = old.detail.as_ref().zip(new.detail.as_ref());
     let waves = compared_waves(old, new, details.is_some());
-    let waves = waves.filter(|(before, after)| before != after);
+    let is_lost = has_lost_launch(old, new);
+    let waves = waves.filter(|(before, after)| before != after && !is_lost);
     let code = old.code_bytes.zip(new.code_bytes).filter(|(before, after)| before != after);
     let fixed_lds =
         old.fixed_launch.dynamic_lds_bytes.zip(new.fixed_launch.dynamic_lds_bytes).unwrap_or_default();
@@ -149,6 +164,12 @@ fn kernel_differences(old: &Kernel, new: &Kernel) -> Vec<Difference> {
         (Figures { lds_bytes: it.declared.lds_bytes.saturating_add(added), ..it.declared }, it.spills)
     };
     chain!(
+        is_lost.then_some(Difference {
+            figure: Figure::KnownLaunch,
+            with_callees: false,
+            before: 1,
+            after: 0
+        }),
         waves.map(|(before, after)| Difference { figure: Figure::Waves, with_callees: false, before, after }),
         differences([(old, fixed_lds.0), (new, fixed_lds.1)].map(own), false),
         details

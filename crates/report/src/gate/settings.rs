@@ -48,13 +48,12 @@ pub enum Block {
 }
 
 impl Block {
-    /// `None` if no work-group is like that.
+    /// `None` unless it has one to three dimensions.
     fn threads(&self) -> Option<u32> {
-        let threads = match self {
+        match self {
             Self::Threads(threads) => Some(*threads),
-            Self::Shape(_) => self.shape()?.into_iter().try_fold(1, u32::checked_mul),
-        };
-        threads.filter(|threads| (1..=LARGEST_GROUP).contains(threads))
+            Self::Shape(_) => LaunchSize::as_given(self.shape()?).block,
+        }
     }
 
     fn shape(&self) -> Option<[u32; 3]> {
@@ -164,7 +163,11 @@ impl Settings {
             SettingsError::Toml { line, message: error.message().to_owned() }
         })?;
         for entry in &entries {
-            if let Some(block) = entry.blocks().find(|block| block.threads().is_none()).cloned() {
+            // Its `launches` tell what a program does, and the gate judges that.
+            let impossible = entry.block.as_ref().filter(|_| entry.size().is_impossible());
+            if let Some(block) =
+                impossible.or(entry.blocks().find(|block| block.threads().is_none())).cloned()
+            {
                 return Err(SettingsError::Block(entry.pattern.clone(), block));
             }
         }
@@ -201,6 +204,8 @@ impl Settings {
     /// All that the analysis of bank conflicts takes from the settings.
     pub fn blocks_of(&self, id: &Identity) -> Vec<LaunchSize> {
         let launches = self.launches_of(id, &[]).into_iter();
+        let launches =
+            launches.map(|launch| if launch.is_impossible() { LaunchSize::default() } else { launch });
         launches.map(|launch| LaunchSize { dynamic_lds_bytes: None, ..launch }).dedup().collect()
     }
 

@@ -152,9 +152,18 @@ pub struct NextStep {
 impl LaunchSize {
     /// `None` if no work-group is like that.
     pub fn of_shape(shape: [u32; 3]) -> Option<Self> {
-        let threads =
-            shape.into_iter().try_fold(1, u32::checked_mul).filter(|it| (1..=LARGEST_GROUP).contains(it))?;
-        Some(LaunchSize { block: Some(threads), shape: Some(shape), dynamic_lds_bytes: None })
+        Some(Self::as_given(shape)).filter(|size| !size.is_impossible())
+    }
+
+    /// As a program may ask for it, whether or not a work-group can be like that.
+    pub fn as_given(shape: [u32; 3]) -> Self {
+        let threads = shape.into_iter().fold(1, u32::saturating_mul);
+        LaunchSize { block: Some(threads), shape: Some(shape), dynamic_lds_bytes: None }
+    }
+
+    /// Whether no GPU can start its block.
+    pub fn is_impossible(self) -> bool {
+        self.block.is_some_and(|threads| !(1..=LARGEST_GROUP).contains(&threads))
     }
 
     /// Part by part.

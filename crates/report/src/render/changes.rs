@@ -39,6 +39,7 @@ fn difference(&Difference { figure, with_callees, before, after }: &Difference) 
         Figure::VgprSpills => "VGPR spills",
         Figure::SgprSpills => "SGPR spills",
         Figure::Code => "code",
+        Figure::KnownLaunch => "known launch",
     };
     let (needed, in_callee) = match figure {
         _ if !with_callees => ("", ""),
@@ -46,7 +47,7 @@ fn difference(&Difference { figure, with_callees, before, after }: &Difference) 
         _ => ("needed ", ""),
     };
     let [before, after] = [before, after].map(|value| match figure {
-        Figure::DynamicStack => (if value == 0 { "no" } else { "yes" }).to_owned(),
+        Figure::DynamicStack | Figure::KnownLaunch => (if value == 0 { "no" } else { "yes" }).to_owned(),
         _ => value.to_string(),
     });
     format!("{needed}{name}{in_callee} {before} -> {after}")

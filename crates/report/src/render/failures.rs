@@ -79,6 +79,7 @@ fn complaint(row: Row<'_>, breach: Breach) -> String {
             "cannot be held to max-bank-ways={limit}: its bank conflicts are not known. Only amdgpu-resource-usage \
              finds them; check a report that this release's pass wrote with the same block"
         ),
+        Breach::EmptyBlock => "cannot be launched with block = 0 [impossible-launch]".to_owned(),
         Breach::BlockTooLarge { block, most } => {
             format!(
                 "cannot be launched with block = {block}: it allows at most {} [impossible-launch]",
@@ -110,6 +111,11 @@ fn regression(row: Row<'_>, kind: Regression, grown: &[Difference]) -> String {
             let text =
                 format!("may have lost occupancy, which this release cannot tell for it: {}", list(grown));
             ("unknown-occupancy", text, None)
+        }
+        (Regression::LostLaunch, _) => {
+            let text = "may have lost occupancy: Triton's .json gave its launch in the baseline, and does not now; \
+                        keep that file beside the code object";
+            ("unknown-occupancy", text.to_owned(), None)
         }
         (Regression::MoreSpills, _) => {
             let cause = causes::of_callee_spills(row).map(|cause| format!("; {cause}"));

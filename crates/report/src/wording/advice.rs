@@ -141,7 +141,10 @@ fn largest_launch(occupancy: &Occupancy) -> Option<u32> {
     occupancy.all_launches().filter_map(|launch| launch.block).max()
 }
 
-fn too_large(occupancy: &Occupancy) -> Option<String> {
+fn refused_launch(occupancy: &Occupancy) -> Option<String> {
+    if occupancy.all_launches().any(|launch| launch.block == Some(0)) {
+        return Some("its launch with 0 threads will fail".to_owned());
+    }
     let most = occupancy.max_workgroup_size;
     let block = largest_launch(occupancy).filter(|&block| block > most)?;
     Some(format!("its launch with {block} threads will fail, since it allows at most {most}"))
@@ -187,7 +190,7 @@ pub fn lines(occupancy: &Occupancy, bound: Bound) -> Vec<(&'static str, String)>
     let lines = [
         ("Waves", waves(occupancy, bound)),
         ("Launch", by_launch(occupancy)),
-        ("Launch", too_large(occupancy)),
+        ("Launch", refused_launch(occupancy)),
         ("Block", by_block(occupancy)),
         ("Spills", against_spills(occupancy)),
     ];
