@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use amdgpu_rs_shim_build::{Compiler, Llvm, sources};
+use amdgpu_rs_shim_build::{Compiler, Llvm, Units, sources};
 
 const FIND_LLVM: &str = "scripts/find-llvm";
 
@@ -30,7 +30,10 @@ fn link_shim(shim: &Path, out: &Path) -> Result<()> {
     let mut compiler = Compiler::named(&llvm, &setting("HOST_CXX").or(setting("CXX")).unwrap_or(usual))?;
     let flags = setting("CXXFLAGS").unwrap_or_default();
     compiler.arguments.extend(flags.to_string_lossy().split_whitespace().map(Into::into));
-    let objects = compiler.objects(shim, out, env::var("NUM_JOBS")?.parse()?)?;
+    let is_incremental =
+        env::var("PROFILE")? == "debug" && setting("CARGO_INCREMENTAL").is_none_or(|it| it != "0");
+    let units = if is_incremental { Units::Separate } else { Units::Joined };
+    let objects = compiler.objects(shim, out, units, env::var("NUM_JOBS")?.parse()?)?;
     warn(&objects.warnings);
 
     let mut build = cc::Build::new();

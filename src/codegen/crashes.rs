@@ -39,10 +39,10 @@ pub fn survive_crashes<T: Serialize + DeserializeOwned>(
     loop {
         log::debug!("generating code for {}", module.source_path().display());
         workers.start((), module, |scratch| {
-            serde_json::to_vec(&job(scratch, &crashes)).expect("an answer has only string keys")
+            rmp_serde::to_vec(&job(scratch, &crashes)).expect("a vector takes any bytes")
         })?;
         let ((), answer) = workers.wait()?.expect("a job is running");
-        let crash = match answer.map(|bytes| serde_json::from_slice(&bytes).expect("the job wrote this type"))
+        let crash = match answer.map(|bytes| rmp_serde::from_slice(&bytes).expect("the job wrote this type"))
         {
             Ok(Ok(answer)) => return Ok(Ok(answer)),
             Ok(Err(reason)) => Crash { reason, function: None },

@@ -128,6 +128,7 @@ impl<'m> Module<'m> {
 }
 
 impl<'m> Instruction<'m> {
+    #[inline]
     pub fn opcode(self) -> Opcode {
         // SAFETY: the instruction is live, and the name is a literal.
         unsafe {

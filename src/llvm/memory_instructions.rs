@@ -15,7 +15,7 @@ unsafe extern "C" {
     );
 }
 
-/// The twin of `Operand` in shim/memory_instructions.cpp.
+/// The twin of `MemoryOperand` in shim/memory_instructions.cpp.
 #[repr(C)]
 struct RawOperand {
     pointer: LLVMValueRef,

@@ -40,7 +40,7 @@ fn report(module: &str, kernels: Vec<Kernel>) -> Report {
 }
 
 fn write(folder: &Path, name: &str, reports: &[Report]) {
-    stored::write_list(reports, fs::File::create(folder.join(name)).unwrap()).unwrap();
+    stored::write_list(reports, &mut fs::File::create(folder.join(name)).unwrap()).unwrap();
 }
 
 /// From `a.o NAME=VGPRS NAME=VGPRS; b.o ...`. `Ln` is the launcher of the nth lambda in `f()`, and `Mn` another one.

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{env, fs, thread};
 
-use amdgpu_rs_shim_build::{Compiler, Llvm, sources};
+use amdgpu_rs_shim_build::{Compiler, Llvm, Units, sources};
 use anyhow::{Context, Result, anyhow};
 
 use crate::origin::Archive;
@@ -47,8 +47,9 @@ pub fn make_plugin(
     fs::write(&copy, &bytes).with_context(|| format!("cannot write '{}'", copy.display()))?;
     let compiler = Compiler { temporaries: Some(work), ..compiler(&llvm, request.clang)? };
     let jobs = thread::available_parallelism().map_or(1, usize::from);
-    let built =
-        compiler.objects(&shim, work, jobs).and_then(|objects| compiler.link(&objects.files, &copy, &plugin));
+    let built = compiler
+        .objects(&shim, work, Units::Joined, jobs)
+        .and_then(|objects| compiler.link(&objects.files, &copy, &plugin));
     built.map_err(|error| {
         anyhow!("the plugin could not be built: {}\n{NEEDS}", crate::trial::first_lines(&error))
     })?;

@@ -14,6 +14,8 @@ use crate::{HEADERS_SECTION, Llvm, at, describe_headers, files_in, run};
 
 const ENTRY_POINT: &str = "llvmGetPassPluginInfo";
 const FLAGS: [&str; 6] = ["-O1", "-fPIC", "-ffunction-sections", "-fdata-sections", "-Wall", "-Wextra"];
+/// It gets the section that describes the headers, and includes hardly any of them.
+const VERSION_SOURCE: &str = "version.cpp";
 /// Each takes half a gigabyte.
 const MOST_JOBS: usize = 8;
 
@@ -28,6 +30,16 @@ pub struct Compiler<'a> {
     pub arguments: Vec<OsString>,
     /// For its temporary files, if not the usual folder.
     pub temporaries: Option<&'a Path>,
+}
+
+/// Most of a source's time goes into LLVM's headers. The number of cores has no say here, since it would reach the
+/// plugin's bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Units {
+    /// The sources are read as one, so no two may define the same name.
+    Joined,
+    /// Three times the work, but an edit costs only its own file.
+    Separate,
 }
 
 pub struct Objects {
@@ -57,6 +69,15 @@ fn texts_of(source: &Path) -> io::Result<Vec<String>> {
         texts.push(text);
     }
     Ok(texts)
+}
+
+fn sources_by_unit(shim: &Path, units: Units) -> io::Result<Vec<Vec<OsString>>> {
+    let sources = files_in(shim)?.into_iter().filter(|path| path.extension() == Some("cpp".as_ref()));
+    let (joined, separate): (Vec<_>, _) = sources
+        .filter_map(|path| path.file_name().map(OsString::from))
+        .partition(|name| units == Units::Joined && name != VERSION_SOURCE);
+    let all = [joined].into_iter().chain(separate.into_iter().map(|name| vec![name]));
+    Ok(all.filter(|names| !names.is_empty()).collect())
 }
 
 /// With weak references the plugin loads into any LLVM, and can then say which one it needs.
@@ -121,15 +142,16 @@ impl<'a> Compiler<'a> {
         FLAGS.iter().map(Into::into).chain(headers).chain(self.llvm.flags.iter().map(Into::into)).collect()
     }
 
-    /// Returns its warnings.
-    fn compile(&self, source: &Path, object: &Path) -> io::Result<String> {
-        let (name, partial) = (source.file_name().unwrap_or_default(), object.with_extension("partial.o"));
-        let mut command = self.command();
-        command.current_dir(source.with_file_name("")).args(self.flags()).arg("-c").arg(name);
-        let done = run(command.arg("-o").arg(&partial))?;
+    /// Returns the warnings.
+    fn compile(&self, shim: &Path, names: &[OsString], object: &Path) -> io::Result<String> {
+        let (name, others) = names.split_last().expect("a unit has a source");
+        let (mut command, partial) = (self.command(), object.with_extension("partial.o"));
+        command.current_dir(shim).args(self.flags());
+        command.args(others.iter().flat_map(|other| ["-include".as_ref(), other.as_os_str()]));
+        let done = run(command.arg("-c").arg(name).arg("-o").arg(&partial))?;
 
         let mut edit = weaken(&partial);
-        if name == "version.cpp" {
+        if name == VERSION_SOURCE {
             let description = object.with_extension("headers");
             fs::write(&description, describe_headers(&self.llvm.include)?).map_err(at(&description))?;
             edit.arg(joined(&format!("--add-section={HEADERS_SECTION}="), &description, ""));
@@ -156,7 +178,7 @@ impl<'a> Compiler<'a> {
     /// All that the plugin needs besides its Rust code. `shim` and `out` are full paths.
     ///
     /// Objects stay in `out` for each LLVM, under names that hash what they were compiled from.
-    pub fn objects(&self, shim: &Path, out: &Path, jobs: usize) -> io::Result<Objects> {
+    pub fn objects(&self, shim: &Path, out: &Path, units: Units, jobs: usize) -> io::Result<Objects> {
         // Headers that are replaced may keep their version.
         let header = self.llvm.config_header();
         let replaced =
@@ -167,10 +189,12 @@ impl<'a> Compiler<'a> {
         let folder = out.join(format!("llvm-{}", hash(&self.llvm.include)));
         fs::create_dir_all(&folder).map_err(at(&folder))?;
         let (mut files, mut missing) = (Vec::new(), Vec::new());
-        for source in files_in(shim)?.into_iter().filter(|path| path.extension() == Some("cpp".as_ref())) {
-            let object = folder.join(format!("{}.o", hash((&tools, source.file_name(), texts_of(&source)?))));
+        for names in sources_by_unit(shim, units)? {
+            let texts =
+                names.iter().map(|name| texts_of(&shim.join(name))).collect::<io::Result<Vec<_>>>()?;
+            let object = folder.join(format!("{}.o", hash((&tools, &names, texts))));
             if !object.exists() {
-                missing.push((source, object.clone()));
+                missing.push((names, object.clone()));
             }
             files.push(object);
         }
@@ -178,7 +202,7 @@ impl<'a> Compiler<'a> {
             fs::remove_file(old).map_err(at(old))?;
         }
         files.extend(self.extract_wrappers(&folder)?);
-        let warnings = in_parallel(&missing, jobs, |(source, object)| self.compile(source, object))?;
+        let warnings = in_parallel(&missing, jobs, |(names, object)| self.compile(shim, names, object))?;
         Ok(Objects { files, warnings })
     }
 

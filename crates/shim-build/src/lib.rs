@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{fs, io};
 
-pub use compiler::{Compiler, Objects};
+pub use compiler::{Compiler, Objects, Units};
 pub use llvm::{HEADERS_SECTION, Llvm, describe_headers};
 
 fn at(path: &Path) -> impl FnOnce(io::Error) -> io::Error {

@@ -9,21 +9,17 @@
 
 using namespace llvm;
 
-namespace {
-
 // The twins of `RawOperand` and `RawInstruction` in memory_instructions.rs.
-struct Operand {
+struct MemoryOperand {
   LLVMValueRef Pointer;
   int64_t Offset;
   uint64_t Bytes, Align;
 };
 
-} // namespace
-
 struct Access {
   Text Opcode, Assembly;
   LLVMBasicBlockRef Block;
-  const Operand *Operands;
+  const MemoryOperand *Operands;
   size_t OperandCount;
   const DILocation *Place;
   uint32_t Line;
@@ -37,7 +33,7 @@ extern "C" void amdgpu_rs_memory_instructions(const MachineFunction *MF, void *S
     for (const MachineInstr &MI : Block.instrs()) {
       if (!MI.isInlineAsm() && !MI.mayLoadOrStore(MachineInstr::IgnoreBundle))
         continue;
-      SmallVector<Operand, 2> Operands;
+      SmallVector<MemoryOperand, 2> Operands;
       for (const MachineMemOperand *Memory : MI.memoperands()) {
         LLT Type = Memory->getMemoryType();
         Operands.push_back({wrap(Memory->getValue()), Memory->getOffset(),

@@ -8,21 +8,17 @@
 
 using namespace llvm;
 
-namespace {
-
 // The twin of `Operand` in the core's pressure.rs.
-struct Operand {
+struct VectorOperand {
   uint64_t Halves;
   uint32_t Register;
   bool IsWrite;
 };
 
-} // namespace
-
 // The twin of `Listener` in vector_code.rs.
 struct CodeListener {
   void *State;
-  void (*Instruction)(void *, const Operand *, size_t, const DILocation *, bool, bool);
+  void (*Instruction)(void *, const VectorOperand *, size_t, const DILocation *, bool, bool);
   void (*BlockEnd)(void *, const size_t *, size_t);
 };
 
@@ -36,7 +32,7 @@ extern "C" void amdgpu_rs_vector_code(const MachineFunction *MF, const CodeListe
     for (const MachineInstr &MI : Block.instrs()) {
       if (MI.isDebugInstr() || MI.isBundle())
         continue;
-      SmallVector<Operand, 8> Operands;
+      SmallVector<VectorOperand, 8> Operands;
       for (const MachineOperand &One : MI.operands()) {
         if (!One.isReg() || !One.getReg().isVirtual() || (One.isUse() && One.isUndef()))
           continue;

@@ -162,14 +162,16 @@ bool amdgpu_rs_shares_llvm_with(const void *Address) {
 
 // One line for each reference that build.rs weakened and the loader left null.
 void amdgpu_rs_unresolved_symbols(Sink Out) {
+  const auto *Symbols = dynamicTable<ElfW(Sym)>(DT_SYMTAB);
+  const char *Names = dynamicTable<char>(DT_STRTAB);
   for (auto [Table, Size] : {std::pair{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}}) {
     const auto *Relocations = dynamicTable<ElfW(Rela)>(Table);
-    for (size_t I = 0; I < dynamicValue(Size) / sizeof *Relocations; ++I) {
-      const auto &Symbol = dynamicTable<ElfW(Sym)>(DT_SYMTAB)[ELF64_R_SYM(Relocations[I].r_info)];
-      const char *Name = dynamicTable<char>(DT_STRTAB) + Symbol.st_name;
+    for (size_t I = 0, End = dynamicValue(Size) / sizeof *Relocations; I < End; ++I) {
+      const auto &Symbol = Symbols[ELF64_R_SYM(Relocations[I].r_info)];
+      const char *Name = Names + Symbol.st_name;
       // Callers test the initializer of a thread-local variable (_ZTH) for null.
-      if (Symbol.st_shndx != SHN_UNDEF || !strstr(Name, "llvm") || !strncmp(Name, "_ZTH", 4) ||
-          dlsym(RTLD_DEFAULT, Name))
+      if (!*Name || Symbol.st_shndx != SHN_UNDEF || !strstr(Name, "llvm") ||
+          !strncmp(Name, "_ZTH", 4) || dlsym(RTLD_DEFAULT, Name))
         continue;
       char *Readable = abi::__cxa_demangle(Name, nullptr, nullptr, nullptr);
       Out.append(Readable ? Readable : Name);

@@ -7,7 +7,6 @@ mod jobs;
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use amdgpu_rs_launcher::Signals;
@@ -164,8 +163,7 @@ fn compile(command: &[OsString], settings: &Settings, signals: &Signals) -> Resu
     let jobs = &Jobs::of(command, folder.path())?;
     let (reports, has_failed) = Compiler { jobs, folder: folder.path(), signals }.reports(settings)?;
     let path = folder.path().join("reports.json");
-    let mut file = BufWriter::new(File::create(&path)?);
-    stored::write_list(&reports, &mut file).and_then(|()| file.flush())?;
+    stored::write_list(&reports, &mut File::create(&path)?)?;
     let title = reports.iter().map(|report| &report.module).unique().join(", ");
     if jobs.has_other_target {
         terminal::warn("the command also compiles for a target that gives no figures, such as SPIR-V");

@@ -1,13 +1,14 @@
 //! The kernels of one code object, or of one run of the pass.
 
 pub use amdgpu_rs_core::model::usage::Own;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::figures::Bound;
 use super::identity::Identity;
 use super::kernel::Kernel;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct Report {
     pub producer: Option<String>,
     pub llvm_version: Option<String>,
@@ -25,6 +26,33 @@ pub struct Report {
     /// Which of the command's input files held it. Two reports may be of one module.
     #[serde(skip)]
     pub input: usize,
+}
+
+/// From a worker or the cache, a report travels as one string of JSON, whatever holds it. Serde's code for the model is
+/// then compiled once, here. Once more for each format and crate would double the plugin's time to build.
+impl Report {
+    fn to_json(&self) -> String {
+        let mut json = Vec::new();
+        Self::serialize(self, &mut serde_json::Serializer::new(&mut json))
+            .expect("a report has only string keys");
+        String::from_utf8(json).expect("JSON is text")
+    }
+
+    fn from_json(json: &str) -> serde_json::Result<Self> {
+        Self::deserialize(&mut serde_json::Deserializer::from_str(json))
+    }
+}
+
+impl Serialize for Report {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&self.to_json())
+    }
+}
+
+impl<'de> Deserialize<'de> for Report {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Self::from_json(&String::deserialize(from)?).map_err(de::Error::custom)
+    }
 }
 
 pub const PRODUCER: &str = concat!("amdgpu-rs ", env!("CARGO_PKG_VERSION"));

@@ -5,7 +5,7 @@ mod short;
 pub mod triton;
 mod upgrade;
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use itertools::Itertools;
 use serde::de::IgnoredAny;
@@ -118,16 +118,17 @@ fn read(document: ReportDocument) -> Result<Report, StoredError> {
     Ok(report)
 }
 
-fn write_pretty(document: &impl Serialize, mut out: impl Write) -> io::Result<()> {
+fn write_pretty(document: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, out);
     serde_json::to_writer_pretty(&mut out, document)?;
-    out.write_all(b"\n")
+    out.write_all(b"\n").and_then(|()| out.flush())
 }
 
-pub fn write_single(report: &Report, out: impl Write) -> io::Result<()> {
+pub fn write_single(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     write_pretty(&ReportDocument::from(report), out)
 }
 
-pub fn write_list(reports: &[Report], out: impl Write) -> io::Result<()> {
+pub fn write_list(reports: &[Report], out: &mut dyn Write) -> io::Result<()> {
     let (code_size, reports) = (CodeSize::of(reports), reports.iter().map_into().collect());
     write_pretty(&List { version: VERSION, reports, code_size }, out)
 }

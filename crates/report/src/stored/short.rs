@@ -126,7 +126,7 @@ fn kernel_line(row: Row<'_>) -> Line {
     }
 }
 
-pub fn write(reports: &[Report], mut out: impl Write) -> io::Result<()> {
+pub fn write(reports: &[Report], out: &mut dyn Write) -> io::Result<()> {
     let functions = reports.iter().flat_map(|report| {
         report.callees().map(|(callee, own)| {
             let (function, line) = named(&callee.id, gpu_of_target(&report.target));
