@@ -22,12 +22,16 @@ endfunction()
 #                            [ALLOW_UNREAD])
 function(amdgpu_rs_add_build_report name)
   set(budgets MAX_LDS MAX_STACK MAX_VGPRS MAX_SPILLS MAX_VGPR_SPILLS MIN_OCCUPANCY)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "ALL;ALLOW_UNREAD" "DIRECTORY;BASELINE;CONFIG;MAX_BANK_WAYS;${budgets}"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ALL;ALLOW_UNREAD;NO_RACES" "DIRECTORY;BASELINE;CONFIG;MAX_BANK_WAYS;${budgets}"
     "TARGETS")
   _amdgpu_rs_reject_leftovers(amdgpu_rs_add_build_report)
   if(DEFINED arg_MAX_BANK_WAYS)
     message(FATAL_ERROR "amdgpu_rs_add_build_report: built files do not show bank conflicts. "
       "Give MAX_BANK_WAYS to amdgpu_rs_add_report.")
+  endif()
+  if(arg_NO_RACES)
+    message(FATAL_ERROR "amdgpu_rs_add_build_report: built files do not show races. "
+      "Give NO_RACES to amdgpu_rs_add_report.")
   endif()
   if(NOT arg_TARGETS)
     message(FATAL_ERROR "amdgpu_rs_add_build_report: name what to report on after TARGETS.")

@@ -119,10 +119,10 @@ endfunction()
 
 # amdgpu_rs_add_report(<target> [DIRECTORY <folder>] [BASELINE <folder>] [CONFIG <file>] [MAX_LDS <bytes>]
 #                      [MAX_STACK <bytes>] [MAX_VGPRS <count>] [MAX_SPILLS <count>] [MAX_VGPR_SPILLS <count>]
-#                      [MIN_OCCUPANCY <waves>] [MAX_BANK_WAYS <ways>])
+#                      [MIN_OCCUPANCY <waves>] [MAX_BANK_WAYS <ways>] [NO_RACES])
 function(amdgpu_rs_add_report target)
   set(budgets MAX_LDS MAX_STACK MAX_VGPRS MAX_SPILLS MAX_VGPR_SPILLS MIN_OCCUPANCY MAX_BANK_WAYS)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "DIRECTORY;BASELINE;CONFIG;${budgets}" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "NO_RACES" "DIRECTORY;BASELINE;CONFIG;${budgets}" "")
   _amdgpu_rs_reject_leftovers(amdgpu_rs_add_report)
   if(NOT DEFINED arg_DIRECTORY)
     set(arg_DIRECTORY "${target}-reports")
@@ -148,6 +148,9 @@ function(amdgpu_rs_add_report target)
       string(APPEND limits ";${key}=${arg_${budget}}")
     endif()
   endforeach()
+  if(arg_NO_RACES)
+    string(APPEND limits ";no-races")
+  endif()
 
   if(TARGET "${target}")
     get_property(module TARGET ${target} PROPERTY AMDGPU_RS_MODULE)

@@ -102,3 +102,8 @@ class Device:
         """Launches, and lists each instruction that touched LDS: its address, instruction, ways and extra_turns."""
         self.launch(kernel, *arguments, count_conflicts=True, **options)
         return self.ask(conflicts=None)
+
+    def touches(self, byte, kernel, *arguments, **options):
+        """Launches one group, with races allowed, and lists each use of this byte of LDS: its phase, thread and usage."""
+        self.launch(kernel, *arguments, watch=byte, **options)
+        return self.ask(touches=None)

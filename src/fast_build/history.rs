@@ -240,7 +240,7 @@ impl<'a, 'm> History<'a, 'm> {
             }
             (_, Some(&(id, _))) => format!("the callers of {} in other units changed", cut.quoted(id)),
             _ => {
-                "a type, an attribute or a name in it changed, or what it shares with other units".to_owned()
+                "a type, an attribute or a name in it changed, or its launches, or what it shares with other units".to_owned()
             }
         }
     }

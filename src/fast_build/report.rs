@@ -12,10 +12,10 @@ use crate::passes::{RunState, lds, read, usage};
 
 /// What the settings say of these kernels that bears on their figures, for a unit's key.
 pub fn launches(kernels: &[Global<'_>], settings: &Settings) -> Vec<String> {
-    let kernels = kernels.iter().take_while(|_| settings.has_blocks());
-    let blocks = kernels.map(|&kernel| settings.blocks_of(&(&read::symbol(kernel)).into()));
-    let given = blocks.enumerate().filter(|(_, blocks)| blocks.iter().any(|it| it.block.is_some()));
-    given.map(|(number, blocks)| format!("{number} {blocks:?}")).collect()
+    let kernels = kernels.iter().take_while(|_| settings.has_launches());
+    let launches = kernels.map(|&kernel| settings.possible_launches(&(&read::symbol(kernel)).into()));
+    let given = launches.enumerate().filter(|(_, launches)| *launches != [Default::default()]);
+    given.map(|(number, launches)| format!("{number} {launches:?}")).collect()
 }
 
 /// The unit's object, and its figures if the job needs a report.
@@ -29,9 +29,13 @@ pub fn generate_code(
         return Ok((unit.compile(host, false, |_, compilation| compilation.object), None));
     }
     let lds_map = state.take_lds_map().unwrap_or_else(|| unit.lend(|module| lds::describe(module, host)));
+    let effects = unit.lend(|module| usage::read_effects(module, &lds_map));
     unit.compile(host, true, |module, compilation| {
         let object = compilation.object.clone();
-        Ok((object, Some(usage::report_of_compiled(module, host, compilation, &lds_map, &job.settings)?)))
+        Ok((
+            object,
+            Some(usage::report_of_compiled(module, host, compilation, (&lds_map, &effects), &job.settings)?),
+        ))
     })
 }
 

@@ -5,10 +5,11 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
 use super::sys::{Sink, Text, borrow_bytes, collect_string};
-use super::{Call, Function, Value};
+use super::{Call, Function, Type, Value};
 
 unsafe extern "C" {
     fn amdgpu_rs_argument_has(value: LLVMValueRef, attribute: Text<'_>) -> bool;
+    fn amdgpu_rs_byref_type(value: LLVMValueRef, alignment: &mut u64) -> LLVMTypeRef;
     fn amdgpu_rs_is_immediate_argument(call: LLVMValueRef, index: u32) -> bool;
     fn amdgpu_rs_attribute_names(function_or_call: LLVMValueRef, index: u32, sink: Sink<'_>);
 }
@@ -129,7 +130,17 @@ impl Call<'_> {
     }
 }
 
-impl Value<'_> {
+impl<'m> Value<'m> {
+    /// What a `byref` parameter points to, and its alignment if that is given.
+    pub fn byref(self) -> Option<(Type<'m>, Option<u64>)> {
+        let mut alignment = 0;
+        // SAFETY: the value is live, the shim checks its class, and the context owns the type.
+        unsafe {
+            let raw = amdgpu_rs_byref_type(self.raw(), &mut alignment);
+            (!raw.is_null()).then(|| (Type::from_raw(raw), (alignment > 0).then_some(alignment)))
+        }
+    }
+
     /// Whether it is a parameter with this built-in attribute.
     pub fn is_parameter_with(self, attribute: &str) -> bool {
         // SAFETY: the value is live, and the shim checks its class.

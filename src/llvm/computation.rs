@@ -62,22 +62,25 @@ pub struct Displacement<'m> {
     pub scaled: Vec<(Value<'m>, u64)>,
 }
 
-fn comparison(predicate: u32) -> Option<Computation> {
-    use LLVMIntPredicate::*;
-    let less = |is_signed, or_equal, is_swapped| Computation::Less { is_signed, or_equal, is_swapped };
-    let all = [
-        (LLVMIntEQ, Computation::Equal),
-        (LLVMIntNE, Computation::NotEqual),
-        (LLVMIntULT, less(false, false, false)),
-        (LLVMIntULE, less(false, true, false)),
-        (LLVMIntUGT, less(false, false, true)),
-        (LLVMIntUGE, less(false, true, true)),
-        (LLVMIntSLT, less(true, false, false)),
-        (LLVMIntSLE, less(true, true, false)),
-        (LLVMIntSGT, less(true, false, true)),
-        (LLVMIntSGE, less(true, true, true)),
-    ];
-    all.into_iter().find(|&(theirs, _)| theirs as u32 == predicate).map(|(_, ours)| ours)
+impl Computation {
+    /// From the number of an `llvm::CmpInst::Predicate` on integers.
+    pub fn of_predicate(predicate: u32) -> Option<Computation> {
+        use LLVMIntPredicate::*;
+        let less = |is_signed, or_equal, is_swapped| Computation::Less { is_signed, or_equal, is_swapped };
+        let all = [
+            (LLVMIntEQ, Computation::Equal),
+            (LLVMIntNE, Computation::NotEqual),
+            (LLVMIntULT, less(false, false, false)),
+            (LLVMIntULE, less(false, true, false)),
+            (LLVMIntUGT, less(false, false, true)),
+            (LLVMIntUGE, less(false, true, true)),
+            (LLVMIntSLT, less(true, false, false)),
+            (LLVMIntSLE, less(true, true, false)),
+            (LLVMIntSGT, less(true, false, true)),
+            (LLVMIntSGE, less(true, true, true)),
+        ];
+        all.into_iter().find(|&(theirs, _)| theirs as u32 == predicate).map(|(_, ours)| ours)
+    }
 }
 
 impl Value<'_> {
@@ -119,7 +122,7 @@ impl Value<'_> {
         // SAFETY: each question is put only to the kind of live instruction that can answer it.
         unsafe {
             if is(LLVMICmp) {
-                comparison(int_predicate(self.raw()))
+                Computation::of_predicate(int_predicate(self.raw()))
             } else if is(LLVMExtractValue) {
                 Some(Computation::ExtractValue(*LLVMGetIndices(self.raw())))
             } else if is(LLVMOr) && LLVMGetIsDisjoint(self.raw()) != 0 {
@@ -195,6 +198,25 @@ impl<'m> Module<'m> {
         unsafe {
             let layout = LLVMGetModuleDataLayout(self.raw());
             (LLVMTypeIsSized(ty.raw()) != 0).then(|| LLVMSizeOfTypeInBits(layout, ty.raw()))
+        }
+    }
+
+    /// The fields of a struct, or the elements of an array or a vector, each with its offset.
+    pub fn parts_of(&self, ty: Type<'m>) -> impl Iterator<Item = (u64, Type<'m>)> {
+        // SAFETY: the module is live, and each question is put only to a sized type of the kind that can answer it.
+        unsafe {
+            let is_struct = ty.is(LLVMTypeKind::LLVMStructTypeKind) && self.size_of(ty).is_some();
+            let fields =
+                (0..if is_struct { LLVMCountStructElementTypes(ty.raw()) } else { 0 }).map(move |field| {
+                    let offset = LLVMOffsetOfElement(LLVMGetModuleDataLayout(self.raw()), ty.raw(), field);
+                    (offset, Type::from_raw(LLVMStructGetTypeAtIndex(ty.raw(), field)))
+                });
+            let array = ty.array_element().map(|element| (element, LLVMGetArrayLength2(ty.raw())));
+            let elements = array.or(ty.vector_elements().map(|(element, count)| (element, count.into())));
+            fields.chain(elements.into_iter().flat_map(|(element, count)| {
+                let stride = self.size_of(element).unwrap_or(0);
+                (0..count).map(move |index| (index * stride, element))
+            }))
         }
     }
 

@@ -58,7 +58,7 @@ pub struct Child {
 }
 
 impl Scratch {
-    pub fn edit(&mut self, body: impl for<'a> FnOnce(&Module<'a>)) {
+    pub fn edit<T>(&mut self, body: impl for<'a> FnOnce(&Module<'a>) -> T) -> T {
         // SAFETY: the module is live, and the process has no other thread.
         unsafe { Module::lend(self.0, body) }
     }

@@ -20,6 +20,8 @@ unsafe extern "C" {
     fn amdgpu_rs_opcode_name(instruction: LLVMValueRef) -> Text<'static>;
     fn amdgpu_rs_instruction_traits(instruction: LLVMValueRef) -> Traits;
     fn amdgpu_rs_describe_fence<'m>(fence: LLVMValueRef) -> Fence<'m>;
+    fn amdgpu_rs_is_atomic(instruction: LLVMValueRef) -> bool;
+    fn amdgpu_rs_case_value(instruction: LLVMValueRef, successor: u32) -> LLVMValueRef;
     fn amdgpu_rs_is_simple_load(value: LLVMValueRef) -> bool;
     fn amdgpu_rs_bundle_tag<'m>(call: LLVMValueRef, operand: u32, first: &mut u32) -> Text<'m>;
     fn amdgpu_rs_ignore_bundle_operand(assume: LLVMValueRef, operand: u32);
@@ -213,6 +215,20 @@ impl<'m> Instruction<'m> {
     pub fn as_fence(self) -> Option<Fence<'m>> {
         // SAFETY: it is a live fence, and the context owns the scope's name.
         (self.opcode() == Opcode::Fence).then(|| unsafe { amdgpu_rs_describe_fence(self.raw()) })
+    }
+
+    pub fn is_atomic(self) -> bool {
+        // SAFETY: the instruction is live.
+        unsafe { amdgpu_rs_is_atomic(self.raw()) }
+    }
+
+    /// Of a `switch`, the value for each successor but the first, which is the default. Empty for any other instruction.
+    pub fn cases(self) -> impl Iterator<Item = Value<'m>> {
+        // SAFETY: the instruction is live, and the shim checks its class and the index.
+        (1..).map_while(move |successor| unsafe {
+            let raw = amdgpu_rs_case_value(self.raw(), successor);
+            (!raw.is_null()).then(|| Value::from_raw(raw))
+        })
     }
 
     /// A load that is neither volatile nor atomic.

@@ -2,10 +2,10 @@
 
 use std::ffi::c_void;
 
-use llvm_sys::prelude::LLVMModuleRef;
+use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
 
-use super::Module;
 use super::sys::Text;
+use super::{Function, Module};
 
 unsafe extern "C" {
     fn amdgpu_rs_subprograms(
@@ -13,6 +13,7 @@ unsafe extern "C" {
         list: *mut c_void,
         add: extern "C" fn(*mut c_void, Text<'_>, Text<'_>, u32),
     );
+    fn amdgpu_rs_parameter_name<'m>(function: LLVMValueRef, number: u32) -> Text<'m>;
 }
 
 pub struct Subprogram {
@@ -33,5 +34,14 @@ impl Module<'_> {
         // SAFETY: the module is live, and the list outlives the call.
         unsafe { amdgpu_rs_subprograms(self.raw(), (&raw mut list).cast(), add) };
         list
+    }
+}
+
+impl Function<'_> {
+    /// `number` counts from 1. Only optimized code with full debug info tells.
+    pub fn parameter_name(self, number: u32) -> Option<String> {
+        // SAFETY: the function is live, and the name is copied at once.
+        Some(unsafe { amdgpu_rs_parameter_name(self.raw(), number) }.to_lossy_string())
+            .filter(|it| !it.is_empty())
     }
 }

@@ -87,7 +87,7 @@ impl RunState {
                     return Ok(Changed::No);
                 }
                 let (report, annotations) = usage::plan_annotations(&self.measurer(module, host))?;
-                usage::warn(module, &report);
+                self.warn(module, &report);
                 publisher.publish(module, &report)?;
                 Ok(annotations.apply_and_remark(module))
             }
@@ -109,8 +109,12 @@ impl RunState {
 
     /// Takes a report that was made elsewhere for that of the module as it stands.
     pub fn adopt_report(&mut self, report: Report, module: &Module<'_>, host: &Host<'_>) {
-        usage::warn(module, &report);
+        self.warn(module, &report);
         self.report = Some((host.revision_of(module), Rc::new(report)));
+    }
+
+    fn warn(&self, module: &Module<'_>, report: &Report) {
+        usage::warn(module, report, &Request::settings(&self.requests));
     }
 
     fn measurer<'a, 'm>(&'a self, module: &'a Module<'m>, host: &'a Host<'a>) -> Measurer<'a, 'm> {
@@ -125,7 +129,7 @@ impl RunState {
             return Ok(Rc::clone(report));
         }
         let report = Rc::new(phase("report: measure", || self.measurer(module, host).report())?);
-        usage::warn(module, &report);
+        self.warn(module, &report);
         self.report = Some((revision, Rc::clone(&report)));
         Ok(report)
     }

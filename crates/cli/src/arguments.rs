@@ -237,6 +237,9 @@ pub struct Check {
     /// The most ways of an LDS bank conflict, where 1 is none; needs reports of the pass
     #[arg(long, value_name = "N")]
     max_bank_ways: Option<NonZeroU32>,
+    /// Fail on an LDS race, a divergent barrier or an LDS index out of bounds; needs reports of the pass
+    #[arg(long)]
+    no_races: bool,
     /// Hold a stack of unknown size to its known part
     #[arg(long)]
     allow_unbounded_stack: bool,
@@ -262,6 +265,7 @@ impl Check {
             max_spills: self.max_spills,
             max_vgpr_spills: self.max_vgpr_spills,
             max_bank_ways: self.max_bank_ways,
+            no_races: self.no_races.then_some(true),
             allow_unbounded_stack: self.allow_unbounded_stack.then_some(true),
         }
     }

@@ -33,6 +33,7 @@ enum Request {
     Launch(Launch),
     Opcodes,
     Conflicts,
+    Touches,
 }
 
 fn answer(line: &str, objdump: &Path, device: &mut Option<Device>) -> Result<serde_json::Value> {
@@ -48,6 +49,7 @@ fn answer(line: &str, objdump: &Path, device: &mut Option<Device>) -> Result<ser
         (Request::Read { address, size }, Some(device)) => json!(device.memory.copy_out(address, size)?),
         (Request::Launch(launch), Some(device)) => json!(device.launch(&launch)?),
         (Request::Conflicts, Some(device)) => json!(device.conflicts()?),
+        (Request::Touches, Some(device)) => json!(device.touches),
         (Request::Opcodes, Some(device)) => json!(device.listing.executed_opcodes()),
     })
 }

@@ -17,7 +17,7 @@ KERNEL EXACTLY(64) mixed(unsigned *p) {
 }
 KERNEL EXACTLY(64) clean() { __shared__ unsigned row[64]; KEEP(row); USE(row[X]); }
 KERNEL without() {}
-KERNEL EXACTLY(64) guarded(unsigned n) { __shared__ unsigned tile[64][32]; KEEP(tile); if (X < n) USE(tile[X][0]); }
+KERNEL EXACTLY(64) guarded(int *p) { __shared__ unsigned tile[64][32]; KEEP(tile); if (p[X]) USE(tile[X][0]); }
 KERNEL EXACTLY(64) column() { __shared__ unsigned tile[64][32]; KEEP(tile); USE(tile[X][0]); }
 """
 compiled = Compiled(write(HEADER + SOURCE, ".hip"))

@@ -30,6 +30,12 @@ def settings(blocks):
     return write("".join(f'[[kernel]]\nmatch = "{name}"\nblock = {block}\n' for name, block in blocks.items()), ".toml")
 
 
+def assumed(finding):
+    """The values of the integer arguments that a finding needs, by their positions from 0."""
+    values = (re.fullmatch(r"argument (\d+)(?: \(\w+\))? = (\d+)", text) for text in finding.get("assumes", []))
+    return {int(value[1]) - 1: int(value[2]) for value in values if value}
+
+
 class Compiled:
     """A source's code object and its report. `blocks` go into a settings file."""
 

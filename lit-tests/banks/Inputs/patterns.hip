@@ -1,5 +1,6 @@
 // A comment that ends a line gives that line's ways: exact, at least (>=), or why they are not known.
-// A line without one has no finding. Every kernel is launched with a = 3 and n = 4.
+// A line without one has no finding. Every kernel is launched with a = 3 and n = 4,
+// unless its finding assumes other values.
 #include "banks.h"
 
 #define CASE(threads, name) KERNEL EXACTLY(threads) name(const unsigned *table, unsigned a, unsigned n)
@@ -231,7 +232,7 @@ CASE(64, unknown_stride) {
 }
 CASE(64, unknown_lanes) {
   ARRAY(unsigned, s, [2048]);
-  if (X < n) USE(s[X * 32]); // lanes
+  if (X < n) USE(s[X * 32]); // 32
   if (table[X] > 9) USE(s[X * 32 + 1]); // lanes
   if (X < n) USE(s[X]);
 }

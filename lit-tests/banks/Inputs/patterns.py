@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 from unittest.mock import patch
 
-from findings import HERE, Compiled
+from findings import HERE, Compiled, assumed
 
 SOURCE = HERE / "patterns.hip"
 TEXT = SOURCE.read_text()
@@ -33,7 +33,8 @@ def hold_to_emulator(compiled, kernel):
     """Returns the most ways of each line."""
     table = compiled.device.array([index * 7 % 32 for index in range(256)])
     threads = (THREADS | BLOCKS).get(kernel, [16, 4])
-    executed = compiled.executed(kernel, table, 3, 4, threads=threads, dynamic_lds=8192, stack=4096)
+    values = {1: 3, 2: 4} | dict(pair for one in compiled.conflicts(kernel) for pair in assumed(one).items())
+    executed = compiled.executed(kernel, table, *values.values(), threads=threads, dynamic_lds=8192, stack=4096)
     seen = Counter({line: max(count["ways"] for count in counts) for line, counts in executed.items()})
     for line, claim in claims(compiled, kernel).items():
         ways = int(claim.removeprefix(">="))

@@ -5,7 +5,7 @@ import random
 from collections import Counter, defaultdict
 from math import prod
 
-from findings import HEADER, Compiled
+from findings import HEADER, Compiled, assumed
 from machine import GPUS, write
 
 KERNELS_A_MODULE = 25
@@ -143,9 +143,18 @@ def compare(compiled, kernel, table, totals):
     lines = {line for line, _ in compiled.lines.values()}
     has_lines = all(conflict["source"] and conflict["source"]["line"] in lines for conflict in conflicts)
     placed = [(conflict["source"]["line"] if has_lines else 0, conflict) for conflict in conflicts]
+    witnessed = {line for line, conflict in placed if "assumes" in conflict}
     for line, conflict in placed:
-        claims[line] = max(claims[line], conflict["ways"])
-    at_least = {line for line, conflict in placed if conflict["bound"] != "exact"}
+        if "assumes" not in conflict:
+            claims[line] = max(claims[line], conflict["ways"])
+            continue
+        for others in LAUNCHES[:2]:
+            arguments = [assumed(conflict).get(position, value) for position, value in enumerate(others, 1)]
+            executed = compiled.executed(kernel.name, table, *arguments, threads=kernel.shape)
+            counts = executed[line] if has_lines else sum(executed.values(), [])
+            if all(count["ways"] < conflict["ways"] for count in counts):
+                wrong.append(f"line {line} lacks {conflict['ways']} ways with {arguments}, for {conflict['assumes']}")
+    at_least = witnessed | {line for line, conflict in placed if conflict["bound"] != "exact"}
     for arguments in LAUNCHES:
         executed = compiled.executed(kernel.name, table, *arguments, threads=kernel.shape, groups=2)
         for line, counts in executed.items() if has_lines else [(0, sum(executed.values(), []))]:
@@ -160,11 +169,11 @@ def compare(compiled, kernel, table, totals):
                 wrong.append(f"line {line} has {ways} ways with {arguments}, not {claim}")
             if ways > (check["most_ways"] or ways):
                 wrong.append(f"line {line} has {ways} ways with {arguments}, over the bound of {check['most_ways']}")
-    missed = [line for line, ways in seen.items() if ways > 1 and not claims[line]]
+    missed = [line for line, ways in seen.items() if ways > 1 and not claims[line] and line not in witnessed]
     totals.update(
         seen=sum(ways > 1 for ways in seen.values()), missed=len(missed), kernels=1, without_lines=int(not has_lines)
     )
-    totals.update(claims=len(+claims), exact=len(set(+claims) - at_least))
+    totals.update(claims=len(+claims), witnessed=len(witnessed), exact=len(set(+claims) - at_least))
     totals.update(f"missed: {min(compiled.reasons(kernel.name), default='?')}" for _ in missed)
     if missed and "TEST_SHOW_MISSED" in os.environ:
         print(

@@ -111,8 +111,8 @@ command("check", "large", "--baseline", "today.json")
 Path(triton("lost"), "k.json").unlink()
 Path("launch.toml").write_text('[[kernel]]\nmatch = "k"\nblock = 256\ndynamic-lds = 16384\n')
 for baseline in ("small", "none", "list.json", "short.json"):
-    for build in ["lost"], ["lost", "--config=s.toml"], [triton("other", name="other")]:
-        command("check", *build, "--baseline", baseline, status=1, says="keep that file beside")
+    for given in ["lost"], ["lost", "--config=s.toml"], [triton("other", name="other")]:
+        command("check", *given, "--baseline", baseline, status=1, says="keep that file beside")
     command("check", "lost", "--config=launch.toml", "--baseline", baseline)
 assert "known launch yes -> no" in command("diff", "small", "lost")
 

@@ -76,3 +76,4 @@ for recipe in recipes:
     is_run = not recipe.partition("\n")[0].endswith("(not run)")
     assert bool(follow(recipe)) == is_run and host_compiles() == before + is_run, recipe
 assert follow(section((ROOT / "docs/resource-usage.md").read_text(), "Reading the table"))
+assert follow((ROOT / "docs/races.md").read_text())

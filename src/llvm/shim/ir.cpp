@@ -151,6 +151,24 @@ Fence amdgpu_rs_describe_fence(LLVMValueRef V) {
           toText(Scopes[I->getSyncScopeID()])};
 }
 
+bool amdgpu_rs_is_atomic(Instruction *I) { return I->isAtomic(); }
+
+// From LLVM 22 the values are no operands, and before it the C API has no other way to them.
+LLVMValueRef amdgpu_rs_case_value(Instruction *I, uint32_t Successor) {
+  auto *Switch = dyn_cast<SwitchInst>(I);
+  if (!Switch || Successor == 0 || Successor >= Switch->getNumSuccessors())
+    return nullptr;
+  return wrap(SwitchInst::CaseIt::fromSuccessorIndex(Switch, Successor)->getCaseValue());
+}
+
+LLVMTypeRef amdgpu_rs_byref_type(LLVMValueRef V, uint64_t *Alignment) {
+  auto *Parameter = dyn_cast<Argument>(unwrap(V));
+  if (!Parameter || !Parameter->hasByRefAttr())
+    return nullptr;
+  *Alignment = Parameter->getParamAlign() ? Parameter->getParamAlign()->value() : 0;
+  return wrap(Parameter->getParamByRefType());
+}
+
 bool amdgpu_rs_is_simple_load(LLVMValueRef V) {
   auto *Load = dyn_cast<LoadInst>(unwrap(V));
   return Load && Load->isSimple();

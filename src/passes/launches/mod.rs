@@ -1,5 +1,6 @@
-//! `amdgpu-record-launches`: the sizes that a source's host code launches its kernels with, as settings.
+//! `amdgpu-record-launches`: the sizes and constants that a source's host code launches its kernels with, as settings.
 
+mod arguments;
 mod names;
 mod sites;
 mod toml;

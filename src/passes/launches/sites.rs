@@ -5,10 +5,12 @@
 
 use std::collections::BTreeMap;
 
+use amdgpu_rs_report::gate::launches::Launch;
 use amdgpu_rs_report::model::LaunchSize;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::arguments;
 use super::names::kernel_of_stub;
 use super::toml::Launched;
 use crate::llvm::{Block, Call, Function, Global, Instruction, Module, Opcode, Value, demangle};
@@ -34,7 +36,7 @@ const MOST_BYTES: u64 = i64::MAX as u64;
 enum Event<'m> {
     Push(Call<'m>),
     Pop,
-    Stub(Function<'m>),
+    Stub(Function<'m>, Call<'m>),
     Runtime(Call<'m>),
 }
 
@@ -110,7 +112,7 @@ struct Body<'m> {
 impl<'m> Body<'m> {
     fn new(function: Function<'m>, stubs: &FxHashMap<Function<'m>, String>) -> Self {
         let event = |call: Call<'m>| match call.callee().as_function()? {
-            stub if stubs.contains_key(&stub) => Some(Event::Stub(stub)),
+            stub if stubs.contains_key(&stub) => Some(Event::Stub(stub, call)),
             other => match &other.name()[..] {
                 b"__hipPushCallConfiguration" => Some(Event::Push(call)),
                 b"__hipPopCallConfiguration" => Some(Event::Pop),
@@ -186,20 +188,38 @@ pub fn find(module: &Module<'_>) -> BTreeMap<String, Launched> {
         launchers.chain(stubs.keys().copied()).flat_map(Function::calls).map(|call| call.function());
 
     let mut kernels: BTreeMap<String, Launched> = BTreeMap::new();
-    let mut add = |name: String, symbol: Global<'_>, launches: Vec<LaunchSize>| {
+    let mut add = |name: String, symbol: Global<'_>, sizes: Vec<LaunchSize>, arguments: BTreeMap<_, _>| {
         let kernel = kernels.entry(name).or_default();
         kernel.is_static |= symbol.linkage().is_local();
-        kernel.launches.extend(launches);
+        kernel.launches.extend(sizes.into_iter().map(|size| Launch { size, arguments: arguments.clone() }));
     };
     for caller in callers.unique().filter(|caller| !stubs.contains_key(caller)) {
         let body = Body::new(caller, &stubs);
         for (&block, events) in &body.events {
             for (index, event) in events.iter().enumerate() {
                 match *event {
-                    Event::Stub(stub) => add(stubs[&stub].clone(), stub.global(), body.pushed(block, index)),
+                    Event::Stub(stub, call) => {
+                        let inner = stub
+                            .instructions()
+                            .filter_map(Instruction::as_call)
+                            .filter(|&it| is_launcher(it));
+                        let constants =
+                            inner.exactly_one().map(|inner| arguments::constants(module, inner, Some(call)));
+                        add(
+                            stubs[&stub].clone(),
+                            stub.global(),
+                            body.pushed(block, index),
+                            constants.unwrap_or_default(),
+                        );
+                    }
                     Event::Runtime(call) => {
                         if let Some(handle) = call.operand(0).as_global() {
-                            add(handle.name_text(), handle, body.given_to(call, block, index));
+                            add(
+                                handle.name_text(),
+                                handle,
+                                body.given_to(call, block, index),
+                                arguments::constants(module, call, None),
+                            );
                         }
                     }
                     Event::Push(_) | Event::Pop => {}
@@ -213,7 +233,7 @@ pub fn find(module: &Module<'_>) -> BTreeMap<String, Launched> {
         kernel.demangled = demangle(name.as_bytes());
         let handle = module.find_global(name.as_bytes());
         if handle.into_iter().chain(stub_of.get(&**name).copied()).any(|global| escapes(global, handle)) {
-            kernel.launches.push(LaunchSize::default());
+            kernel.launches.push(Launch::default());
         }
     }
     kernels

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use amdgpu_rs_core::text::printable;
-use amdgpu_rs_report::gate::launches;
-use amdgpu_rs_report::model::LaunchSize;
+use amdgpu_rs_report::gate::launches::{self, Launch};
 use itertools::Itertools;
 
 #[derive(Clone, Debug, Default)]
@@ -12,14 +11,14 @@ pub struct Launched {
     pub demangled: String,
     /// With `-fgpu-rdc`, the device's name for it has a suffix.
     pub is_static: bool,
-    /// A size that is not a constant is left out.
-    pub launches: Vec<LaunchSize>,
+    /// What is not a constant is left out.
+    pub launches: Vec<Launch>,
 }
 
 fn entry(name: &str, Launched { demangled, is_static, launches }: &Launched) -> String {
     let name = globset::escape(&printable(name));
     let pattern = if *is_static { launches::pattern_of_static(&name) } else { name };
-    format!("\n# {}\n{}", printable(demangled), launches::entry(&pattern, LaunchSize::default(), launches))
+    format!("\n# {}\n{}", printable(demangled), launches::entry(&pattern, &Launch::default(), launches))
 }
 
 /// `kernels` go by their symbols.
@@ -31,13 +30,16 @@ pub fn render(source: &str, kernels: &BTreeMap<String, Launched>) -> String {
 #[cfg(test)]
 mod tests {
     use amdgpu_rs_report::gate::settings::Settings;
-    use amdgpu_rs_report::model::Identity;
+    use amdgpu_rs_report::model::{Identity, LaunchSize};
 
     use super::*;
 
     fn text(name: &str, launches: &[LaunchSize]) -> String {
-        let launched =
-            Launched { demangled: "a\nb".to_owned(), is_static: true, launches: launches.to_vec() };
+        let launched = Launched {
+            demangled: "a\nb".to_owned(),
+            is_static: true,
+            launches: launches.iter().map(|&size| size.into()).collect(),
+        };
         render("x\ny.hip", &[(name.to_owned(), launched)].into())
     }
 

@@ -1,6 +1,7 @@
 //! The one walk from a module's instructions to its calls.
 
 mod escape;
+pub mod intrinsics;
 mod targets;
 
 use amdgpu_rs_core::model::calls::{Calls, FuncId, FunctionCalls, Role};

@@ -12,7 +12,8 @@ use amdgpu_rs_report::{analysis, names};
 use itertools::Itertools;
 
 use super::annotations::Annotations;
-use super::banks::{self, Selected};
+use super::lds_code::{self, KernelsCode, Selected};
+use super::lds_findings::{self, Prepared, Times};
 use super::program;
 use crate::codegen::{self, Crashes};
 use crate::llvm::{Compilation, Host, Module, Refusal, Scratch, demangle, log_time, tool, version};
@@ -39,9 +40,11 @@ fn header(module: &Module<'_>) -> Report {
     }
 }
 
-fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
-    let start = Instant::now();
-    (work(), start.elapsed())
+/// Adds the time that `work` takes to `total`.
+pub(super) fn timed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> T {
+    let (start, result) = (Instant::now(), work());
+    *total += start.elapsed();
+    result
 }
 
 fn call_operators(module: &Module<'_>) -> Vec<Identity> {
@@ -78,7 +81,7 @@ pub fn report_of_compiled<'m>(
     module: &Module<'m>,
     host: &Host<'_>,
     compilation: Compilation<'m>,
-    lds_map: &[KernelLds],
+    (lds_map, effects): (&[KernelLds], &KernelsCode),
     settings: &Settings,
 ) -> Result<Report, String> {
     check_probes(&compilation)?;
@@ -88,7 +91,8 @@ pub fn report_of_compiled<'m>(
         return Err(error.clone());
     }
     let mut report = measurement(header(module), module, &program, lds_map);
-    banks::add_findings(&mut report, module, &selected, lds_map, settings);
+    let prepared = Prepared { effects, maps: lds_map, settings };
+    lds_findings::add(&mut report, module, &selected, prepared, &mut Times::default());
     Ok(report)
 }
 
@@ -119,8 +123,9 @@ impl Measurer<'_, '_> {
         let measure = |scratch: Scratch, crashes: &Crashes| self.measure(scratch, annotations, crashes);
         let mut report = match codegen::survive_crashes(self.module, measure)? {
             Ok(answer) => {
-                let (measurement, banks) = answer?;
-                log_time("report: banks", banks);
+                let (measurement, times) = answer?;
+                log_time("report: races", times.races);
+                log_time("report: banks", times.banks);
                 measurement
             }
             Err(crashes) => self.report_of_failure(&crashes),
@@ -130,13 +135,13 @@ impl Measurer<'_, '_> {
     }
 
     /// Runs in a worker. The functions that crashed earlier ones are left out. The inner error is a refusal.
-    /// A worker cannot log, so it returns the time that bank conflicts took.
+    /// A worker cannot log, so it returns the times that the analyses of LDS took.
     fn measure(
         &self,
         mut scratch: Scratch,
         annotations: &Annotations,
         crashes: &Crashes,
-    ) -> Result<Result<(Report, Duration), String>, String> {
+    ) -> Result<Result<(Report, Times), String>, String> {
         let mut described = Vec::new();
         scratch.edit(|module| {
             annotations.apply(module);
@@ -146,6 +151,10 @@ impl Measurer<'_, '_> {
         });
         scratch.empty_functions(|function| crashes.blame(function));
         let lds_map = self.lds_map.unwrap_or(&described);
+        let mut times = Times::default();
+        let effects =
+            timed(&mut times.races, || scratch.edit(|module| lds_code::read_effects(module, lds_map)));
+        let prepared = Prepared { effects: &effects, maps: lds_map, settings: &self.settings };
         // What a kernel declares depends on which other functions are compiled with it.
         let (parts, initializers) = match self.partitions {
             0 | 1 => (vec![scratch], None),
@@ -154,20 +163,18 @@ impl Measurer<'_, '_> {
                 (parts, Some(initializers))
             }
         };
-        let (mut reports, mut banks_time) = (Vec::new(), Duration::ZERO);
+        let mut reports = Vec::new();
         for part in parts {
             let measured = part.compile(self.host, |module, compilation| {
                 if let Err(refusal) = check_probes(&compilation) {
                     return Ok(Err(refusal));
                 }
                 initializers.iter().for_each(|all| all.restore(module));
-                let (selected, selecting) = timed(|| Selected::of(&compilation));
+                let selected = timed(&mut times.banks, || Selected::of(&compilation));
                 let mut program = program::read(module, self.host, compilation, &|it| crashes.blame(it))?;
                 program.back_end_errors.extend(crashes.messages());
                 let mut report = measurement(header(self.module), module, &program, lds_map);
-                let ((), analysing) =
-                    timed(|| banks::add_findings(&mut report, module, &selected, lds_map, &self.settings));
-                banks_time += selecting + analysing;
+                lds_findings::add(&mut report, module, &selected, prepared, &mut times);
                 Ok::<_, String>(Ok(report))
             });
             match measured? {
@@ -175,7 +182,7 @@ impl Measurer<'_, '_> {
                 Err(refusal) => return Ok(Err(refusal)),
             }
         }
-        Ok(Ok((reports.into_iter().exactly_one().unwrap_or_else(analysis::combine), banks_time)))
+        Ok(Ok((reports.into_iter().exactly_one().unwrap_or_else(analysis::combine), times)))
     }
 
     fn report_of_failure(&self, crashes: &Crashes) -> Report {

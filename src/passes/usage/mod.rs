@@ -4,10 +4,11 @@
 
 mod annotate;
 mod annotations;
-mod banks;
 mod code_object;
 mod frame_uses;
 mod frames;
+mod lds_code;
+mod lds_findings;
 mod limits;
 mod measure;
 mod options;
@@ -18,6 +19,7 @@ mod quirks;
 mod remarks;
 
 pub use annotate::plan_annotations;
+pub use lds_code::read_effects;
 pub use limits::group_size;
 pub use measure::{Measurer, report_of_compiled};
 pub use options::Options;

@@ -37,7 +37,7 @@ pub fn print_table(report: &Report, options: Option<&Options>) -> Result<(), Ref
     Ok(())
 }
 
-pub fn warn(module: &Module<'_>, report: &Report) {
+pub fn warn(module: &Module<'_>, report: &Report, settings: &Settings) {
     let warn = |message: &str| module.warn(&format!("amdgpu-resource-usage: {message}"));
     report.warnings.iter().for_each(|warning| warn(warning));
     if tool::is_opt() {
@@ -52,6 +52,7 @@ pub fn warn(module: &Module<'_>, report: &Report) {
     for row in rows(from_ref(report)) {
         row.kernel
             .warnings()
+            .filter(|it| !(it.kind().is_of_races() && settings.exempts_from_races(&row.kernel.id)))
             .for_each(|it| warn(&phrases::about_kernel(&row.kernel.id, &findings::with_id(row, it))));
     }
 }

@@ -4,6 +4,7 @@ pub const FLAT_ADDRESS_SPACE: u32 = 0;
 pub const GLOBAL_ADDRESS_SPACE: u32 = 1;
 pub const LDS_ADDRESS_SPACE: u32 = 3;
 pub const CONSTANT_ADDRESS_SPACE: u32 = 4;
+pub const PRIVATE_ADDRESS_SPACE: u32 = 5;
 
 /// LLVM 23 also spells the architecture `amdgpu`, which a generation may follow.
 pub fn is_amdgpu(triple: &str) -> bool {

@@ -7,7 +7,9 @@ mod groups;
 mod holdings;
 pub mod lds;
 pub mod overlay;
+pub mod races;
 pub mod split;
 #[cfg(test)]
 pub mod testing;
 pub mod usage;
+mod wave;

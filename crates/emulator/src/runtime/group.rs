@@ -1,11 +1,11 @@
 //! Starts a work-group's waves, and runs them in turns.
 
 use super::Dispatch;
-use crate::fault::{Fault, Result, ensure, fault};
+use crate::fault::{Fault, Kind, Result, ensure, fault};
 use crate::isa::PER_LANE;
 use crate::isa::listing::Listing;
 use crate::state::banks::Counts;
-use crate::state::lds::Lds;
+use crate::state::lds::{Lds, Touch};
 use crate::state::memory::{ARGUMENTS, Memory, PACKET, STACKS};
 use crate::state::registers::{EXEC, Register};
 use crate::state::wave::{Status, Wave};
@@ -79,10 +79,11 @@ pub fn run(
     listing: &mut Listing,
     memory: &mut Memory,
     conflicts: &mut Option<Counts>,
+    touches: &mut Vec<Touch>,
 ) -> Result<u64> {
     let waves = (0..dispatch.threads.div_ceil(LANES)).map(|index| start(dispatch, id, index, memory));
     let mut waves = waves.collect::<Result<Vec<_>>>()?;
-    let (mut lds, mut steps) = (Lds::new(dispatch.lds, conflicts.take()), 0);
+    let (mut lds, mut steps) = (Lds::new(dispatch.lds, conflicts.take(), dispatch.launch.watch), 0);
     while waves.iter().any(|wave| wave.status != Status::Ended) {
         // A barrier does not wait for waves that have ended.
         if waves.iter().all(|wave| wave.status != Status::Running) {
@@ -102,10 +103,16 @@ pub fn run(
                     }
                     false => listing.step(&mut Machine { wave, lds: &mut lds, memory }),
                 };
-                outcome.map_err(|fault| blame(fault, dispatch, id, wave, listing))?;
+                match outcome {
+                    // What a wave has read too early may become an index. The others must still show their side of the race.
+                    Err(fault) if fault.kind == Kind::LdsBounds && dispatch.launch.watch.is_some() => {
+                        wave.status = Status::Ended
+                    }
+                    _ => outcome.map_err(|fault| blame(fault, dispatch, id, wave, listing))?,
+                }
             }
         }
     }
-    *conflicts = lds.conflicts;
+    (*conflicts, *touches) = (lds.conflicts, lds.touches);
     Ok(steps)
 }

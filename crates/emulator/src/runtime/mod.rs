@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::fault::{Result, ensure, fault};
 use crate::isa::listing::Listing;
 use crate::state::banks::{Count, Counts};
+use crate::state::lds::Touch;
 use crate::state::memory::{IMAGE, Memory};
 use image::{Image, Symbol};
 use kernel::Kernel;
@@ -35,6 +36,8 @@ pub struct Launch {
     /// How many instructions a work-group may run.
     steps: u64,
     count_conflicts: bool,
+    /// A byte of LDS whose uses are to be listed.
+    watch: Option<u64>,
 }
 
 impl Default for Launch {
@@ -49,6 +52,7 @@ impl Default for Launch {
             stack: 1024,
             steps: 20_000_000,
             count_conflicts: false,
+            watch: None,
         }
     }
 }
@@ -97,6 +101,8 @@ pub struct Device {
     image: Image,
     /// Of the last launch, if it asked for them.
     conflicts: Option<Counts>,
+    /// Of the last work-group that ran.
+    pub touches: Vec<Touch>,
 }
 
 /// An executed instruction that touched LDS.
@@ -118,8 +124,13 @@ impl Device {
         let constructors =
             image.kernels.iter().filter(|(_, kernel)| kernel.metadata.kind.as_deref() == Some("init"));
         let constructors: Vec<_> = constructors.map(|(name, _)| name.clone()).collect();
-        let mut device =
-            Self { memory, listing: Listing::disassemble(path, objdump)?, image, conflicts: None };
+        let mut device = Self {
+            memory,
+            listing: Listing::disassemble(path, objdump)?,
+            image,
+            conflicts: None,
+            touches: vec![],
+        };
         for kernel in constructors {
             device.launch(&Launch { kernel, ..Launch::default() })?;
         }
@@ -166,6 +177,7 @@ impl Device {
                         &mut self.listing,
                         &mut self.memory,
                         &mut self.conflicts,
+                        &mut self.touches,
                     )?;
                 }
             }

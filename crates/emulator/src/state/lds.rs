@@ -1,5 +1,8 @@
 //! A work-group's LDS, and who has touched each byte of it since the last barrier.
 
+use serde::Serialize;
+
+use super::LANES;
 use super::banks::{self, Counts};
 use super::bytes::Bytes;
 use super::counters::{Counters, Ticket};
@@ -25,16 +28,34 @@ pub struct Lds {
     filling: Vec<usize>,
     /// `None` unless the launch asks for them.
     pub conflicts: Option<Counts>,
+    /// The byte that the launch watches. Races are then no faults, nor is what they read too early.
+    watched: Option<u64>,
+    pub touches: Vec<Touch>,
+}
+
+/// A thread's use of the watched byte.
+#[derive(Serialize)]
+pub struct Touch {
+    /// The number of barriers before it.
+    phase: u64,
+    thread: usize,
+    usage: Use,
 }
 
 impl Lds {
-    pub fn new(size: usize, conflicts: Option<Counts>) -> Self {
+    pub fn new(size: usize, conflicts: Option<Counts>, watched: Option<u64>) -> Self {
+        let mut bytes = Bytes::unwritten(size);
+        if watched.is_some() {
+            bytes.fill(0, &vec![0; size]);
+        }
         Self {
-            bytes: Bytes::unwritten(size),
+            bytes,
             history: vec![History::default(); size],
             phase: 0,
             filling: vec![],
             conflicts,
+            watched,
+            touches: vec![],
         }
     }
 
@@ -52,6 +73,13 @@ impl Lds {
                 LdsBounds,
                 "lane {lane} reaches LDS bytes {first}..{end}, of {declared}"
             );
+            if self.watched.is_some_and(|byte| (first..end).contains(&byte)) {
+                self.touches.push(Touch {
+                    phase: self.phase,
+                    thread: access.wave * LANES + lane,
+                    usage: access.usage,
+                });
+            }
             for byte in first as usize..end as usize {
                 if let Some((wave, load)) = self.history[byte].filling {
                     // One wave's direct loads arrive in order.
@@ -97,7 +125,7 @@ impl Lds {
         }
         for earlier in [Use::Write, Use::Atomic, Use::Read] {
             let others = history.waves[earlier as usize] & !(1 << wave);
-            if others != 0 && (earlier != usage || usage == Use::Write) {
+            if others != 0 && self.watched.is_none() && (earlier != usage || usage == Use::Write) {
                 let now = ["reads", "writes", "atomically updates"][usage as usize];
                 let then = ["read", "wrote", "atomically updated"][earlier as usize];
                 let other = others.trailing_zeros();

@@ -1,8 +1,11 @@
 //! What one instruction asks of LDS.
 
+use serde::Serialize;
+
 use super::counters::Ticket;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Use {
     Read,
     Write,

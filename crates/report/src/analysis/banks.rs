@@ -3,18 +3,21 @@
 use amdgpu_rs_core::model::lds_code::{Code, KernelCode};
 use amdgpu_rs_core::model::lds_map::KernelLds;
 use amdgpu_rs_core::plan::banks::{self as plan, Analyser, Launch};
+use amdgpu_rs_core::plan::races::Assumption;
 use itertools::Itertools;
 
 use super::remedies;
 pub use super::remedies::withhold_unshared;
+use crate::gate::launches;
 use crate::model::banks::{Banks, Check, Conflict, Lanes, Remedy, Unknown, UnknownReason};
 use crate::model::{Bound, Kernel, LaunchSize, Occupancy, Source};
 use crate::wording::banks as wording;
+use crate::wording::races::assumptions;
 
 const MOST_LISTED: usize = 32;
 
 /// The block as far as the kernel or the settings fix it.
-fn block(occupancy: &Occupancy, entry: &KernelCode, size: LaunchSize) -> LaunchSize {
+pub(super) fn block(occupancy: &Occupancy, entry: &KernelCode, size: LaunchSize) -> LaunchSize {
     let only = Some(occupancy.max_workgroup_size).filter(|&most| most == occupancy.min_workgroup_size);
     entry
         .required_shape
@@ -41,7 +44,7 @@ fn variables(kernel: &Kernel, map: Option<&KernelLds>) -> Vec<plan::Variable> {
         .collect()
 }
 
-fn source(code: &Code, line: Option<u32>) -> Option<Source> {
+pub(super) fn source(code: &Code, line: Option<u32>) -> Option<Source> {
     line.map(|line| code.lines[line as usize].clone())
 }
 
@@ -68,6 +71,7 @@ fn conflict(kernel: &Kernel, code: &Code, variables: &[plan::Variable], found: &
         bound: if found.is_exact { Bound::Exact } else { Bound::AtLeast },
         least_block: found.least_block,
         launch: None,
+        assumes: found.assumes.as_deref().map(assumptions),
         source: source(code, access.source),
         inlined_at: source(code, access.inlined_at),
         instruction: wording::instruction(&code.instructions[access.instruction as usize], &kernel.processor),
@@ -89,13 +93,15 @@ fn set(kernel: &mut Kernel, banks: Banks) {
     remedies::price(kernel);
 }
 
-/// `entry` is `None` for a kernel that has no instruction that could touch LDS. There is at least one of `blocks`.
+/// `entry` is `None` for a kernel that has no instruction that could touch LDS. There is at least one of `given`.
+/// `arguments` gives plausible ones for a launch.
 pub fn examine(
     kernel: &mut Kernel,
     analyser: &Analyser<'_>,
     entry: Option<&KernelCode>,
     map: Option<&KernelLds>,
-    blocks: &[LaunchSize],
+    given: &[launches::Launch],
+    arguments: impl Fn(&Kernel, &launches::Launch) -> Option<Vec<Assumption>>,
 ) {
     let check = Check {
         most_ways: Some(1),
@@ -108,13 +114,26 @@ pub fn examine(
     let Some(entry) = entry else { return set(kernel, Banks { conflicts: Vec::new(), check }) };
     // Nothing is guessed about the LDS of a GPU that we do not know.
     let Some(occupancy) = &kernel.occupancy else { return };
-    let blocks = blocks.iter().map(|&size| block(occupancy, entry, size)).sorted().dedup().collect_vec();
+    let block_of =
+        |it: &launches::Launch| block(occupancy, entry, LaunchSize { dynamic_lds_bytes: None, ..it.size });
+    let blocks = given.iter().map(block_of).sorted().dedup().collect_vec();
     let launches = blocks.iter().map(|&block| launch(occupancy, block)).collect_vec();
     let (code, variables) = (analyser.code(), variables(kernel, map));
     let (gpu, calls_unseen_code) =
         (&kernel.processor, kernel.detail.as_ref().is_some_and(|it| it.calls.external));
-    let found =
-        analyser.analyse(&plan::Kernel { entry, gpu, variables: &variables, calls_unseen_code }, &launches);
+    // Of launches with one block, that with the fewest given arguments stands for the most.
+    let arguments = |number: usize| {
+        arguments(
+            kernel,
+            given
+                .iter()
+                .rev()
+                .filter(|it| block_of(it) == blocks[number])
+                .min_by_key(|it| it.arguments.len())?,
+        )
+    };
+    let subject = plan::Kernel { entry, gpu, variables: &variables, calls_unseen_code };
+    let found = analyser.analyse(&subject, &launches, arguments);
     let unknown = |(&reason, unknown): (_, &plan::Unknown)| Unknown {
         reason,
         accesses: unknown.accesses,

@@ -32,6 +32,7 @@ pub fn map(layout: &KernelLds) -> LdsMap {
         omitted_variables: layout.omitted_variables,
         overlay_notes: layout.overlay_notes.clone(),
         banks: None,
+        races: None,
     }
 }
 

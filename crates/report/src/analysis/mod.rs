@@ -9,6 +9,7 @@ mod lds;
 pub mod occupancy;
 pub mod places;
 mod program;
+pub mod races;
 pub(crate) mod register_cap;
 mod remedies;
 mod scratch;

@@ -27,6 +27,21 @@ fn banks(detail: &Detail) -> impl PartialEq + use<> {
     (variables(detail), summary)
 }
 
+/// With lines, one fault may be listed as several.
+fn races(detail: &Detail) -> impl PartialEq + use<> {
+    let summary = detail.lds.races.as_ref().map(|it| {
+        let races = it
+            .races
+            .iter()
+            .map(|race| (race.variables.clone(), race.assumes.is_empty()))
+            .sorted()
+            .dedup()
+            .collect_vec();
+        (races, it.divergent_barriers.is_empty(), it.out_of_bounds.is_empty())
+    });
+    (variables(detail), summary)
+}
+
 fn is_variable(object: &ScratchObject) -> bool {
     object.reason != ScratchReason::Registers
 }
@@ -46,6 +61,9 @@ fn peak(detail: &Detail) -> Option<(&str, u32)> {
 fn take_parts(ours: &mut Detail, theirs: &Detail) {
     if banks(ours) == banks(theirs) {
         ours.lds.banks.clone_from(&theirs.lds.banks);
+    }
+    if races(ours) == races(theirs) {
+        ours.lds.races.clone_from(&theirs.lds.races);
     }
     if variables(ours) == variables(theirs) {
         ours.lds
@@ -78,7 +96,10 @@ pub fn agree(report: &Report, other: &Report) -> bool {
     report.kernels.iter().all(|kernel| {
         let theirs = twins.get(without_hash(&kernel.id.name)).and_then(|twin| twin.detail.as_ref());
         kernel.detail.as_ref().zip(theirs).is_some_and(|(ours, theirs)| {
-            banks(ours) == banks(theirs) && scratch_agrees(ours, theirs) && peak(ours) == peak(theirs)
+            banks(ours) == banks(theirs)
+                && races(ours) == races(theirs)
+                && scratch_agrees(ours, theirs)
+                && peak(ours) == peak(theirs)
         })
     })
 }
@@ -100,5 +121,6 @@ pub fn take(report: &mut Report, other: &Report) {
             take_parts(ours, theirs);
         }
         remedies::price(kernel);
+        kernel.races().cloned().into_iter().for_each(|found| super::races::set(kernel, found));
     }
 }

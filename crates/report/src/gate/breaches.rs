@@ -1,9 +1,11 @@
 //! Holds a kernel to its budgets and to its launch.
 
 use amdgpu_rs_core::model::gpu::Gpu;
+use itertools::Itertools;
 
 use super::budgets::{Budget, Budgets};
 use crate::model::Kernel;
+use crate::model::findings::Severity;
 use crate::wording::banks;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +20,10 @@ pub enum Breach {
     UnknownOccupancy(u64),
     /// It has LDS, and its bank conflicts were not looked for.
     UnknownBanks(u64),
+    /// This one of its findings fails `no-races`.
+    Race(usize),
+    /// It may have LDS, and its races were not looked for under its launches.
+    UnknownRaces,
     /// The settings launch it with no threads.
     EmptyBlock,
     /// The settings launch it with more threads than it allows.
@@ -85,9 +91,19 @@ fn impossible_launch(kernel: &Kernel) -> Option<Breach> {
     (bytes > most).then_some(Breach::LaunchTooLarge { bytes, most })
 }
 
+fn of_races(kernel: &Kernel) -> impl Iterator<Item = Breach> {
+    let is_unknown =
+        kernel.races().map_or(kernel.has_lds() || kernel.has_unknown_lds(), |races| races.check.outdated);
+    let found =
+        kernel.findings.iter().positions(|it| it.kind().is_of_races() && it.severity() == Severity::Warning);
+    found.map(Breach::Race).chain(is_unknown.then_some(Breach::UnknownRaces))
+}
+
 pub fn of(kernel: &Kernel, budgets: Budgets) -> impl Iterator<Item = Breach> {
     let broken = budgets.limits().filter_map(move |budget| check(&budgets, budget, kernel));
-    broken.chain(impossible_launch(kernel))
+    broken
+        .chain(of_races(kernel).filter(move |_| budgets.no_races == Some(true)))
+        .chain(impossible_launch(kernel))
 }
 
 /// Whether it meets `min-occupancy`, but might not under a launch that the settings leave open.

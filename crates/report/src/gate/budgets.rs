@@ -14,6 +14,8 @@ pub struct Budgets {
     pub max_spills: Option<u32>,
     pub max_vgpr_spills: Option<u32>,
     pub max_bank_ways: Option<NonZeroU32>,
+    /// `false` exempts a kernel, whose findings are then no warnings either.
+    pub no_races: Option<bool>,
     /// Holds a stack of unknown size to its known part.
     pub allow_unbounded_stack: Option<bool>,
 }
@@ -41,12 +43,13 @@ impl Budgets {
             max_spills: self.max_spills.or(other.max_spills),
             max_vgpr_spills: self.max_vgpr_spills.or(other.max_vgpr_spills),
             max_bank_ways: self.max_bank_ways.or(other.max_bank_ways),
+            no_races: self.no_races.or(other.no_races),
             allow_unbounded_stack: self.allow_unbounded_stack.or(other.allow_unbounded_stack),
         }
     }
 
     pub fn has_limits(self) -> bool {
-        self.limits().next().is_some()
+        self.limits().next().is_some() || self.no_races == Some(true)
     }
 
     pub fn limits(self) -> impl Iterator<Item = (Budget, u64)> {

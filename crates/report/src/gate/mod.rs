@@ -15,6 +15,7 @@ use self::breaches::Breach;
 use self::comparison::{Change, Comparison, Difference, Verdict};
 use self::settings::Settings;
 use crate::model::{Function, Report, Row, rows};
+use crate::wording::races;
 
 #[derive(Debug)]
 pub enum Failure<'r> {
@@ -38,6 +39,8 @@ pub struct Outcome<'r> {
     /// These meet `max-lds` only without what a launch may add.
     pub unseen_lds: Vec<Row<'r>>,
     pub unseen_banks: Vec<(Row<'r>, String)>,
+    /// These meet `no-races`, but were not run whole, or race under guessed arguments.
+    pub unseen_races: Vec<(Row<'r>, String)>,
 }
 
 /// Such a baseline would let everything pass.
@@ -93,6 +96,8 @@ pub fn judge<'r>(
         outcome.unseen_lds.extend((meets_lds && row.kernel.has_unknown_lds()).then_some(row));
         let reasons = budgets.max_bank_ways.and_then(|limit| breaches::unseen_banks(row.kernel, limit.get()));
         outcome.unseen_banks.extend(reasons.map(|all| (row, all)));
+        let reasons = (budgets.no_races == Some(true)).then(|| races::unseen(row.kernel)).flatten();
+        outcome.unseen_races.extend(reasons.map(|all| (row, all)));
     }
     let is_gated = |it: &&Function| {
         baseline.is_some()

@@ -1,5 +1,6 @@
 //! The settings file: budgets for all kernels, and budgets and launches for some.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
@@ -8,9 +9,9 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::budgets::Budgets;
-use super::launches;
+use super::launches::{self, ArgumentKey, Launch};
 use crate::analysis::occupancy::{self, LARGEST_GROUP};
-use crate::analysis::{banks, register_cap};
+use crate::analysis::{banks, races, register_cap};
 use crate::model::{Identity, LaunchSize, Report, rows};
 use crate::names::{PatternError, Patterns};
 use crate::wording::phrases::printable;
@@ -76,13 +77,31 @@ impl fmt::Display for Block {
 struct LaunchRule {
     block: Option<Block>,
     dynamic_lds: Option<u64>,
+    #[serde(default)]
+    arguments: Arguments,
 }
 
-fn launch_size(block: Option<&Block>, dynamic_lds_bytes: Option<u64>) -> LaunchSize {
-    LaunchSize {
-        block: block.and_then(Block::threads),
-        shape: block.and_then(Block::shape),
-        dynamic_lds_bytes,
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a whole number, true or false")]
+enum Argument {
+    Number(i64),
+    Flag(bool),
+}
+
+type Arguments = BTreeMap<ArgumentKey, Argument>;
+
+fn launch(block: Option<&Block>, dynamic_lds_bytes: Option<u64>, arguments: &Arguments) -> Launch {
+    let number = |(&key, &value)| match value {
+        Argument::Number(number) => (key, number),
+        Argument::Flag(flag) => (key, flag.into()),
+    };
+    Launch {
+        size: LaunchSize {
+            block: block.and_then(Block::threads),
+            shape: block.and_then(Block::shape),
+            dynamic_lds_bytes,
+        },
+        arguments: arguments.iter().map(number).collect(),
     }
 }
 
@@ -95,6 +114,8 @@ struct KernelRule {
     block: Option<Block>,
     dynamic_lds: Option<u64>,
     #[serde(default)]
+    arguments: Arguments,
+    #[serde(default)]
     launches: Vec<LaunchRule>,
     max_lds: Option<u64>,
     max_stack: Option<u64>,
@@ -103,17 +124,18 @@ struct KernelRule {
     max_spills: Option<u32>,
     max_vgpr_spills: Option<u32>,
     max_bank_ways: Option<NonZeroU32>,
+    no_races: Option<bool>,
     allow_unbounded_stack: Option<bool>,
 }
 
 impl KernelRule {
     /// What its own keys say of every launch.
-    fn size(&self) -> LaunchSize {
-        launch_size(self.block.as_ref(), self.dynamic_lds)
+    fn own(&self) -> Launch {
+        launch(self.block.as_ref(), self.dynamic_lds, &self.arguments)
     }
 
-    fn launches(&self) -> impl Iterator<Item = LaunchSize> {
-        self.launches.iter().map(|launch| launch_size(launch.block.as_ref(), launch.dynamic_lds))
+    fn launches(&self) -> impl Iterator<Item = Launch> {
+        self.launches.iter().map(|it| launch(it.block.as_ref(), it.dynamic_lds, &it.arguments))
     }
 
     fn blocks(&self) -> impl Iterator<Item = &Block> {
@@ -129,6 +151,7 @@ impl KernelRule {
             max_spills: self.max_spills,
             max_vgpr_spills: self.max_vgpr_spills,
             max_bank_ways: self.max_bank_ways,
+            no_races: self.no_races,
             allow_unbounded_stack: self.allow_unbounded_stack,
         }
     }
@@ -164,7 +187,7 @@ impl Settings {
         })?;
         for entry in &entries {
             // Its `launches` tell what a program does, and the gate judges that.
-            let impossible = entry.block.as_ref().filter(|_| entry.size().is_impossible());
+            let impossible = entry.block.as_ref().filter(|_| entry.own().size.is_impossible());
             if let Some(block) =
                 impossible.or(entry.blocks().find(|block| block.threads().is_none())).cloned()
             {
@@ -185,38 +208,42 @@ impl Settings {
 
     /// At least one, in a fixed order. An entry's `launches` add to earlier ones, and its own keys override them all.
     /// `known` are those of a stored report, which count as the first entry.
-    pub fn launches_of(&self, id: &Identity, known: &[LaunchSize]) -> Vec<LaunchSize> {
-        let mut every = LaunchSize::default();
-        let mut listed = if known == [every] { Vec::new() } else { known.to_vec() };
+    fn all_launches(&self, id: &Identity, known: &[LaunchSize]) -> Vec<Launch> {
+        let mut every = Launch::default();
+        let mut listed =
+            known.iter().filter(|_| known != [every.size]).map(|&size| size.into()).collect_vec();
         for entry in self.entries_for(id) {
-            let own = entry.size();
-            listed.extend(entry.launches().map(|launch| launch.or(every)));
-            for launch in listed.iter_mut().filter(|_| own != LaunchSize::default()) {
+            let mut own = entry.own();
+            listed.extend(entry.launches().map(|launch| launch.or(&every)));
+            every = own.or(&every);
+            let shape = own.size.shape;
+            for launch in &mut listed {
                 // A size that agrees with a shape does not undo it.
-                let shape = own.shape.or(launch.shape.filter(|_| launch.block == own.block));
-                *launch = LaunchSize { shape, ..own }.or(*launch);
+                own.size.shape = shape.or(launch.size.shape.filter(|_| launch.size.block == own.size.block));
+                *launch = own.or(launch);
             }
-            every = own.or(every);
         }
         if listed.is_empty() { vec![every] } else { listed.into_iter().sorted().dedup().collect() }
     }
 
-    /// All that the analysis of bank conflicts takes from the settings.
-    pub fn blocks_of(&self, id: &Identity) -> Vec<LaunchSize> {
-        let launches = self.launches_of(id, &[]).into_iter();
-        let launches =
-            launches.map(|launch| if launch.is_impossible() { LaunchSize::default() } else { launch });
-        launches.map(|launch| LaunchSize { dynamic_lds_bytes: None, ..launch }).dedup().collect()
+    pub fn launches_of(&self, id: &Identity, known: &[LaunchSize]) -> Vec<LaunchSize> {
+        self.all_launches(id, known).into_iter().map(|launch| launch.size).dedup().collect()
+    }
+
+    /// All that the analyses of LDS take from the settings. There is at least one.
+    pub fn possible_launches(&self, id: &Identity) -> Vec<Launch> {
+        let launches = self.all_launches(id, &[]).into_iter();
+        launches.map(|launch| if launch.size.is_impossible() { Launch::default() } else { launch }).collect()
     }
 
     /// The entries that have these patterns, without their budgets, as the text of a settings file.
     pub fn launch_entries(&self, is_wanted: impl Fn(&str) -> bool) -> String {
         let entries = self.entries.iter().filter(|entry| is_wanted(&entry.pattern));
-        entries.map(|it| launches::entry(&it.pattern, it.size(), &it.launches().collect_vec())).join("")
+        entries.map(|it| launches::entry(&it.pattern, &it.own(), &it.launches().collect_vec())).join("")
     }
 
-    pub fn has_blocks(&self) -> bool {
-        self.entries.iter().any(|entry| entry.blocks().next().is_some())
+    pub fn has_launches(&self) -> bool {
+        self.entries.iter().any(|entry| !entry.launches.is_empty() || entry.own() != Launch::default())
     }
 
     pub fn has_budgets(&self) -> bool {
@@ -232,15 +259,25 @@ impl Settings {
         self.entries.iter().zip(is_matched).filter(|entry| !entry.1).map(|entry| &*entry.0.pattern).collect()
     }
 
-    /// Gives each kernel that has launches here the occupancy of the worst.
+    pub fn exempts_from_races(&self, id: &Identity) -> bool {
+        self.budgets_for(id).no_races == Some(false)
+    }
+
+    /// Gives each kernel that has launches here the occupancy of the worst, and keeps its findings true to the settings.
     pub fn apply_launches(&self, report: &mut Report) {
         for kernel in report.kernels.iter_mut().filter(|_| !self.entries.is_empty()) {
             let known = kernel.launches().collect_vec();
-            let launches = self.launches_of(&kernel.id, &known);
+            // A report that was made with these settings has their launches already.
+            let earlier = if self.launches_of(&kernel.id, &[]) == known { &[][..] } else { &known };
+            let launches = self.launches_of(&kernel.id, earlier);
             if launches != known {
                 kernel.set_occupancy(occupancy::launched(kernel, &launches));
                 banks::follow_launch(kernel);
             }
+            races::follow_launches(kernel, &self.all_launches(&kernel.id, earlier));
+        }
+        for kernel in report.kernels.iter_mut().filter(|kernel| kernel.races().is_some()) {
+            races::exempt(kernel, self.exempts_from_races(&kernel.id));
         }
         register_cap::advise_callers(&mut report.kernels);
     }

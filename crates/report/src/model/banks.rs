@@ -59,6 +59,9 @@ pub struct Conflict {
     /// Of several blocks, the first that has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub launch: Option<LaunchSize>,
+    /// The arguments under which the first block has it, if it may not be there under others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub assumes: Option<Vec<String>>,
     pub source: Option<Source>,
     pub inlined_at: Option<Source>,
     pub instruction: String,

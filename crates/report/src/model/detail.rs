@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::banks::Banks;
 use super::figures::{Bound, Figures, Spills, is_default};
 use super::identity::{Identity, Source};
+use super::races::Races;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Detail {
@@ -73,6 +74,9 @@ pub struct LdsMap {
     /// `None` if they were not looked for, or only for another launch.
     #[serde(flatten)]
     pub banks: Option<Banks>,
+    /// `None` if they were not looked for.
+    #[serde(flatten)]
+    pub races: Option<Races>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! Why what a kernel declares is not what it needs.
+//! What is wrong with a kernel, or why what it declares is not what it needs.
 
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,9 @@ pub enum FindingKind {
     CalleeSpills,
     UnreachedLds,
     LdsMapDiffers,
+    LdsRace,
+    DivergentBarrier,
+    LdsOutOfBounds,
     /// One of a later release.
     #[serde(other)]
     Other,
@@ -133,12 +136,19 @@ pub enum Finding {
         declared: u64,
         mapped: u64,
     },
-    /// From a stored report, which has only the words.
+    /// From a stored report, which has only the words, or from a kernel's `Races`, which have the data.
     Worded {
         kind: FindingKind,
         severity: Severity,
         message: String,
     },
+}
+
+impl FindingKind {
+    /// Whether it comes from running a block.
+    pub fn is_of_races(self) -> bool {
+        matches!(self, Self::LdsRace | Self::DivergentBarrier | Self::LdsOutOfBounds)
+    }
 }
 
 impl Finding {

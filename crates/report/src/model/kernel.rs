@@ -8,6 +8,7 @@ use super::figures::{Bound, Figures, Spills};
 use super::findings::{Finding, FindingKind, Severity};
 use super::identity::Identity;
 use super::occupancy::{LaunchSize, Occupancy};
+use super::races::Races;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Kernel {
@@ -80,6 +81,10 @@ impl Kernel {
 
     pub fn banks(&self) -> Option<&Banks> {
         self.detail.as_ref()?.lds.banks.as_ref()
+    }
+
+    pub fn races(&self) -> Option<&Races> {
+        self.detail.as_ref()?.lds.races.as_ref()
     }
 
     pub fn has_lds(&self) -> bool {

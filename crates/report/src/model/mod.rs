@@ -9,6 +9,7 @@ pub mod findings;
 mod identity;
 mod kernel;
 mod occupancy;
+pub mod races;
 mod report;
 
 pub use detail::*;

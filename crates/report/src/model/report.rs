@@ -121,6 +121,11 @@ impl Report {
         Some(&self.functions[index.ok()?])
     }
 
+    /// Whether the hidden arguments hold the sizes of the block and the grid.
+    pub fn has_hidden_sizes(&self) -> bool {
+        self.code_object_version >= Some(5)
+    }
+
     /// The kernels that did not compile, and such functions as a kernel may call.
     pub fn failed(&self) -> impl Iterator<Item = &Function> {
         let has_failed = |kind| matches!(kind, FunctionKind::FailedKernel | FunctionKind::FailedFunction);

@@ -11,7 +11,7 @@ use crate::model::findings::FindingKind;
 use crate::model::{Identity, Row, gpu_of_target};
 use crate::names::spellings;
 use crate::wording::phrases::{about, about_kernel, count, full_name, keyword, printable};
-use crate::wording::{advice, banks, causes};
+use crate::wording::{advice, banks, causes, findings};
 
 fn why_unbounded(row: Row<'_>) -> Option<String> {
     let why =
@@ -79,6 +79,14 @@ fn complaint(row: Row<'_>, breach: Breach) -> String {
             "cannot be held to max-bank-ways={limit}: its bank conflicts are not known. Only amdgpu-resource-usage \
              finds them; check a report that this release's pass wrote with the same block"
         ),
+        Breach::Race(index) => format!("fails no-races: it {}", findings::with_id(row, &row.kernel.findings[index])),
+        Breach::UnknownRaces if row.kernel.occupancy.is_none() => format!(
+            "cannot be held to no-races: this release does not know the waves of '{}'",
+            printable(&row.kernel.processor)
+        ),
+        Breach::UnknownRaces => "cannot be held to no-races: its races were not looked for. Only amdgpu-resource-usage \
+                                 finds them; check a report that this release's pass wrote with the same launches"
+            .to_owned(),
         Breach::EmptyBlock => "cannot be launched with block = 0 [impossible-launch]".to_owned(),
         Breach::BlockTooLarge { block, most } => {
             format!(
@@ -187,9 +195,21 @@ fn first_of(first: &Identity, all: usize, verb: &str) -> String {
     }
 }
 
+fn as_far_as_known(kernels: &[(Row<'_>, String)], key: &str) -> Option<String> {
+    let (first, reasons) = kernels.first()?;
+    Some(format!(
+        "kernel {} {key} only as far as is known{} {}",
+        first_of(&first.kernel.id, kernels.len(), "meet"),
+        if kernels.len() == 1 { ":" } else { ". In the first," },
+        printable(reasons)
+    ))
+}
+
 /// What passes, but must not pass in silence.
 pub fn caveats(
-    Outcome { comparison, best_cases, unseen_lds, unseen_banks, new_processors, .. }: &Outcome<'_>,
+    Outcome { comparison, best_cases, unseen_lds, unseen_banks, unseen_races, new_processors, .. }: &Outcome<
+        '_,
+    >,
 ) -> Vec<String> {
     let disjoint = comparison.as_ref().filter(|it| {
         it.unchanged == 0
@@ -214,12 +234,8 @@ pub fn caveats(
             "kernel {} max-lds only without what a launch may add; to count that, give dynamic-lds in a settings file",
             first_of(&first.kernel.id, unseen_lds.len(), "meet")
         )),
-        unseen_banks.first().map(|(first, reasons)| format!(
-            "kernel {} max-bank-ways only as far as is known{} {}",
-            first_of(&first.kernel.id, unseen_banks.len(), "meet"),
-            if unseen_banks.len() == 1 { ":" } else { ". In the first," },
-            printable(reasons)
-        )),
+        as_far_as_known(unseen_banks, "max-bank-ways"),
+        as_far_as_known(unseen_races, "no-races"),
     )
     .collect()
 }

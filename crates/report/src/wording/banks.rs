@@ -11,7 +11,7 @@ use crate::names::label;
 pub(crate) const UNNAMED: &str = "an LDS variable that cannot be told";
 pub(crate) const SHARED: &str = "no layout is known to suit the other kernels that use this variable";
 const NO_ROOM: &str = "padding would help, but then the LDS would not fit";
-const COMPILE_AGAIN: &str =
+pub(super) const COMPILE_AGAIN: &str =
     "compile again with these settings, by 'amdgpu-rs report -- COMPILER ...' or the pass's config=";
 const HEADING: &str = "Banks";
 const MOST_SHOWN: usize = 5;
@@ -108,14 +108,26 @@ pub(crate) fn remedies(remedies: &[Remedy], waves: u32) -> String {
     if remedies.is_empty() { NO_ROOM.to_owned() } else { remedies.iter().map(one).join(", or ") }
 }
 
-fn place(source: &Source) -> String {
+pub(super) fn place(source: &Source) -> String {
     format!("{}:{}", printable(&source.file), source.line)
+}
+
+pub(super) fn variable(kernel: &Kernel, indices: &[usize]) -> String {
+    let variables = indices.iter().filter_map(|&index| kernel.variables().get(index));
+    let names = variables.map(|variable| label(&variable.id)).join(" or ");
+    if names.is_empty() { UNNAMED.to_owned() } else { names }
+}
+
+fn shown_by(assumptions: &[String]) -> String {
+    match assumptions {
+        [] => "in the first block".to_owned(),
+        all => format!("in the first block if {}", printable(&all.join(", "))),
+    }
 }
 
 /// Such as `32-way conflict on tile at a.hip:8 (ds_read_b32, loop depth 1)`.
 pub(crate) fn conflict(kernel: &Kernel, conflict: &Conflict) -> String {
-    let variables = conflict.variables.iter().filter_map(|&index| kernel.variables().get(index));
-    let names = variables.map(|variable| label(&variable.id)).join(" or ");
+    let names = variable(kernel, &conflict.variables);
     let at = conflict.source.as_ref().map(|source| format!(" at {}", place(source))).unwrap_or_default();
     let from = conflict
         .inlined_at
@@ -123,14 +135,14 @@ pub(crate) fn conflict(kernel: &Kernel, conflict: &Conflict) -> String {
         .map(|source| format!(", inlined at {}", place(source)))
         .unwrap_or_default();
     format!(
-        "{}{}-way conflict on {}{at}{from} ({}{}, loop depth {}{})",
+        "{}{}-way conflict on {names}{at}{from} ({}{}, loop depth {}{}{})",
         if conflict.bound == Bound::Exact { "" } else { "at least " },
         conflict.ways,
-        if names.is_empty() { UNNAMED } else { &names },
         if conflict.count > 1 { format!("{} x ", conflict.count) } else { String::new() },
         printable(&conflict.instruction),
         conflict.loop_depth,
-        conflict.launch.map(|launch| format!(", in {}", blocks(launch))).unwrap_or_default()
+        conflict.launch.map(|launch| format!(", in {}", blocks(launch))).unwrap_or_default(),
+        conflict.assumes.as_deref().map(|all| format!(", {}", shown_by(all))).unwrap_or_default()
     )
 }
 

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::{Itertools, chain};
 
 use super::phrases::{self, count};
-use super::{advice, banks, findings, pressure, scratch};
+use super::{advice, banks, findings, pressure, races, scratch};
 use crate::model::findings::FindingKind;
 use crate::model::{Call, Limiter, Own, Report, Row, Variable};
 
@@ -112,5 +112,6 @@ pub fn lines(row: Row<'_>) -> Vec<(&'static str, String)> {
     }
     lines.extend(detail.lds.overlay_notes.iter().map(|note| ("LDS", phrases::printable(note).into_owned())));
     lines.extend(banks::lines(kernel));
+    lines.extend(races::summary(kernel).map(|text| ("Races", text)));
     lines
 }

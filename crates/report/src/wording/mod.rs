@@ -6,4 +6,5 @@ pub mod causes;
 pub mod findings;
 pub mod phrases;
 pub mod pressure;
+pub mod races;
 pub mod scratch;

@@ -11,10 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::super::survey::Survey;
 use crate::llvm::{Call, Function, Host, Instruction, Metadata, MetadataKind, Module, Opcode, Slot, Value};
+use crate::passes::read::intrinsics::{Barrier, ONLY_LOOK_AT_POINTERS, barrier};
 use crate::passes::read::{bases, named_function, role};
-
-/// The barrier number that stands for the whole work-group.
-const WORK_GROUP_BARRIER: u64 = u32::MAX as u64;
 
 const SAME_IN_THE_WORK_GROUP: [&str; 7] = [
     "workgroup.id.",
@@ -26,15 +24,6 @@ const SAME_IN_THE_WORK_GROUP: [&str; 7] = [
     "wavefrontsize",
 ];
 const SAME_IN_THE_WAVE: [&str; 4] = ["readfirstlane", "readlane", "ballot", "wave.id"];
-const ONLY_LOOK_AT_POINTERS: [&str; 7] = [
-    "llvm.lifetime.",
-    "llvm.assume",
-    "llvm.objectsize",
-    "llvm.amdgcn.is.shared",
-    "llvm.amdgcn.is.private",
-    "llvm.experimental.noalias.",
-    "llvm.dbg.",
-];
 const HARMLESS_ASSEMBLY: [&str; 7] = ["v_", "s_nop", "s_wait", "s_sleep", "s_setprio", ";", "//"];
 
 /// The attributes of a pointer parameter or result that stay true when its bytes are later another variable's.
@@ -251,22 +240,12 @@ fn intrinsic(call: Call<'_>, callee: Function<'_>) -> Action {
             _ => Action::Opaque,
         };
     };
-    // `s.barrier.wait` takes the number as 16 bits.
-    let is_work_group =
-        || call.operand(0).as_u64().is_some_and(|number| number == WORK_GROUP_BARRIER || number == 0xffff);
+    match barrier(call, name) {
+        Some(Barrier::OfBlock { signals, waits }) => return Action::Barrier { signals, waits },
+        Some(Barrier::Other) => return Action::Unanalysable,
+        None => {}
+    }
     match name {
-        "s.barrier" => Action::Barrier { signals: true, waits: true },
-        "s.barrier.signal" | "s.barrier.signal.isfirst" if is_work_group() => {
-            Action::Barrier { signals: true, waits: false }
-        }
-        "s.barrier.wait" if is_work_group() => Action::Barrier { signals: false, waits: true },
-        _ if starts_with_any(
-            name,
-            &["s.barrier", "s.wakeup.barrier", "s.cluster.barrier", "endpgm", "kill"],
-        ) =>
-        {
-            Action::Unanalysable
-        }
         _ if starts_with_any(name, &SAME_IN_THE_WORK_GROUP) => Action::Compute,
         _ if starts_with_any(name, &SAME_IN_THE_WAVE) => Action::PerWave,
         _ if name.starts_with("addrspacecast.nonnull") => Action::Forward,

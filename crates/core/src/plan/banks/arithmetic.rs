@@ -2,10 +2,12 @@
 
 use std::rc::Rc;
 
-use super::bits::{bits_of_product, bits_of_sum, low_bits, signed, up_to_highest};
 use super::symbols::{Origin, Symbols, Term};
-use super::value::{Lanes, Row, UnknownReason, Value, each};
+use super::value::{Row, UnknownReason, Value};
 use crate::model::lds_code::{APERTURE, Binary, Space, Unary};
+use crate::plan::wave::bits::{bits_of_product, bits_of_sum, low_bits, signed, up_to_highest};
+use crate::plan::wave::fold::{fold, fold_unary, result_bits};
+use crate::plan::wave::{Lanes, each};
 
 /// The most rows of one value.
 pub const MOST_CASES: usize = 64;
@@ -20,41 +22,6 @@ pub struct Evaluator {
     pub work: u64,
     /// Where the kernel's variables start, rising.
     pub starts: Vec<i64>,
-}
-
-/// An undefined result, such as that of a division by zero, is 0.
-pub fn fold(op: Binary, a: u64, b: u64, bits: u8) -> u64 {
-    let (x, y, shift) = (signed(a, bits), signed(b, bits), b.min(64) as u32);
-    match op {
-        Binary::Add => a.wrapping_add(b),
-        Binary::Sub => a.wrapping_sub(b),
-        Binary::Mul => a.wrapping_mul(b),
-        Binary::UDiv => a.checked_div(b).unwrap_or(0),
-        Binary::SDiv => x.checked_div(y).unwrap_or(0) as u64,
-        Binary::URem => a.checked_rem(b).unwrap_or(0),
-        Binary::SRem => x.checked_rem(y).unwrap_or(0) as u64,
-        Binary::Shl => a.checked_shl(shift).unwrap_or(0),
-        Binary::LShr => a.checked_shr(shift).unwrap_or(0),
-        Binary::AShr => (x >> shift.min(63)) as u64,
-        Binary::And => a & b,
-        Binary::Or => a | b,
-        Binary::Xor => a ^ b,
-        Binary::UMin => a.min(b),
-        Binary::UMax => a.max(b),
-        Binary::SMin => x.min(y) as u64,
-        Binary::SMax => x.max(y) as u64,
-        Binary::Equal => (a == b).into(),
-        Binary::NotEqual => (a != b).into(),
-        Binary::ULess => (a < b).into(),
-        Binary::UAtMost => (a <= b).into(),
-        Binary::SLess => (x < y).into(),
-        Binary::SAtMost => (x <= y).into(),
-    }
-}
-
-fn result_bits(op: Binary, bits: u8) -> u8 {
-    use Binary::*;
-    if matches!(op, Equal | NotEqual | ULess | UAtMost | SLess | SAtMost) { 1 } else { bits }
 }
 
 impl Evaluator {
@@ -259,7 +226,6 @@ impl Evaluator {
     }
 
     pub fn unary(&mut self, op: Unary, value: &Value, bits: u8) -> Value {
-        let unused = 64 - u32::from(value.bits);
         match op {
             Unary::SignExtend if bits > value.bits => self.extend(value, bits, true),
             Unary::Resize | Unary::SignExtend => self.resize(value, bits),
@@ -276,10 +242,7 @@ impl Evaluator {
             Unary::FirstLane if value.is_uniform(self.active) => value.clone(),
             Unary::FirstLane => self.opaque(&[], bits),
             _ if !value.is_plain() => self.opaque(std::slice::from_ref(value), bits),
-            Unary::Reverse => self.map(value, bits, |x| x.reverse_bits() >> unused),
-            Unary::CountOnes => self.map(value, bits, |x| x.count_ones().into()),
-            Unary::LeadingZeros => self.map(value, bits, |x| (x.leading_zeros() - unused).into()),
-            Unary::TrailingZeros => self.map(value, bits, |x| x.trailing_zeros().min(64 - unused).into()),
+            _ => self.map(value, bits, |x| fold_unary(op, x, value.bits)),
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use super::interpreter::{Frame, Interpreter, LaneState, LoopSummary};
 use super::predicate::{Condition, Predicate};
-use super::value::{Lanes, UnknownReason, Value, each};
+use super::value::{UnknownReason, Value};
+use crate::plan::wave::{Lanes, each};
 
 /// Lanes that leave a summarized loop separately do so in different iterations, so its symbols differ between them.
 fn forget_at_divergent_exit(summaries: &[LoopSummary], target: usize, new: &mut LaneState) {
@@ -77,9 +78,7 @@ impl Interpreter<'_> {
     ) {
         let source = frame.order.blocks[from].block;
         for phi in &frame.routine.blocks[target as usize].phis {
-            let input =
-                phi.inputs.binary_search_by_key(&source, |input| input.0).map(|index| phi.inputs[index].1);
-            values.push(self.read(frame, input.expect("a phi has an input for each edge")));
+            values.push(self.read(frame, phi.input(source)));
         }
         self.arrive(frame, frame.order.positions[target as usize], LaneState { predicate, values });
     }

@@ -4,11 +4,12 @@
 
 use std::rc::Rc;
 
-use super::arithmetic::{Evaluator, MOST_CASES, ROW_WORK, fold};
-use super::bits::{low_bits, submasks, up_to_highest};
+use super::arithmetic::{Evaluator, MOST_CASES, ROW_WORK};
 use super::symbols::{Origin, Symbol};
 use super::value::{LANES, Row, Value};
 use crate::model::lds_code::Binary;
+use crate::plan::wave::bits::{low_bits, submasks, up_to_highest};
+use crate::plan::wave::fold::fold;
 
 impl Evaluator {
     fn ones(&self, value: &Value) -> u64 {

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -11,10 +12,12 @@ use super::interpreter::Interpreter;
 use super::judge::{self, Execution, UNBOUNDED};
 use super::phases::BankModel;
 use super::remedy::{self, Remedy, Use};
-use super::value::{Lanes, UnknownReason, each};
+use super::value::UnknownReason;
 use super::variables::{self, Candidates, Variable};
 use super::verdicts::{Site, Verdict, Verdicts};
 use crate::model::lds_code::{Access, RoutineId};
+use crate::plan::races::Assumption;
+use crate::plan::wave::{Lanes, each};
 
 /// Looking at so many executions costs as much as trying a layout on one.
 const LISTED_FOR_ONE_TRIAL: u64 = 64;
@@ -31,6 +34,8 @@ pub struct Conflict {
     pub least_block: u32,
     /// The first launch that has it.
     pub launch: usize,
+    /// The arguments under which the first block has it, if it may not be there under others.
+    pub assumes: Option<Rc<[Assumption]>>,
     pub access: Access,
     pub loop_depth: u32,
     pub count: u32,
@@ -201,6 +206,7 @@ impl<'a> Collector<'_, 'a> {
                 && self.gap(site.routine, access).is_none(),
             least_block: run.first_thread + 1,
             launch: verdict.launch,
+            assumes: verdict.assumes.clone(),
             access: access.clone(),
             loop_depth: site.loop_depth,
             count: 1,
@@ -290,7 +296,7 @@ impl<'a> Collector<'_, 'a> {
             let key = (
                 new.variables.clone(),
                 new.ways,
-                new.is_exact,
+                (new.is_exact, new.assumes.is_some()),
                 new.loop_depth,
                 instruction,
                 source,

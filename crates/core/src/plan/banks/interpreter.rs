@@ -7,17 +7,19 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arithmetic::Evaluator;
-use super::bits::low_bits;
 use super::judge::Execution;
 use super::launch::{Launch, Wave};
-use super::order::{Order, Orders};
 use super::phases::BankModel;
 use super::predicate::{Contexts, Predicate};
 use super::symbols::Origin;
-use super::value::{Lanes, Value};
+use super::value::Value;
 use super::variables::Variable;
 use super::verdicts::Site;
 use crate::model::lds_code::{Access, Code, KernelCode, Operand, Routine, RoutineId};
+use crate::plan::races::Assumption;
+use crate::plan::wave::Lanes;
+use crate::plan::wave::bits::low_bits;
+use crate::plan::wave::order::{Order, Orders};
 
 pub struct Kernel<'a> {
     pub entry: &'a KernelCode,
@@ -66,6 +68,8 @@ pub struct Interpreter<'a> {
     gpu: &'a str,
     pub wave_size: u32,
     pub wave: Wave,
+    /// In a run of the first block with concrete arguments: those, and whether each has been read.
+    pub assumed: Option<Vec<(Assumption, bool)>>,
     pub evaluator: Evaluator,
     pub most_work: u64,
     pub contexts: Contexts,
@@ -91,6 +95,7 @@ impl<'a> Interpreter<'a> {
             gpu: kernel.gpu,
             wave_size: launch.wave_size,
             wave: launch.any_wave(),
+            assumed: None,
             evaluator: Evaluator {
                 starts: kernel
                     .variables

@@ -1,9 +1,10 @@
 //! The ways of one execution of an access, over all that is not known about it.
 
-use super::bits::low_bits;
 use super::phases::{Addresses, BankModel, WORD};
 use super::predicate::Predicate;
-use super::value::{Lanes, UnknownReason, Value};
+use super::value::{UnknownReason, Value};
+use crate::plan::wave::Lanes;
+use crate::plan::wave::bits::low_bits;
 
 /// No LDS is larger, so two addresses in it that agree in these bits are equal.
 pub const ADDRESS_BITS: u8 = 20;

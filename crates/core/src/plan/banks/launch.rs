@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
-use super::bits::{low_bits, up_to_highest};
 use super::symbols::Symbols;
-use super::value::{Lanes, UnknownReason, Value};
+use super::value::{UnknownReason, Value};
+use crate::plan::wave::bits::{low_bits, up_to_highest};
+use crate::plan::wave::{Lanes, thread_ids};
 
 /// What is known of a kernel's launches.
 #[derive(Clone, Copy, Debug)]
@@ -102,12 +103,14 @@ impl ThreadBlock {
     }
 
     fn wave(&self, first: u32, wave_size: u32) -> Wave {
-        let ([x, y, _], count) = (self.shape, wave_size.min(self.threads - first));
-        let id = |below: u32, size: u32| {
-            Value::by_lane(32, |lane| ((first + (lane as u32).min(count - 1)) / below % size).into())
+        let count = wave_size.min(self.threads - first);
+        let id = |axis: usize| {
+            Value::by_lane(32, |lane| {
+                thread_ids(first + (lane as u32).min(count - 1), self.shape)[axis].into()
+            })
         };
         Wave {
-            ids: [id(1, x), id(x, y), id(x * y, u32::MAX)],
+            ids: [0, 1, 2].map(id),
             sizes: [0, 1, 2].map(|axis| self.is_exact[axis].then_some(self.shape[axis])),
             first_thread: first,
             lanes: low_bits(count),

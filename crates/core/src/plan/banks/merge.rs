@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use super::arithmetic::{Evaluator, MOST_CASES};
-use super::bits::{low_bits, signed};
-use super::value::{Lanes, UnknownReason, Value, each};
+use super::value::{UnknownReason, Value};
 use crate::model::lds_code::Space;
+use crate::plan::wave::bits::{low_bits, signed};
+use crate::plan::wave::{Lanes, each};
 
 /// The merged value, if the two are equal or one is poison.
 fn trivial_merge(a: &Value, b: &Value) -> Option<Value> {

@@ -15,7 +15,7 @@
 //!
 //! # Rules
 //!
-//! 1. Blocks run in reverse post-order, with each loop's blocks together (`order.rs`), so that lanes reconverge as on
+//! 1. Blocks run in reverse post-order, with each loop's blocks together (`wave/order.rs`), so that lanes reconverge as on
 //!    the GPU. Calls are followed with their arguments (`run.rs`).
 //! 2. Sums and constant multiples keep a symbol (`arithmetic.rs`). A mask, shift, xor or division that depends on a few
 //!    of its bits splits those bits into cases (`cases.rs`). Any other operation gives a new symbol if its operands
@@ -28,11 +28,12 @@
 //!    whole words to all lanes only rotates the banks, so just the symbol's two lowest bits are tried.
 //! 6. An access's executions combine into its verdict (`verdicts.rs`). If the thread block's shape is not known, every
 //!    shape is run (`launch.rs`), and only what holds for all is kept. Of several launches, the worst counts.
+//! 7. If an access would conflict but for a condition on its lanes, the first block is run again with concrete arguments.
 //!
 //! # Claims
 //!
 //! - If an access runs at all, some execution of it has at least the least ways, whatever the unknowns are. Only
-//!   those are reported as a conflict (`conflicts.rs`).
+//!   those are reported as a conflict (`conflicts.rs`). One that rule 7 found holds for the arguments that it lists.
 //! - No execution has more than the most ways, by the documented phases or else the likeliest.
 //! - An access that may have more than one way, and has no certain conflict, is counted as not known. So is one that
 //!   the interpreter could not reach, for lack of work or behind a call that it does not follow.
@@ -42,7 +43,6 @@
 //! interpreter in `tests`, and the emulator's counts in `lit-tests/banks`.
 
 mod arithmetic;
-mod bits;
 mod branches;
 mod cases;
 mod conflicts;
@@ -51,7 +51,6 @@ mod judge;
 mod launch;
 mod loops;
 mod merge;
-mod order;
 mod phases;
 mod predicate;
 mod remedy;
@@ -77,15 +76,18 @@ use self::conflicts::Collector;
 use self::interpreter::Interpreter;
 use self::judge::Ways;
 use self::launch::ThreadBlock;
-use self::order::Orders;
 use self::verdicts::{Verdict, Verdicts};
 use crate::model::lds_code::{Code, RoutineId};
+use crate::plan::races::Assumption;
+use crate::plan::wave::order::Orders;
 
 /// The bound on a kernel's work is a base, plus an amount for each statement of its code.
 const BASE_WORK: u64 = 60_000;
 const WORK_PER_STATEMENT: u64 = 24;
 /// The iterations of a loop that the precise run follows one by one.
 const MOST_ITERATIONS: u32 = 130;
+/// The same for the run with concrete arguments, under which most loops are long.
+const WITNESS_ITERATIONS: u32 = 4;
 
 pub struct Analyser<'a> {
     orders: Orders<'a>,
@@ -104,6 +106,19 @@ fn examine(interpreter: &mut Interpreter<'_>, block: &ThreadBlock, wants_remedie
         verdicts.refine(interpreter.run_waves(block.waves(interpreter.wave_size), MOST_ITERATIONS));
     }
     verdicts
+}
+
+/// Runs the first block with these arguments, to see whether they switch on the lanes of a conflict.
+fn add_witnesses(
+    interpreter: &mut Interpreter<'_>,
+    block: &ThreadBlock,
+    values: Vec<Assumption>,
+    verdicts: &mut Verdicts,
+) {
+    interpreter.assumed = Some(values.into_iter().map(|value| (value, false)).collect());
+    let concrete = interpreter.run_waves(block.waves(interpreter.wave_size), WITNESS_ITERATIONS);
+    let read = interpreter.assumed.take().into_iter().flatten().filter(|(_, was_read)| *was_read);
+    verdicts.add_witnesses(concrete, read.map(|(value, _)| value).collect());
 }
 
 /// What holds whichever shape the block has.
@@ -169,24 +184,16 @@ impl<'a> Analyser<'a> {
         found
     }
 
-    /// The routine and all that it may call, in an order that does not depend on what else the module has.
-    fn in_order_of_calls(&self, root: RoutineId) -> Vec<RoutineId> {
-        let (mut found, mut seen, mut next) = (vec![root], FxHashSet::from_iter([root]), 0);
-        while let Some(routine) = found.get(next).map(|&id| self.code().routine(id)) {
-            found.extend(
-                routine.callees.iter().chain(&routine.unfollowed_callees).filter(|&&id| seen.insert(id)),
-            );
-            next += 1;
-        }
-        found
-    }
-
-    /// There is at least one launch, and all have one size of wave.
-    pub fn analyse(&self, kernel: &Kernel<'_>, launches: &[Launch]) -> Findings {
-        let routines = self.in_order_of_calls(kernel.entry.routine);
-        let blocks = routines.iter().flat_map(|&id| &self.code().routine(id).blocks);
-        let work = BASE_WORK
-            + WORK_PER_STATEMENT * blocks.map(|block| 1 + block.statements.len() as u64).sum::<u64>();
+    /// There is at least one launch, and all have one size of wave. `arguments` are asked for by the number of a launch.
+    pub fn analyse(
+        &self,
+        kernel: &Kernel<'_>,
+        launches: &[Launch],
+        mut arguments: impl FnMut(usize) -> Option<Vec<Assumption>>,
+    ) -> Findings {
+        let routines = self.code().in_order_of_calls(kernel.entry.routine);
+        let work =
+            BASE_WORK + WORK_PER_STATEMENT * routines.iter().map(|&id| self.code().size(id)).sum::<u64>();
         let mut interpreter = Interpreter::new(&self.orders, kernel, &launches[0], work);
         let mut verdicts = Verdicts { is_complete: true, ..Verdicts::default() };
         for (number, launch) in launches.iter().enumerate() {
@@ -195,6 +202,13 @@ impl<'a> Analyser<'a> {
                 Some(block) => examine(&mut interpreter, &block, true),
                 None => examine_all_shapes(&mut interpreter, launch),
             };
+            if let Some(block) = launch.only_block(kernel.entry.reads_axis)
+                && found.sites.values().any(Verdict::lacks_lanes)
+                && let Some(values) = arguments(number)
+            {
+                interpreter.most_work = interpreter.evaluator.work + work;
+                add_witnesses(&mut interpreter, &block, values, &mut found);
+            }
             if launch.shape.is_none() && launch.threads[0] < launch.threads[1] {
                 withdraw_overruns(&mut found, kernel.variables);
             }

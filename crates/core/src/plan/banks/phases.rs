@@ -1,7 +1,8 @@
 //! How a GPU serves one LDS instruction: its banks, and the lanes that it takes together.
 
-use super::bits::low_bits;
-use super::value::{LANES, Lanes, each};
+use super::value::LANES;
+use crate::plan::wave::bits::low_bits;
+use crate::plan::wave::{Lanes, each};
 
 pub const WORD: u32 = 4;
 /// The fewest bytes that any documented phase moves.

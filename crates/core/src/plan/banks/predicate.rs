@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::value::Lanes;
+use crate::plan::wave::Lanes;
 
 /// A condition that is not known, but is the same for a whole wave. It implies its parent.
 pub type Context = u32;

@@ -7,12 +7,12 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::bits::{signed, submasks};
 use super::judge::{ADDRESS_BITS, Execution};
 use super::phases::{Addresses, BankModel, WORD};
-use super::value::{Lanes, each};
 use super::variables::Variable;
 use crate::model::lds_code::direct_stride;
+use crate::plan::wave::bits::{signed, submasks};
+use crate::plan::wave::{Lanes, each};
 
 const MOST_PADDING_UNITS: u64 = 4;
 /// A larger element of an array is taken for a row.

@@ -123,7 +123,8 @@ impl Interpreter<'_> {
                 let values = result.map(|result| self.read(frame, result)).into_iter().collect();
                 self.arrive(frame, frame.order.blocks.len(), LaneState { predicate, values });
             }
-            Terminator::Unreachable => {}
+            // The back end has lowered switches.
+            Terminator::Switch { .. } | Terminator::Unreachable => {}
         }
         Ok(())
     }
@@ -156,7 +157,8 @@ impl Interpreter<'_> {
                         predicate,
                     );
                 }
-                Statement::Call { callee, arguments, result } => {
+                Statement::Effect(..) => {}
+                Statement::Call { callee, arguments, result, .. } => {
                     let arguments = arguments.iter().map(|&argument| self.read(frame, argument)).collect();
                     let call_path = self.call_path(frame.call_path, position, index);
                     let returned = self.call(*callee, arguments, predicate, call_path, loop_depth)?;

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use super::arithmetic::ROW_WORK;
-use super::bits::low_bits;
 use super::interpreter::{Frame, Interpreter};
 use super::judge::{self, Execution, Ways};
 use super::predicate::Predicate;
@@ -11,6 +10,8 @@ use super::symbols::Origin;
 use super::value::{UnknownReason, Value};
 use super::verdicts::Site;
 use crate::model::lds_code::{APERTURE, Memory, Op, Space, Unary};
+use crate::plan::races::Assumption;
+use crate::plan::wave::bits::low_bits;
 
 /// A block's size along one axis fits in these bits.
 const SIZE_BITS: u64 = 0x7ff;
@@ -31,6 +32,22 @@ impl Interpreter<'_> {
         Value { symbol, ..Value::constant(known, bits) }
     }
 
+    /// The arguments in a load that have values, and a symbol for the rest.
+    fn load_arguments(&mut self, address: u64, bits: u8) -> Value {
+        let (mut known, mut possible) = (0, low_bits(bits.into()));
+        for (assumption, was_read) in self.assumed.iter_mut().flatten() {
+            let Assumption::Argument { input, value, .. } = assumption else { continue };
+            let shift = (APERTURE + u64::from(input.offset)).wrapping_sub(address).saturating_mul(8);
+            if shift < bits.into() && !input.is_pointer {
+                known |= *value << shift;
+                possible &= !(low_bits(input.bits.next_multiple_of(8).into()) << shift);
+                *was_read = true;
+            }
+        }
+        let symbol = self.evaluator.symbols.named(Origin::Loaded(bits, (0, address)), possible);
+        Value { symbol, ..Value::constant(known, bits) }
+    }
+
     fn load(&mut self, memory: Memory, address: &Value, bits: u8) -> Value {
         let (active, all) = (self.evaluator.active, low_bits(bits.into()));
         let word = |table: u32, at: u64| {
@@ -39,6 +56,7 @@ impl Interpreter<'_> {
         };
         match (address.space, address.as_constant(active)) {
             (Space::Sizes(sizes_at), Some(at)) => return self.load_sizes(at, sizes_at.into(), bits),
+            (Space::Arguments, Some(at)) => return self.load_arguments(at, bits),
             (Space::Table(table), Some(at)) => {
                 if let Some(word) = word(table, at) {
                     return Value { space: Space::Lds(word), ..Value::constant(word.into(), bits) };
@@ -104,6 +122,11 @@ impl Interpreter<'_> {
             Op::Local(local) if locals[local as usize].is_poison => Value::poison(bits),
             Op::Local(local) => locals[local as usize].clone(),
             Op::ThreadId(axis) => self.evaluator.resize(&self.wave.ids[usize::from(axis)], bits),
+            Op::BlockId(_) if self.assumed.is_some() => Value::constant(0, bits),
+            Op::BlockId(axis) => Value::uniform(
+                self.evaluator.symbols.named(Origin::BlockId(axis), low_bits(bits.into())),
+                bits,
+            ),
             Op::BlockSize(axis) => match self.wave.sizes[usize::from(axis)] {
                 Some(size) => Value::constant(size.into(), bits),
                 None => {
@@ -124,7 +147,9 @@ impl Interpreter<'_> {
                 self.evaluator.opaque(&operands, bits)
             }
             Op::Loaded => Value::unknown(UnknownReason::Memory, bits),
-            Op::Unknown => Value::unknown(UnknownReason::Index, bits),
+            Op::Unknown | Op::AcrossLanes(_) | Op::Ballot(_) | Op::FromLane(..) | Op::Allocate => {
+                Value::unknown(UnknownReason::Index, bits)
+            }
         }
     }
 
@@ -153,7 +178,11 @@ impl Interpreter<'_> {
                 let is_uniform = address.is_uniform(predicate.may);
                 if is_uniform { return } else { Ways::unknown(UnknownReason::Pointer) }
             }
-            Space::Any | Space::Elsewhere | Space::Sizes(_) | Space::Table(_) if is_flat => return,
+            Space::Any | Space::Elsewhere | Space::Sizes(_) | Space::Table(_) | Space::Arguments
+                if is_flat =>
+            {
+                return;
+            }
             _ => match self.last_judged.as_ref().filter(|last| is_repeat(last)) {
                 Some((_, last)) => last.ways,
                 None => {

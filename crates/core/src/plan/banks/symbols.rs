@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::bits::{bits_of_product, bits_of_sum, low_bits};
 use crate::model::lds_code::{Binary, RoutineId};
+use crate::plan::wave::bits::{bits_of_product, bits_of_sum, low_bits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Symbol {
@@ -28,6 +28,7 @@ pub enum Origin {
     },
     Loaded(u8, Term),
     Uniform(RoutineId, u32),
+    BlockId(u8),
     BlockSize(u8),
     /// The choice among all pairs of two choices' cases.
     Pair(u32, u32),

@@ -4,13 +4,12 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::bits::low_bits;
 use super::symbols::Symbol;
 use crate::model::lds_code::Space;
+use crate::plan::wave::bits::low_bits;
+use crate::plan::wave::{Lanes, each};
 
 pub const LANES: usize = 64;
-/// A bit for each lane.
-pub type Lanes = u64;
 pub type Row = [u64; LANES];
 
 /// Why the ways of an access are not known.
@@ -60,15 +59,6 @@ pub struct Value {
     pub reason: UnknownReason,
     pub space: Space,
     pub is_poison: bool,
-}
-
-pub fn each(lanes: Lanes) -> impl Iterator<Item = usize> {
-    let mut left = lanes;
-    std::iter::from_fn(move || {
-        let lane = (left != 0).then(|| left.trailing_zeros() as usize)?;
-        left &= left - 1;
-        Some(lane)
-    })
 }
 
 impl Value {

@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::bits::signed;
 use super::judge::Execution;
-use super::value::each;
 use crate::model::lds_code::Space;
 use crate::model::symbol::SourceLine;
+use crate::plan::wave::bits::signed;
+use crate::plan::wave::each;
 
 /// How far below a variable's start the known part of an index such as `i - 1` may lead.
 const NEAR: i64 = 64;

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
@@ -9,6 +10,7 @@ use super::judge::{Execution, UNBOUNDED, Ways};
 use super::predicate::{ALWAYS, Context, Contexts};
 use super::value::UnknownReason;
 use crate::model::lds_code::RoutineId;
+use crate::plan::races::Assumption;
 
 /// An access, as one chain of calls reaches it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -27,6 +29,8 @@ pub struct Verdict {
     pub is_unconditional: bool,
     /// An execution that has the least ways.
     pub witness: Option<Execution>,
+    /// The arguments that the witness needs, if it does not hold for all.
+    pub assumes: Option<Rc<[Assumption]>>,
     /// Which of the kernel's launches has the witness.
     pub launch: usize,
     /// If the most ways are bounded, these stand for every real execution.
@@ -74,7 +78,19 @@ impl Verdict {
             worst => worst,
         };
         let witness = executions.iter().find(|run| least > 1 && run.ways.least == least).cloned();
-        Verdict { ways: Ways { least, ..ways }, is_unconditional, witness, launch: 0, executions }
+        Verdict {
+            ways: Ways { least, ..ways },
+            is_unconditional,
+            witness,
+            assumes: None,
+            launch: 0,
+            executions,
+        }
+    }
+
+    /// Whether only a condition on its lanes keeps a worse conflict from being certain.
+    pub fn lacks_lanes(&self) -> bool {
+        self.ways.reason == UnknownReason::Lanes && self.ways.least < self.ways.most
     }
 
     /// Whether a more precise run could change nothing.
@@ -116,6 +132,18 @@ impl Verdicts {
             }
         }
         self.is_complete |= precise.is_complete;
+    }
+
+    /// Takes the conflicts that a run with concrete arguments has made certain.
+    pub fn add_witnesses(&mut self, concrete: Verdicts, assumes: Rc<[Assumption]>) {
+        for (site, new) in concrete.sites {
+            if let Some(old) = self.sites.get_mut(&site).filter(|old| old.lacks_lanes())
+                && new.ways.least > old.ways.least
+            {
+                (old.ways.least, old.witness, old.assumes) =
+                    (new.ways.least, new.witness, Some(assumes.clone()));
+            }
+        }
     }
 
     /// Adds the verdicts on another launch, which happens too.

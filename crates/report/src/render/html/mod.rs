@@ -12,7 +12,7 @@ use self::pool::{Pool, to_json};
 use crate::model::{Identity, Kernel, Report, Row};
 use crate::names;
 use crate::stored::document::{Bounds, ReportDocument, WordedFinding};
-use crate::wording::{banks, causes, pressure, scratch};
+use crate::wording::{banks, causes, pressure, races, scratch};
 
 const PAGE: &str = include_str!("page/page.html");
 const STYLE: &str = concat!(include_str!("page/page.css"), include_str!("page/banks.css"));
@@ -59,6 +59,7 @@ fn labelled(report: &Report, occupancies: &mut Occupancies) -> String {
             "occupancy": occupancies.index(kernel),
             "scratchLines": scratch::sentences(Row { report, kernel }),
             "pressureLines": pressure::lines(Row { report, kernel }),
+            "raceSummary": races::summary(kernel),
             "unknownBanks": banks::not_known(kernel),
         })
     };

@@ -19,8 +19,11 @@ fn analyse_code(code: &Code, program: &Program, gpu: &str, launch: &Launch, axes
         ..Variable::default()
     };
     let entry = KernelCode { reads_axis: [0, 1, 2].map(|axis| axis < axes), ..KernelCode::default() };
-    Analyser::new(code)
-        .analyse(&Kernel { entry: &entry, gpu, variables: &[array], calls_unseen_code: false }, &[*launch])
+    Analyser::new(code).analyse(
+        &Kernel { entry: &entry, gpu, variables: &[array], calls_unseen_code: false },
+        &[*launch],
+        |_| None,
+    )
 }
 
 fn analyse(program: &Program, gpu: &str, launch: &Launch, axes: u8) -> Findings {
@@ -122,11 +125,12 @@ fn deep_and_branching_calls_end_as_not_known() {
         let mut code = program.code();
         let leaf = code.routines.pop().unwrap();
         let caller = |callee: RoutineId| {
-            let statements = vec![Statement::Call { callee, arguments: Vec::new(), result: None }; calls];
+            let statements =
+                vec![Statement::Call { callee, arguments: Vec::new(), result: None, site: 0 }; calls];
             let block = crate::model::lds_code::Block {
                 statements,
                 terminator: Terminator::Return(None),
-                phis: Vec::new(),
+                ..Default::default()
             };
             crate::model::lds_code::Routine {
                 blocks: vec![block],

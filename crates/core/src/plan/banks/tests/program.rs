@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::super::arithmetic::fold;
 use crate::model::lds_code::{
     Access, Binary, Block, Code, Op, Operand, Routine, Space, Statement, Terminator, Unary,
 };
 use crate::model::symbol::SourceLine;
+use crate::plan::wave::fold::fold;
 
 pub const LOCALS: usize = 4;
 
@@ -267,11 +267,11 @@ impl Program {
         emitter.routine.blocks.last_mut().unwrap().terminator = Terminator::Return(None);
         Code {
             routines: vec![emitter.routine],
-            tables: Vec::new(),
             instructions: vec![format!("ds_read_b{}", 8 * u32::from(self.bytes))],
             lines: (0..count_reads(&self.body))
                 .map(|line| SourceLine { file: String::new(), line })
                 .collect(),
+            ..Code::default()
         }
     }
 

@@ -79,6 +79,7 @@ function conflictsView(conflicts, variables) {
       (conflict.count > 1 ? `${conflict.count} × ` : "") + conflict.instruction,
       `loop depth ${conflict.loop_depth}`,
       conflict.launch && `in blocks of ${(conflict.launch.shape ?? [conflict.launch.block]).join("x").replace(/(x1)+$/, "")}`,
+      conflict.assumes && ["in the first block", conflict.assumes.join(", ")].filter(Boolean).join(" if "),
     ];
     return make(
       "label",

@@ -55,6 +55,10 @@ function scratchView({ scratchLines = [] }) {
   return scratchLines.length ? [make("h3", "In scratch memory"), make("ul.scratch", scratchLines.map((line) => make("li", line)))] : [];
 }
 
+function racesView({ raceSummary }) {
+  return raceSummary ? [make("h3", "Races"), make("p.note", `${raceSummary[0].toUpperCase()}${raceSummary.slice(1)}.`)] : [];
+}
+
 function detailsView(kernel) {
   const { functions } = kernel.origin;
   if (kernel.hasFailed) return [...namesView(kernel), make("p.warning", NOT_COMPILED)].filter(Boolean);
@@ -67,7 +71,7 @@ function detailsView(kernel) {
     ...occupancyView(kernel),
     ...pressureView(kernel),
     ...scratchView(kernel),
-    ...(kernel.paths ? [...ldsView(kernel, functions), ...banksView(kernel), ...pathsView(kernel, functions)] : [make("p.note", NO_CAUSES)]),
+    ...(kernel.paths ? [...ldsView(kernel, functions), ...banksView(kernel), ...racesView(kernel), ...pathsView(kernel, functions)] : [make("p.note", NO_CAUSES)]),
   ].filter(Boolean);
 }
 

@@ -7,7 +7,7 @@ use petgraph::algo::dominators;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, Walker};
 
-use crate::model::lds_code::{Block, Code, Op, Operand, Routine, RoutineId, Statement, Terminator};
+use crate::model::lds_code::{Block, Code, Operand, Routine, RoutineId, Terminator};
 
 const DEEPEST_LOOP: usize = 12;
 /// How far back to look for the branch whose lanes meet at a block.
@@ -74,30 +74,9 @@ fn nest(blocks: &[Block], ranked: &[usize], ranks: &[usize]) -> Option<Vec<Vec<u
     Some(loops)
 }
 
-fn operands(block: &Block) -> impl Iterator<Item = Operand> {
-    let of_steps = block.statements.iter().flat_map(|step| {
-        let (few, many): ([Option<&Operand>; 3], &[Operand]) = match step {
-            Statement::Let { op: Op::Binary(_, a, b), .. } => ([Some(a), Some(b), None], &[]),
-            Statement::Let { op: Op::Select(a, b, c), .. } => ([Some(a), Some(b), Some(c)], &[]),
-            Statement::Let { op: Op::Copy(a) | Op::Unary(_, a) | Op::Load(_, a), .. }
-            | Statement::SetLocal(_, a)
-            | Statement::Access(_, a) => ([Some(a), None, None], &[]),
-            Statement::Let { op: Op::Opaque(many), .. } | Statement::Call { arguments: many, .. } => {
-                ([None; 3], many)
-            }
-            Statement::Let { .. } => ([None; 3], &[]),
-        };
-        few.into_iter().flatten().chain(many).copied()
-    });
-    of_steps.chain(match block.terminator {
-        Terminator::Branch { condition: operand, .. } | Terminator::Return(Some(operand)) => Some(operand),
-        _ => None,
-    })
-}
-
 impl Order {
     /// `None` if the routine has no blocks, or its loops are irreducible or nested too deeply.
-    fn of(routine: &Routine) -> Option<Self> {
+    pub fn of(routine: &Routine) -> Option<Self> {
         let blocks = &routine.blocks;
         if blocks.first()?.terminator.targets().is_empty() {
             let blocks =
@@ -151,19 +130,13 @@ impl Order {
 
         let mut innermost = vec![None; routine.registers as usize];
         for &block in &ordered {
-            let results = blocks[block].statements.iter().filter_map(|step| match step {
-                Statement::Let { result, .. } | Statement::Call { result: Some((result, _)), .. } => {
-                    Some(*result)
-                }
-                _ => None,
-            });
-            for result in results.chain(blocks[block].phis.iter().map(|phi| phi.result)) {
+            for result in blocks[block].results() {
                 innermost[result as usize] = loops[block].last().copied();
             }
         }
         let reads = ordered.iter().flat_map(|&block| {
             let inputs = blocks[block].phis.iter().flat_map(|phi| &phi.inputs);
-            operands(&blocks[block])
+            (blocks[block].operands())
                 .map(move |read| (block, read))
                 .chain(inputs.map(|&(from, read)| (from as usize, read)))
         });

@@ -1,5 +1,6 @@
 //! The state of one function's slice. Asking for a value's operand queues the instruction that defines it.
 
+use amdgpu_rs_core::model::calls::Role;
 use amdgpu_rs_core::model::lds_code::{Binary, Op, Operand, Phi, Register, Routine, Space, Statement};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -7,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::constants::space_behind;
 use super::reader::Reader;
 use crate::llvm::{Block, Function, Instruction, Value};
+use crate::passes::read;
 
 pub struct Slicer<'r, 'a, 'm> {
     pub reader: &'r mut Reader<'a, 'm>,
@@ -36,7 +38,7 @@ pub fn number(value: u64, bits: u8) -> Operand {
 impl<'r, 'a, 'm> Slicer<'r, 'a, 'm> {
     pub fn new(reader: &'r mut Reader<'a, 'm>, function: Function<'m>) -> Self {
         Slicer {
-            is_kernel: reader.kernels.contains_key(&function),
+            is_kernel: read::role(function) == Role::Kernel,
             reader,
             function,
             routine: Routine::default(),
@@ -131,8 +133,19 @@ impl<'r, 'a, 'm> Slicer<'r, 'a, 'm> {
         if bytes == 0 { base } else { self.emit(bits, Op::Binary(Binary::Add, base, number(bytes, bits))) }
     }
 
-    pub fn opaque(&mut self, operands: impl Iterator<Item = Value<'m>>) -> Op {
-        let varying = operands.filter(|operand| operand.as_constant().is_none());
-        Op::Opaque(varying.map(|operand| self.operand(operand)).collect())
+    /// What tells the results of two instructions apart. Bank conflicts need only what may vary between lanes.
+    pub fn distinguishing(&mut self, value: Value<'m>) -> Vec<Operand> {
+        let is_for_races = self.reader.is_for_races();
+        let operands = value.operands().filter(|operand| is_for_races || operand.as_constant().is_none());
+        let operation = value.as_instruction().filter(|_| is_for_races).map(|it| it.traits().operation);
+        let key = operation
+            .map(|[opcode, predicate, ..]| number(u64::from(opcode) << 32 | u64::from(predicate), 64));
+        // Shuffles and insertions start from poison.
+        let is_kept = |it: &Operand| !is_for_races || !matches!(it, Operand::Poison { .. });
+        operands.map(|operand| self.operand(operand)).filter(is_kept).chain(key).collect()
+    }
+
+    pub fn opaque(&mut self, value: Value<'m>) -> Op {
+        Op::Opaque(self.distinguishing(value))
     }
 }

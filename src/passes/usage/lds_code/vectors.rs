@@ -1,6 +1,7 @@
 //! The vectorizers put indices and loop counters into vectors. This follows each element by itself.
 
-use amdgpu_rs_core::model::lds_code::{Binary, Op, Operand, Statement, Unary};
+use amdgpu_rs_core::model::lds_code::{Binary, Memory, Op, Operand, Statement, Unary};
+use amdgpu_rs_core::model::target::CONSTANT_ADDRESS_SPACE;
 
 use super::patterns::binary;
 use super::slicer::{Slicer, number};
@@ -15,6 +16,8 @@ enum Rule {
     Select,
     Insert(u64),
     Shuffle,
+    /// The back end loads neighbouring arguments together.
+    LoadConstant,
     Unary(Unary),
     Binary(Binary, bool),
 }
@@ -35,7 +38,11 @@ impl<'m> Slicer<'_, '_, 'm> {
     }
 
     fn rule(&self, vector: Value<'m>) -> Option<Rule> {
-        self.shape(vector)?;
+        let (bits, _) = self.shape(vector)?;
+        if vector.operation() == Some(Opcode::Load) {
+            let is_constant = vector.operand(0).ty().address_space() == Some(CONSTANT_ADDRESS_SPACE);
+            return (is_constant && bits % 8 == 0).then_some(Rule::LoadConstant);
+        }
         let rule = match (vector.as_instruction()?.opcode(), vector.computation()) {
             (Opcode::Phi, _) => Rule::Phi,
             (Opcode::Freeze, _) => Rule::Copy,
@@ -90,11 +97,17 @@ impl<'m> Slicer<'_, '_, 'm> {
             Some(Rule::Binary(op, is_swapped)) => {
                 Op::Binary(op, operand(is_swapped.into()), operand((!is_swapped).into()))
             }
+            Some(Rule::LoadConstant) => {
+                let first = self.operand(vector.operand(0));
+                Op::Load(Memory::Constant, self.offset(first, u64::from(index) * u64::from(bits / 8), 64))
+            }
             Some(Rule::Shuffle) => Op::Copy(match instruction.shuffle_source(index) {
                 Some((source, index)) => self.element(source, index),
                 None => Operand::Poison { bits },
             }),
-            None => self.cut(vector, index.into(), bits).unwrap_or_else(|| self.opaque([vector].into_iter())),
+            None => self
+                .cut(vector, index.into(), bits)
+                .unwrap_or_else(|| Op::Opaque(vec![self.operand(vector), number(index.into(), 32)])),
         };
         self.statements.push(Statement::Let { result, bits, op });
     }

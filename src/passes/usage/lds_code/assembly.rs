@@ -1,4 +1,8 @@
-//! Whether inline assembly may touch LDS. The back end passes it on as text, with no memory operands.
+//! Whether inline assembly may touch LDS or hold a barrier. The back end passes it on as text, with no memory operands.
+
+use amdgpu_rs_core::text::starts_with_any;
+
+use crate::passes::read::intrinsics::Barrier;
 
 /// These use the LDS hardware, but have no address for each lane.
 const WITHOUT_ADDRESS: [&str; 8] =
@@ -8,6 +12,8 @@ const OTHER_FAMILIES: [&str; 9] =
     ["s_", "v_", "global_", "scratch_", "buffer_", "tbuffer_", "image_", "cluster_", "ds_"];
 /// These run code that is not in the text.
 const CALLS: [&str; 5] = ["s_swappc", "s_swap_pc", "s_setpc", "s_set_pc", "s_call"];
+/// These decide what runs next, or in which lanes.
+const CONTROL: [&str; 7] = ["s_barrier", "s_branch", "s_cbranch", "s_endpgm", "s_trap", "v_cmpx", "."];
 /// The directives that cannot emit an LDS instruction. Others, such as `.long`, may encode any.
 const HARMLESS_DIRECTIVES: [&str; 9] =
     [".p2align", ".align", ".if", ".else", ".endif", ".rept", ".endr", ".set", ".loc"];
@@ -30,15 +36,20 @@ pub fn is_direct_transfer(text: &str) -> bool {
     text.split(|letter: char| !letter.is_ascii_alphanumeric()).any(|word| word.eq_ignore_ascii_case("lds"))
 }
 
-/// What is not recognized, such as a macro, may be anything.
-fn of_line(line: &str) -> LdsUse {
+/// A line in lower case and without its comment, and its mnemonic.
+fn parse(line: &str) -> Option<(String, String)> {
     let code = [";", "//"].iter().fold(line, |code, mark| code.split(mark).next().unwrap_or_default());
     // `${:uid}` makes a label unique, and its colon ends none.
     let code = code.replace("${:uid}", "").to_lowercase();
     let mut words = code.split_whitespace().map(|word| word.rsplit(':').next().unwrap_or_default());
-    let Some(mnemonic) = words.find(|word| !word.is_empty()) else { return LdsUse::None };
+    let mnemonic = words.find(|word| !word.is_empty())?.to_owned();
+    Some((code, mnemonic))
+}
+
+/// What is not recognized, such as a macro, may be anything.
+fn of_line((code, mnemonic): (String, String)) -> LdsUse {
     let is_among = |prefixes: &[&str]| prefixes.iter().any(|prefix| mnemonic.starts_with(prefix));
-    if is_direct_transfer(&code) || is_among(&CALLS) || is_among(&["ds_"]) && has_address(mnemonic) {
+    if is_direct_transfer(&code) || is_among(&CALLS) || is_among(&["ds_"]) && has_address(&mnemonic) {
         LdsUse::Possible
     } else if is_among(&["flat_"]) {
         LdsUse::Flat
@@ -50,7 +61,22 @@ fn of_line(line: &str) -> LdsUse {
 }
 
 pub fn lds_use(text: &str) -> LdsUse {
-    text.split(['\n', '\r']).map(of_line).max().unwrap_or(LdsUse::None)
+    text.split(['\n', '\r']).filter_map(parse).map(of_line).max().unwrap_or(LdsUse::None)
+}
+
+/// The barriers in the text. `None` if it may also touch LDS, branch, repeat, or change which lanes run.
+pub fn barriers(text: &str) -> Option<Vec<Barrier>> {
+    let lines = text.split(['\n', '\r']).filter_map(parse).filter_map(|(code, mnemonic)| {
+        let is_of_block = code.trim_end().ends_with(" -1");
+        let (signals, waits) = match &*mnemonic {
+            "s_barrier" => (true, true),
+            "s_barrier_signal" if is_of_block => (true, false),
+            "s_barrier_wait" if is_of_block => (false, true),
+            _ => return (code.contains("exec") || starts_with_any(&mnemonic, &CONTROL)).then_some(None),
+        };
+        Some(Some(Barrier::OfBlock { signals, waits }))
+    });
+    lines.collect::<Option<_>>().filter(|_| lds_use(text) == LdsUse::None)
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use amdgpu_rs_core::model::lds_code::{APERTURE, Space};
 use amdgpu_rs_core::model::target::{FLAT_ADDRESS_SPACE, LDS_ADDRESS_SPACE};
 
-use super::reader::Reader;
+use super::reader::{Reader, Stage};
 use crate::llvm::{Computation, Function, GlobalVar, Type, Value};
 use crate::passes::lds::reserved_names::is_offset_table;
 use crate::passes::read;
@@ -34,15 +34,19 @@ impl<'m> Reader<'_, 'm> {
     }
 
     /// The back end itself places dynamic LDS that a kernel names, and the arrays that it moves to LDS.
-    fn address(&self, variable: GlobalVar<'m>, user: Option<Function<'m>>) -> Option<u64> {
+    fn address(&mut self, variable: GlobalVar<'m>, user: Option<Function<'m>>) -> Option<(u64, Space)> {
+        let placed = |address: u64| (address, Space::Lds(address as u32));
         if let Some(range) = variable.attachment(self.absolute_symbol) {
-            return range.operands().next()??.as_constant()?.as_u64();
+            return range.operands().next()??.as_constant()?.as_u64().map(placed);
         }
-        let (map, name) = (&self.kernels.get(&user?)?.variables(), variable.name_text());
         let is_dynamic = self.module.size_of(variable.value_type()) == Some(0);
-        let mut same =
-            map.iter().filter(|placed| if is_dynamic { placed.dynamic } else { placed.id.name == name });
-        Some(same.next()?.offset)
+        let name = (!is_dynamic).then(|| read::name(variable.global()));
+        let Stage::Selected { kernels, .. } = &self.stage else {
+            return Some((0, Space::Unplaced(self.unplaced.position(name))));
+        };
+        let mut map = kernels.get(&user?)?.variables().iter();
+        map.find(|it| name.as_ref().map_or(it.dynamic, |name| it.id.name == *name))
+            .map(|it| placed(it.offset))
     }
 
     fn evaluate(&mut self, value: Value<'m>, user: Option<Function<'m>>, depth: u32) -> Option<(u64, Space)> {
@@ -50,7 +54,7 @@ impl<'m> Reader<'_, 'm> {
         let mask = u64::MAX >> (64 - self.whole_bits(value.ty())?);
         if let Some(variable) = value.as_variable() {
             return match is_lds(value) {
-                true => self.address(variable, user).map(|address| (address, Space::Lds(address as u32))),
+                true => self.address(variable, user),
                 false => is_offset_table(&variable.name())
                     .then(|| (APERTURE, Space::Table(self.tables.position(variable)))),
             };
@@ -61,7 +65,7 @@ impl<'m> Reader<'_, 'm> {
             _ if value.as_constant()?.is_null() => (0, Space::Any),
             Some(Computation::Resize | Computation::BitCast) => operand(0)?,
             Some(Computation::SpaceCast) => match operand(0)? {
-                (address, space @ Space::Lds(_)) => (address | APERTURE, space),
+                (address, space @ (Space::Lds(_) | Space::Unplaced(_))) => (address | APERTURE, space),
                 _ => return None,
             },
             Some(Computation::Add) => {
@@ -72,10 +76,20 @@ impl<'m> Reader<'_, 'm> {
                 let (base, space) = operand(0)?;
                 (base.wrapping_add_signed(self.module.constant_offset(value)?), space)
             }
-            _ => (value.as_u64()?, Space::Any),
+            _ => match (value.as_f64(), mask) {
+                (Some(float), u64::MAX) => (float.to_bits(), Space::Any),
+                (Some(float), 0xffff_ffff) => ((float as f32).to_bits().into(), Space::Any),
+                _ => (value.as_u64()?, Space::Any),
+            },
         };
-        let is_in_lds = is_lds(value) || matches!(space, Space::Lds(_));
-        Some((number & mask, if is_in_lds { Space::Lds(number as u32) } else { space }))
+        // Bounds need the start of the variable, which is the innermost offset into a lowered block.
+        let is_field = || computation.is_none() && value.operand(0).as_variable().is_some();
+        let is_base = match space {
+            Space::Lds(_) => !self.is_for_races() || is_field(),
+            Space::Unplaced(_) => false,
+            _ => is_lds(value),
+        };
+        Some((number & mask, if is_base { Space::Lds(number as u32) } else { space }))
     }
 
     pub(super) fn constant(&mut self, value: Value<'m>, user: Function<'m>) -> Option<(u64, Space)> {
