@@ -9,6 +9,7 @@
 ; CHECK-NEXT:   Stack   blur<3> (0 B) -> gather [blur.hip:10] (132 B)
 ; CHECK-NEXT:   Scratch 128 B: frame in gather: it is accessed as volatile; remove that
 ; CHECK-NEXT:   LDS     2048 B at 0: gather::tile [blur.hip:11], by blur<3> -> gather [blur.hip:10]
+; CHECK-NEXT:   Races   not looked for, for want of the block, which a settings file can give
 ; CHECK-NOT:{{.}}
 
 ; RUN: %usage -passes='amdgpu-resource-usage<json=%t.json>' -pass-remarks-analysis=. -pass-remarks-output=%t.yaml -disable-output %s 2>&1 \
@@ -19,6 +20,7 @@
 ; REMARK: remark: blur.hip:20:0: blur<3>: Stack:
 ; REMARK: remark: blur.hip:20:0: blur<3>: Scratch: 128 B: frame in gather
 ; REMARK: remark: blur.hip:20:0: blur<3>: LDS:
+; REMARK: remark: blur.hip:20:0: blur<3>: Races: not looked for
 ; REMARK: remark: <unknown>:0:0: two\nlines: 0 VGPRs
 
 ; RUN: FileCheck %s --check-prefix=YAML --implicit-check-not=kernel-resource-usage < %t.yaml

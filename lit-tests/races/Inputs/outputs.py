@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import subprocess
 from pathlib import Path
 
 from advised import CLANG, advise, command, line_of
@@ -99,6 +100,7 @@ assert "its races were not looked for" in command("check", "k.co", "--no-races",
 # Later settings neither hide a finding nor count as searched.
 STAGED = '[[kernel]]\nmatch = "staged"\nblock = 128\n'
 SEVERAL = '[[kernel]]\nmatch = "tiles"\nlaunches = [{block = 96}, {block = 128}]\narguments = {2 = 0, 3 = 2}\n'
+MANY = TILES.replace("block = 128", f"launches = [{', '.join(f'{{block = {n}}}' for n in [*range(8, 65, 8), 128])}]")
 for compiled, later, is_answered in [
     (SEVERAL, TILES, False),
     (TILES, TILES + "arguments = {3 = 2}", False),
@@ -107,11 +109,16 @@ for compiled, later, is_answered in [
     (STAGED + "dynamic-lds = 256", STAGED + "dynamic-lds = 128", False),
     (STAGED + "dynamic-lds = 512", STAGED + "dynamic-lds = 512", True),
     (TILES, TILES + "dynamic-lds = 512", True),
+    (MANY, TILES, False),
+    (MANY, MANY, True),
 ]:
     with_settings(compiled)
     Path("later.toml").write_text(EXEMPT + later)
     said = command("check", "reports", "--no-races", "--config=later.toml", status=int(not is_answered))
     expect("its races were not looked for" not in said, is_answered, later)
+with_settings(STAGED + "dynamic-lds = 512")
+Path("later.toml").write_text(EXEMPT + STAGED.replace("block = 128", "launches = [{}]"))
+assert "left out for want of its block" in command("check", "reports", "--no-races", "--config=later.toml")
 
 # A kernel without LDS may have a divergent barrier.
 said = advise(SOURCE[: SOURCE.index("KERNEL")] + "KERNEL waits() { SYNC; }", parameters="no-races").said
@@ -145,3 +152,22 @@ for launch, assumes in [
 said = command("check", "--no-races", *STOCK, status=1)
 assert "outside stage, to which the launch gives 128 bytes: in blocks of 128, thread 32 writes 4 bytes" in said, said
 assert f"host.hip:{line_of(SOURCE, '// fill')}" in said, said
+
+# An entry's launches keep their own keys, beside an earlier entry and a recorded launch.
+Path("host.hip").write_text(f"{SOURCE}void run(float *p) {{ staged<<<1, 64, 256>>>(p); }}")
+entries = ["dynamic-lds = 256\n", "launches = [{block = 128, dynamic-lds = 512}]\n"]
+Path("s.toml").write_text(EXEMPT + "".join(STAGED.replace("block = 128\n", keys) for keys in entries))
+command("check", "--no-races", "--config=s.toml", *STOCK)
+
+# A required shape wins over the settings.
+Path("k.cl").write_text("""__attribute__((reqd_work_group_size(64, 2, 1))) kernel void tiles(global float *p) {
+  local float s[128];
+  unsigned t = __builtin_amdgcn_workitem_id_x() + 64 * __builtin_amdgcn_workitem_id_y();
+  s[t] = p[t], p[t] = s[t ^ 64];
+}""")
+Path("s.toml").write_text(TILES.replace("128", "[128]"))
+os.environ["AMDGPU_RS_PASSES"] = "amdgpu-resource-usage<config=s.toml;json=cl.json>"
+flags = ["--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-O2", f"-fpass-plugin={PLUGIN}"]
+subprocess.run([CLANG[0], *flags, "-c", "k.cl"], check=True)
+said = command("check", *map(str, Path().glob("cl*.json")), "--no-races", status=1)
+assert "has an LDS race" in said and "not looked for" not in said, said

@@ -60,7 +60,7 @@ table = command("report", "--", *STOCK, "-Werror", "-MD", "-MJ", "db.json", "-sa
 expect((sorted(Path().rglob("*")), Path("a.o").read_text()), (before, "mine"))
 (conflict,) = lines_under(table, "flip", "Banks")
 assert conflict.startswith(f"32-way conflict on flip::tile at a.hip:{line_of(SOURCE, '// column')} "), table
-assert re.search(r" 8/8 +hardware +gfx90a +flip", table) and "that gives block makes it exact" in table, table
+assert re.search(r" 8/8 +hardware +gfx90a +! flip", table) and "that gives block makes it exact" in table, table
 assert lines_under(table, "tally", "Scratch")[0].startswith("1200 B: counts [a.hip:"), table
 assert f"from memory (at a.hip:{line_of(SOURCE, '// gather')})" in table, table
 expect(

@@ -16,6 +16,7 @@ use crate::wording::{banks::UNNAMED, races as wording};
 
 /// Of each kind of finding.
 const MOST_LISTED: usize = 8;
+const NO_BLOCK: PlacedGap = PlacedGap { reason: Gap::Block, source: None };
 
 /// A kernel that has LDS or a barrier, as it was before it was compiled.
 #[derive(Clone, Copy)]
@@ -166,8 +167,9 @@ pub fn examine(kernel: &mut Kernel, subject: Option<Subject<'_>>, given: &[Launc
     let mut races = describe(kernel, subject.analyser.code, &found, &sizes);
     races.check.launches =
         sized.iter().map(|&(size, launch)| stored(size, launch)).sorted().dedup().collect();
+    races.check.shape_is_required = subject.entry.required_shape.is_some();
     if launches.len() < given.len() {
-        races.check.gaps.insert(0, PlacedGap { reason: Gap::Block, source: None });
+        races.check.gaps.insert(0, NO_BLOCK);
     }
     set(kernel, races);
 }
@@ -179,36 +181,54 @@ fn stored(size: LaunchSize, Launch { arguments, .. }: &Launch) -> model::Launch 
     }
 }
 
-/// Whether the block that was `examined` may be that of this launch.
-fn has_block_of(examined: LaunchSize, launch: LaunchSize) -> bool {
+/// Whether the launch that was `examined` may be this one.
+fn stands_for(examined: LaunchSize, launch: LaunchSize) -> bool {
     launch.block.is_none_or(|block| examined.block == Some(block))
         && launch.shape.is_none_or(|shape| examined.shape == Some(shape))
+        && launch.dynamic_lds_bytes.is_none_or(|bytes| examined.dynamic_lds_bytes == Some(bytes))
+}
+
+fn answers(examined: &model::Launch, launch: &model::Launch) -> bool {
+    stands_for(examined.size, launch.size)
+        && launch.arguments.iter().all(|(key, value)| examined.arguments.get(key) == Some(value))
+}
+
+/// Without what can make no difference to the search.
+fn relevant(kernel: &Kernel, check: &Check, launch: &Launch) -> model::Launch {
+    if launch.size.is_impossible() {
+        return model::Launch::default();
+    }
+    let size = if check.shape_is_required { LaunchSize::default() } else { launch.size };
+    let has_dynamic_lds = kernel.variables().iter().any(|it| it.dynamic);
+    let dynamic_lds_bytes = launch.size.dynamic_lds_bytes.filter(|_| has_dynamic_lds);
+    stored(LaunchSize { dynamic_lds_bytes, ..size }, launch)
 }
 
 /// Drops the findings that were made for other launches than these, and notes if the rest do not answer for them.
 pub fn follow_launches(kernel: &mut Kernel, launches: &[Launch]) {
-    let Some(mut races) = kernel.races().filter(|it| !it.check.launches.is_empty()).cloned() else { return };
-    let has_dynamic_lds = kernel.variables().iter().any(|it| it.dynamic);
-    let has_size_of = |examined: LaunchSize, launch: LaunchSize| {
-        let bytes = launch.dynamic_lds_bytes.filter(|_| has_dynamic_lds);
-        has_block_of(examined, launch) && bytes.is_none_or(|bytes| examined.dynamic_lds_bytes == Some(bytes))
+    let Some(old) = kernel.races().filter(|it| !it.check.launches.is_empty()) else { return };
+    let (mut races, examined) = (old.clone(), &old.check.launches);
+    let launches = launches.iter().map(|launch| relevant(kernel, &old.check, launch)).collect_vec();
+    let has_block = |found: LaunchSize| {
+        launches.iter().any(|it| stands_for(found, LaunchSize { dynamic_lds_bytes: None, ..it.size }))
     };
-    let was_examined = |launch: &Launch| {
-        let wanted = stored(launch.size, launch).arguments;
-        let mut alike = races.check.launches.iter().filter(|it| has_size_of(it.size, launch.size));
-        launch.size.is_impossible()
-            || alike.any(|it| wanted.iter().all(|(key, value)| it.arguments.get(key) == Some(value)))
-    };
+    races.races.retain(|it| has_block(it.launch));
+    races.divergent_barriers.retain(|it| has_block(it.launch));
+    races.out_of_bounds.retain(|it| launches.iter().any(|launch| stands_for(it.launch, launch.size)));
+
+    let has_gap = |reason: Gap| old.check.gaps.iter().any(|gap| gap.reason == reason);
     let count = |it: &Races| it.races.len() + it.divergent_barriers.len() + it.out_of_bounds.len();
-    let (are_all_examined, before) = (launches.iter().all(was_examined), count(&races));
-    let sizes =
-        || launches.iter().map(|it| if it.size.is_impossible() { LaunchSize::default() } else { it.size });
-    races.races.retain(|it| sizes().any(|size| has_block_of(it.launch, size)));
-    races.divergent_barriers.retain(|it| sizes().any(|size| has_block_of(it.launch, size)));
-    races.out_of_bounds.retain(|it| sizes().any(|size| has_size_of(it.launch, size)));
-    // A finding names one launch, and the others may have had it too.
-    if !are_all_examined || count(&races) < before {
-        races.check.outdated = true;
+    let has_new = !launches.iter().all(|launch| examined.iter().any(|it| answers(it, launch)));
+    let has_fewer = !examined.iter().all(|it| launches.iter().any(|launch| answers(it, launch)));
+    // A finding names one launch, though the others may have it too. And the launches that are gone took work from them.
+    races.check.outdated |= has_new || count(&races) < count(old) || has_fewer && has_gap(Gap::Limit);
+    let may_vary = kernel.occupancy.as_ref().is_some_and(|it| it.min_workgroup_size < it.max_workgroup_size);
+    let is_open =
+        may_vary && !old.check.shape_is_required && launches.iter().any(|it| it.size.block.is_none());
+    if is_open && !has_gap(Gap::Block) {
+        races.check.gaps.insert(0, NO_BLOCK);
+    }
+    if races.check.outdated || races.check.gaps.len() > old.check.gaps.len() {
         set(kernel, races);
     }
 }

@@ -209,9 +209,17 @@ impl Settings {
     /// At least one, in a fixed order. An entry's `launches` add to earlier ones, and its own keys override them all.
     /// `known` are those of a stored report, which count as the first entry.
     fn all_launches(&self, id: &Identity, known: &[LaunchSize]) -> Vec<Launch> {
+        // A report that was made with these settings has their launches already, which earlier entries must not change.
+        let (_, own) = self.replay(id, Vec::new());
+        let is_new =
+            |size: &&LaunchSize| known != [LaunchSize::default()] && own.iter().all(|it| it.size != **size);
+        let (every, listed) = self.replay(id, known.iter().filter(is_new).map(|&size| size.into()).collect());
+        if listed.is_empty() { vec![every] } else { listed.into_iter().sorted().dedup().collect() }
+    }
+
+    /// What the entries say of every launch, and the launches after them.
+    fn replay(&self, id: &Identity, mut listed: Vec<Launch>) -> (Launch, Vec<Launch>) {
         let mut every = Launch::default();
-        let mut listed =
-            known.iter().filter(|_| known != [every.size]).map(|&size| size.into()).collect_vec();
         for entry in self.entries_for(id) {
             let mut own = entry.own();
             listed.extend(entry.launches().map(|launch| launch.or(&every)));
@@ -223,7 +231,7 @@ impl Settings {
                 *launch = own.or(launch);
             }
         }
-        if listed.is_empty() { vec![every] } else { listed.into_iter().sorted().dedup().collect() }
+        (every, listed)
     }
 
     pub fn launches_of(&self, id: &Identity, known: &[LaunchSize]) -> Vec<LaunchSize> {
@@ -267,14 +275,12 @@ impl Settings {
     pub fn apply_launches(&self, report: &mut Report) {
         for kernel in report.kernels.iter_mut().filter(|_| !self.entries.is_empty()) {
             let known = kernel.launches().collect_vec();
-            // A report that was made with these settings has their launches already.
-            let earlier = if self.launches_of(&kernel.id, &[]) == known { &[][..] } else { &known };
-            let launches = self.launches_of(&kernel.id, earlier);
+            let launches = self.launches_of(&kernel.id, &known);
             if launches != known {
                 kernel.set_occupancy(occupancy::launched(kernel, &launches));
                 banks::follow_launch(kernel);
             }
-            races::follow_launches(kernel, &self.all_launches(&kernel.id, earlier));
+            races::follow_launches(kernel, &self.all_launches(&kernel.id, &known));
         }
         for kernel in report.kernels.iter_mut().filter(|kernel| kernel.races().is_some()) {
             races::exempt(kernel, self.exempts_from_races(&kernel.id));

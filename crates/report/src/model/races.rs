@@ -30,6 +30,9 @@ pub struct Check {
     pub omitted_findings: usize,
     /// The launches that were given. Empty for a kernel with neither LDS nor a barrier.
     pub launches: Vec<Launch>,
+    /// By `reqd_work_group_size`, so that no launch has another.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shape_is_required: bool,
     /// Later settings have given a launch that these findings do not answer for.
     #[serde(default, skip_serializing_if = "is_default")]
     pub outdated: bool,
@@ -38,7 +41,7 @@ pub struct Check {
     pub exempt: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Launch {
     #[serde(flatten)]
     pub size: LaunchSize,

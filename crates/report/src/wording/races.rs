@@ -152,7 +152,7 @@ fn gap(check: &Check, PlacedGap { reason, source }: &PlacedGap) -> String {
         Gap::Call => "it stopped at a call that it cannot follow",
         Gap::Barrier => "it stopped at a barrier of a kind that it does not model",
         Gap::Abort => "it stopped where an assertion fails",
-        Gap::Limit => "it ran out of steps",
+        Gap::Limit => "it reached its limit of steps or of launches",
         Gap::Wait => "it left out what follows a loop that may wait for another wave",
         Gap::Branch => "it skipped a branch on a value that is not known",
         Gap::Address => "an address is not known",
