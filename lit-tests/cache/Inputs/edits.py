@@ -62,7 +62,7 @@ def check(seed):
     return hits
 
 
-first = int(os.environ.get("FIRST_SEED", 0))
+first = int(os.environ.get("TEST_FIRST_SEED", 0))
 hits = sum(check(first + seed) for seed in seeds(9))
 print(f"{len(seeds(9))} programs, {hits} hits")
 assert hits > 3 * len(seeds(9)), hits

@@ -615,6 +615,17 @@ BLOCK(256) spare_element(float *p) {
   p[X] = s[X / 2];
 }
 
+// safe
+BLOCK(128) last_block_takes_the_rest(float *p, unsigned size) {
+  __shared__ float s[128];
+  unsigned blocks = __builtin_amdgcn_grid_size_x() / 128;
+  unsigned count = group() == blocks - 1 ? size - 32 * group() : 32;
+  s[X] = p[X];
+  sync_wave();
+  if (X < count)
+    p[X] = s[X < 32 ? X : 127];
+}
+
 #ifdef __GFX12__
 static __device__ void arrive() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");

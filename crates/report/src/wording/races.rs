@@ -14,8 +14,9 @@ use crate::model::{Kernel, LaunchSize};
 
 pub(crate) fn assumptions(all: &[Assumption]) -> Vec<String> {
     let one = |assumption: &Assumption| {
-        let Assumption::Argument { input, value } = assumption else {
-            return "the grid has 1 block".to_owned();
+        let (input, value) = match assumption {
+            Assumption::Argument { input, value } => (input, value),
+            Assumption::Grid(blocks) => return format!("each gridDim = {blocks}"),
         };
         let key = ArgumentKey { argument: input.argument, field: input.field };
         let name = input

@@ -14,6 +14,9 @@ const LARGE: u32 = 1 << 14;
 const HUGE: u64 = 1 << 30;
 /// The samples of integers are small, since equal indices come apart where one overflows.
 const FIRST_SAMPLE: u64 = 1031;
+/// Along each axis. The last block takes what is left of a size, which a guess may not fit, so that must be another.
+/// With few blocks, a loop over the grid still has iterations.
+const BLOCKS: u64 = 2;
 const FEW_ITERATIONS: u64 = 4;
 /// Guessed buffers lie this far apart, and above all other addresses.
 const BUFFER_BYTES: u64 = 1 << 32;
@@ -25,8 +28,8 @@ pub enum Assumption {
         input: Input,
         value: u64,
     },
-    /// The grid has one block.
-    OneBlock,
+    /// The grid has so many blocks along each axis.
+    Grid(u64),
 }
 
 /// The bit of an input. Those that have none are never guessed.
@@ -138,7 +141,7 @@ impl Values {
                 value: (*value)? & low_bits(input.bits.into()),
             })
         });
-        arguments.chain((inputs & GRID != 0).then_some(Assumption::OneBlock)).collect()
+        arguments.chain((inputs & GRID != 0).then_some(Assumption::Grid(BLOCKS))).collect()
     }
 
     pub fn in_memory(&self, kernel: &Kernel<'_>, shape: [u32; 3]) -> [(Space, Cells); 3] {
@@ -159,9 +162,9 @@ impl Values {
                     .resting_on(GRID)
             };
             packet.set(APERTURE + 4 + 2 * axis, 2, Value::known(size, 16));
-            packet.set(APERTURE + 12 + 4 * axis, 4, of_grid(size));
+            packet.set(APERTURE + 12 + 4 * axis, 4, of_grid(size * BLOCKS));
             if kernel.has_hidden_sizes {
-                hidden.set(APERTURE + 4 * axis, 4, of_grid(1));
+                hidden.set(APERTURE + 4 * axis, 4, of_grid(BLOCKS));
                 hidden.set(APERTURE + 12 + 2 * axis, 2, Value::known(size, 16));
             }
         }
