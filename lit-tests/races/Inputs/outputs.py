@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from advised import CLANG, advise, command, line_of
-from llvm_tools import PLUGIN
+from llvm_tools import MAJOR, PLUGIN
 from oracle import by_name, expect
 
 SOURCE = """#define SYNC (__builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "workgroup"), __builtin_amdgcn_s_barrier())
@@ -61,7 +61,8 @@ expect(
     "them. The search ran 2 of 2 LDS accesses [lds-race]",
 )
 expect(warned(first.said), ["reverse"])
-assert f"remark: reverse: {sentence}" in first.said and "remark: reverse: Races: 1 found" in first.said, first.said
+remarks = re.findall(r"remark: (?:\S+ )?reverse: (.*)", first.said)
+assert all(any(it.startswith(start) for it in remarks) for start in (sentence, "Races: 1 found")), first.said
 (page,) = Path().glob("page*.html")
 assert "has an LDS race on reverse::line" in page.read_text() and "1 found by running 2 of 2" in page.read_text()
 (note,) = first.lines("tiles", "Note")
@@ -75,7 +76,8 @@ expect((first.lines("plain", "Races"), first.kernels["plain"]["lds"]["races"]), 
 # The gate fails only what needed no guess, and says what it could not see.
 assert "@reverse [k.hip:3] fails no-races" in with_settings(TILES, parameters="no-races", status=1).said
 assert "fails no-races" in with_settings("[budgets]\nno-races = true", status=1).said
-assert "has an LDS race" in with_settings(TILES, "-Werror", status=1).said
+# The stand-ins for clang 23 lack -Werror.
+assert MAJOR >= 23 or "has an LDS race" in with_settings(TILES, "-Werror", status=1).said
 passed = with_settings(TILES + EXEMPT, "-Werror", parameters="no-races")
 assert "1 other meet no-races only as far as is known" in passed.said and passed.lines("reverse", "Note"), passed.said
 assert (

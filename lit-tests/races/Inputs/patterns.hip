@@ -176,7 +176,8 @@ BLOCK(256) chosen_by_switch(int *p) {
 BLOCK(128) leader_by_ballot(int *p) {
   __shared__ int s;
   unsigned lane = __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0));
-  if (__builtin_amdgcn_ds_bpermute(4 * (lane ^ 1), X) == __builtin_amdgcn_readfirstlane(X))
+  unsigned from = (3 * lane + 1) % 32;
+  if (__builtin_amdgcn_ds_bpermute(4 * from, X) == __builtin_amdgcn_readfirstlane(X))
     s = p[X];
   sync();
   p[X] = s;

@@ -126,12 +126,17 @@ impl Describer<'_> {
         let [first, second] = pair.map(|it| self.chain(it.place));
         let parting = first.iter().zip(&second).find_or_last(|(a, b)| a != b);
         let ticks = pair[0].clock.iter().zip(&pair[1].clock).find(|(a, b)| a != b);
+        // Only the lines tell of a loop that has been unrolled.
+        let goes_back = parting.is_some_and(|(&a, &b)| {
+            let [a, b] = [a, b].map(|line| &self.code.lines[line as usize]);
+            a.file == b.file && a.line > b.line
+        });
         let new = Race {
             variables: holders.collect(),
             address,
             accesses: witness.touches.map(|touch| self.access(touch)),
             between: parting.map(|(&a, &b)| [a, b]),
-            spans_iterations: matches!(ticks, Some((Tick::Iteration(_), _))),
+            spans_iterations: goes_back || matches!(ticks, Some((Tick::Iteration(_), _))),
             needs_wide_waves: witness.is_in_wide_wave,
             assumes,
             launch: self.launch,
