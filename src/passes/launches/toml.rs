@@ -45,7 +45,7 @@ mod tests {
 
     fn read(text: &str, kernel: &str) -> Vec<LaunchSize> {
         let id = Identity { name: kernel.to_owned(), ..Identity::default() };
-        Settings::parse(text.as_bytes()).unwrap().launches_of(&id, &[])
+        Settings::parse(text.as_bytes()).unwrap().launches_of(&id, &[]).iter().map(|it| it.size).collect()
     }
 
     #[test]

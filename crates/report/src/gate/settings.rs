@@ -208,7 +208,7 @@ impl Settings {
 
     /// At least one, in a fixed order. An entry's `launches` add to earlier ones, and its own keys override them all.
     /// `known` are those of a stored report, which count as the first entry.
-    fn all_launches(&self, id: &Identity, known: &[LaunchSize]) -> Vec<Launch> {
+    pub fn launches_of(&self, id: &Identity, known: &[LaunchSize]) -> Vec<Launch> {
         // A report that was made with these settings has their launches already, which earlier entries must not change.
         let (_, own) = self.replay(id, Vec::new());
         let is_new =
@@ -234,13 +234,9 @@ impl Settings {
         (every, listed)
     }
 
-    pub fn launches_of(&self, id: &Identity, known: &[LaunchSize]) -> Vec<LaunchSize> {
-        self.all_launches(id, known).into_iter().map(|launch| launch.size).dedup().collect()
-    }
-
     /// All that the analyses of LDS take from the settings. There is at least one.
     pub fn possible_launches(&self, id: &Identity) -> Vec<Launch> {
-        let launches = self.all_launches(id, &[]).into_iter();
+        let launches = self.launches_of(id, &[]).into_iter();
         launches.map(|launch| if launch.size.is_impossible() { Launch::default() } else { launch }).collect()
     }
 
@@ -276,11 +272,12 @@ impl Settings {
         for kernel in report.kernels.iter_mut().filter(|_| !self.entries.is_empty()) {
             let known = kernel.launches().collect_vec();
             let launches = self.launches_of(&kernel.id, &known);
-            if launches != known {
-                kernel.set_occupancy(occupancy::launched(kernel, &launches));
+            let sizes = launches.iter().map(|launch| launch.size).dedup().collect_vec();
+            if sizes != known {
+                kernel.set_occupancy(occupancy::launched(kernel, &sizes));
                 banks::follow_launch(kernel);
             }
-            races::follow_launches(kernel, &self.all_launches(&kernel.id, &known));
+            races::follow_launches(kernel, &launches);
         }
         for kernel in report.kernels.iter_mut().filter(|kernel| kernel.races().is_some()) {
             races::exempt(kernel, self.exempts_from_races(&kernel.id));
